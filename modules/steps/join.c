@@ -98,6 +98,8 @@ static int plan_master_join(const struct scene *scene, struct plan *plan, struct
     json_set(values, "control_plane",
              json_pack("{s:{s:s}, s:s}", "localAPIEndpoint", "advertiseAddress", scene->address,
                        "certificateKey", key));
+    /* The phases of `init` call the API at this address, and the joiner has none yet. */
+    json_put(values, "address", scene->target->master_address);
 
     plan_fresh_start(scene, plan);
     plan_kubeadm(plan, "init phase upload-certs --upload-certs --skip-certificate-key-print",

@@ -245,6 +245,16 @@ TEST(nodes_with_a_proxy_are_told_when_a_master_has_left)
     assert_false(workflow_masters_changed.admits(&step_api_proxy, scene));
 }
 
+TEST(certificates_are_uploaded_through_the_master_that_runs)
+{
+    struct plan *plan = plan_of(&step_join_master, second_master(""));
+    json_t *upload = tree_of(script_variable(action_with(plan, "upload-certs"), "config"));
+    json_t *join = tree_of(script_variable(action_with(plan, "kubeadm join"), "config"));
+    assert_string_equal(json_text(upload, "localAPIEndpoint.advertiseAddress"), "192.0.2.10");
+    assert_string_equal(json_text(join, "controlPlane.localAPIEndpoint.advertiseAddress"),
+                        "192.0.2.21");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +272,7 @@ int main(void)
         cmocka_unit_test(a_kubelet_moves_only_to_an_endpoint_that_answers),
         cmocka_unit_test(kube_proxy_moves_only_when_every_node_has_a_proxy),
         cmocka_unit_test(an_endpoint_is_a_host_that_others_can_reach),
+        cmocka_unit_test(certificates_are_uploaded_through_the_master_that_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
