@@ -15,13 +15,41 @@ static bool where_balanced(const struct scene *scene)
     return addon_applies(scene, "load-balancer", has_balancer(scene->cluster));
 }
 
+static bool has_master_as_node(const struct cluster *cluster)
+{
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (cluster->hosts[i].is_master && cluster->hosts[i].is_node)
+            return true;
+    return false;
+}
+
+/*
+ * Some node must announce each address. As upstream ships it, MetalLB skips masters, which kubeadm
+ * labels as excluded from load balancers, and does not run on tainted nodes.
+ */
+static void fit_pod(const struct scene *scene, json_t *pod, bool is_on_every_node)
+{
+    /* A Deployment that tolerated everything would return to a node that is being drained. */
+    const char *key = release_master_taint(scene->target->kubernetes_version);
+    json_append_under(pod, "tolerations",
+                      json_pack("{s:s*, s:s, s:s}", "key", is_on_every_node ? NULL : key,
+                                "operator", "Exists", "effect", "NoSchedule"));
+    JSON_EACH(container, json_at(pod, "containers")) {
+        json_put(container, "image",
+                 mirror_image(scene->cluster, str_or(json_text(container, "image"), "")));
+        if (str_equal(json_text(container, "name"), "speaker") &&
+            has_master_as_node(scene->cluster))
+            json_append_under(container, "args", json_string("--ignore-exclude-lb"));
+    }
+}
+
 static json_t *metallb_objects(const struct scene *scene)
 {
     json_t *objects = json_deep_copy(scene->target->inputs.load_balancer);
     JSON_EACH(object, objects)
-        JSON_EACH(container, json_at(object, "spec.template.spec.containers"))
-            json_put(container, "image",
-                     mirror_image(scene->cluster, str_or(json_text(container, "image"), "")));
+        if (json_at(object, "spec.template.spec"))
+            fit_pod(scene, json_at(object, "spec.template.spec"),
+                    str_equal(json_text(object, "kind"), "DaemonSet"));
     json_t *addresses = json_from_strlist(scene->cluster->addons.load_balancer->addresses);
     json_array_extend(objects, template_objects("manifests/address-pool.yaml",
                                                 json_pack("{s:o}", "addresses", addresses)));

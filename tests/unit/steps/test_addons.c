@@ -132,6 +132,9 @@ TEST(metallb_is_mirrored_awaited_and_never_taken_over)
     assert_contains(summaries(plan),
                     "controller; wait for MetalLB's controller; apply IPAddressPool");
     assert_contains(json_compact(action_with(plan, "Deployment")->object), "daocloud.io/quay.io");
+    assert_tree(json_at(action_with(plan, "Deployment")->object, "spec.template.spec.tolerations"),
+                "[{key: node-role.kubernetes.io/control-plane, operator: Exists,"
+                " effect: NoSchedule}]");
     scene_add_object(scene, "/apis/apps/v1/namespaces/metallb-system/deployments/controller",
                      json_object());
     assert_contains(refusal_of(&step_load_balancer, scene)->message, "did not install");
@@ -158,6 +161,22 @@ TEST(manifests_are_checked_and_put_in_order)
     assert_contains(err.message, "no Kubernetes object");
 }
 
+TEST(metallb_announces_from_masters_that_are_nodes_and_from_tainted_nodes)
+{
+    struct scene *scene = master_scene("addons: {load_balancer: {addresses: 10.0.0.1}}", "");
+    inputs_of(scene)->load_balancer =
+        tree_of("[{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: speaker}, spec: "
+                "{template: {spec: {containers: [{name: speaker, image: a.io/b, args: [-x]}]}}}}]");
+    for (int is_node = 0; is_node < 2; is_node++) {
+        scene->cluster->hosts[0].is_node = is_node;
+        json_t *pod = json_at(action_with(plan_of(&step_load_balancer, scene), "DaemonSet")->object,
+                              "spec.template.spec");
+        assert_tree(json_at(pod, "tolerations"), "[{operator: Exists, effect: NoSchedule}]");
+        assert_tree(json_at(json_array_get(json_at(pod, "containers"), 0), "args"),
+                    is_node ? "[-x, --ignore-exclude-lb]" : "[-x]");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +188,7 @@ int main(void)
         cmocka_unit_test(deleting_a_custom_resource_may_delete_data),
         cmocka_unit_test(metallb_is_mirrored_awaited_and_never_taken_over),
         cmocka_unit_test(manifests_are_checked_and_put_in_order),
+        cmocka_unit_test(metallb_announces_from_masters_that_are_nodes_and_from_tainted_nodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
