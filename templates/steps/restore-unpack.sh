@@ -11,7 +11,13 @@ if [ "$runtime" = docker ]; then
 else
     has_image() { ctr -n k8s.io images ls -q | grep -qxF "$image"; }
     in_image() {
-        ctr -n k8s.io run --rm --mount "type=bind,src=$work,dst=$work,options=rbind:rw" "$image" "gkube-$token-$$" "$@"
+        if ctr --version | grep -qE ' v?2\.4\.0( |$)'; then
+            echo "the ctr of containerd 2.4.0 cannot mount a folder: install another release" >&2
+            return 1
+        fi
+        # Without the "--", a ctr may take the program's flags for its own.
+        ctr -n k8s.io run --rm --mount "type=bind,src=$work,dst=$work,options=rbind:rw" -- \
+            "$image" "gkube-$token-$$" "$@"
     }
 fi
 has_image || kubeadm config images pull --config /run/gkube/restore.yaml
@@ -19,9 +25,13 @@ has_image || kubeadm config images pull --config /run/gkube/restore.yaml
 # etcd 3.6 has this only in etcdutl, which some images lack.
 in_etcdutl() { in_image etcdutl "$@"; }
 in_etcdctl() { in_image etcdctl "$@"; }
+complaint=
 for tool in in_etcdutl in_etcdctl etcdutl ''; do
-    [ -n "$tool" ] || { echo "$image cannot restore a snapshot: put etcd's etcdutl in /usr/local/bin" >&2 && exit 1; }
-    usage=$("$tool" snapshot restore --help 2>&1) || continue
+    if [ -z "$tool" ]; then
+        printf '%s\n' "$complaint" "cannot run etcdutl from $image: fix that, or put etcd's etcdutl in /usr/local/bin" >&2
+        exit 1
+    fi
+    usage=$("$tool" snapshot restore --help 2>&1) || { complaint=${complaint:-$usage} && continue; }
     case $usage in *--initial-cluster*) break ;; esac
 done
 # Otherwise the revision goes back, and whoever has seen a later one keeps stale objects.

@@ -1,5 +1,6 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/steps/probe.h"
 
+#include "format/template.h"
 #include "workflows/restore.h"
 #include "workflows/workflows.h"
 
@@ -42,12 +43,50 @@ TEST(only_a_master_with_data_loses_any)
         "back to Monday");
 }
 
+/* With a ctr of that version, whose `run` is the given shell, and with no etcdutl on the host. */
+static const char *unpack_with(const char *version, const char *run, int *status)
+{
+    const char *folder = test_folder();
+    write_file(str_format("%s/etcd.yaml", folder), "    image: a.io/etcd:3.7\n");
+    const char *script = template_script("steps/restore-unpack.sh",
+                                         json_pack("{s:s, s:s, s:s, s:s, s:s, s:s}", "work", folder,
+                                                   "config", "c", "runtime", "containerd", "name",
+                                                   "m1", "address", "192.0.2.10", "token", "t"));
+    script = replaced(replaced(script, "/run/gkube", folder), "/etc/kubernetes/manifests", folder);
+    return shell_output(
+        str_format("set -eu; logged() { \"$@\"; mkdir \"$work/draft\"; }; etcdutl() { false; }\n"
+                   "ctr() { case $* in --version) echo ctr containerd.io %s ;;\n"
+                   "*' images ls '*) echo a.io/etcd:3.7 ;; *) %s ;; esac; }\n%s",
+                   version, run, script),
+        status);
+}
+
+TEST(the_flags_of_etcdutl_are_kept_from_ctr)
+{
+    const char *output = unpack_with("v2.4.1", "echo \"$* --initial-cluster\"", NULL);
+    assert_contains(output, "options=rbind:rw -- a.io/etcd:3.7 gkube-t-");
+    assert_contains(output, " etcdutl snapshot restore ");
+}
+
+TEST(a_ctr_that_cannot_run_the_image_is_named)
+{
+    int status;
+    assert_contains(unpack_with("v2.3.8", "echo 'ctr: no space left' >&2; false", &status),
+                    "ctr: no space left\ncannot run etcdutl from a.io/etcd:3.7");
+    assert_int_equal(status, 1);
+    assert_contains(unpack_with("v2.4.0", "echo --initial-cluster", &status),
+                    "containerd 2.4.0 cannot mount a folder");
+    assert_int_equal(status, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(another_clusters_backup_is_refused),
         cmocka_unit_test(a_master_may_be_one_minor_version_ahead_of_the_backup),
         cmocka_unit_test(only_a_master_with_data_loses_any),
+        cmocka_unit_test(the_flags_of_etcdutl_are_kept_from_ctr),
+        cmocka_unit_test(a_ctr_that_cannot_run_the_image_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
