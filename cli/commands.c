@@ -66,7 +66,7 @@ const struct command commands[] = {
      "[INVENTORY]",
      "move the device plugin to another version, one node first",
      {{"gkube upgrade-plugin", "to the inventory's version"},
-      {"gkube upgrade-plugin --version 0.20.0", "to this one, and note it in the inventory"}},
+      {"gkube upgrade-plugin --version 0.20.2", "to this one, and note it in the inventory"}},
      "operations",
      ON_HOSTS "version recreate-pods no-write",
      command_upgrade_plugin,

@@ -1,4 +1,7 @@
-/* Every default version, URL and image. */
+/*
+ * Every default version, URL and image. A default is a version that has run: tests/docs/defaults.py
+ * holds these and the lab's shipped profile together.
+ */
 #pragma once
 
 #define GKUBE_VERSION "0.1.0"
@@ -7,14 +10,19 @@
 #define DEFAULT_POD_CIDR "10.244.0.0/16"
 #define DEFAULT_SERVICE_CIDR "10.96.0.0/12"
 #define DEFAULT_DRIVER_BRANCH 580
-#define RUNFILE_VERSIONS "580.178.04", "595.91.07", "610.57.04"
-#define DEFAULT_PLUGIN_VERSION "0.20.0"
+/* A branch gets its first; a bundle may hold a later one. */
+#define RUNFILE_VERSIONS "580.196.07", "580.178.04", "595.91.07", "610.57.04"
+#define DEFAULT_PLUGIN_VERSION "0.20.2"
 /* Before it, options are flags only, and GPUs are always named by UUID. */
 #define FIRST_PLUGIN_WITH_VARIABLES "0.9.0"
 #define DEFAULT_ID_STRATEGY "index"
 #define DEFAULT_LIST_STRATEGY "envvar"
-#define TOOLKIT_PACKAGE_VERSION "1.20.0-1"
+#define TOOLKIT_PACKAGE_VERSION "1.20.2-1"
 #define OLDEST_SAFE_TOOLKIT "1.19.1"
+/* Under it, a GPU container with a read-only /etc/nvidia does not start. */
+#define FAULTY_TOOLKIT "1.20.0"
+/* The release with long-term support. */
+#define CONTAINERD_SERIES "2.3"
 #define LAST_DOCKER_FOR_DOCKERSHIM "28"
 #define CNI_PLUGINS_VERSION "1.9.1"
 /* Its releases have no checksum files. These sums are the ones that Kubespray records. */

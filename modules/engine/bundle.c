@@ -15,6 +15,17 @@ const char *bundle_download(const struct pack *bundle, const char *url)
     return json_member(json_at(bundle->manifest, "downloads"), sha256_hex(url));
 }
 
+void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster, bool is_new,
+                         struct target *target)
+{
+    /* Bundles of gkube 0.1.0 do not say, and hold that release's defaults. */
+    if (!cluster->plugin.version)
+        target->plugin_version = str_or(json_text(bundle->manifest, "plugin_version"), "0.20.0");
+    if (is_new)
+        target->toolkit_version =
+            str_or(json_text(bundle->manifest, "toolkit_version"), "1.20.0-1");
+}
+
 static json_t *system_of(const struct scene *scene)
 {
     return json_object_get(json_at(scene->wishes->bundle->manifest, "systems"),

@@ -1,7 +1,8 @@
 /*
  * Installing from a bundle. Its manifest has `downloads` (a member for each URL), `systems` (for
  * each an `index` and the `packages` that were asked for) and `images` (by processor and name, a
- * `member` and the `hosts` that need it).
+ * `member` and the `hosts` that need it). It also names the versions of Kubernetes, the toolkit and
+ * the device plugin that it was made for.
  */
 #pragma once
 
@@ -15,6 +16,9 @@
 const char *bundle_system(struct platform platform); /* "debian-13-amd64" */
 /* The member that holds what is at a URL, or NULL. */
 const char *bundle_download(const struct pack *bundle, const char *url);
+/* Where neither the inventory nor the cluster names a version, the bundle's is the default. */
+void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster, bool is_new,
+                         struct target *target);
 bool bundle_has_package(const struct scene *scene, const char *name);
 /* Those of the bundle's images that the host needs, by name. */
 json_t *bundle_images(const struct scene *scene);

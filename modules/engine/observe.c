@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "engine/access.h"
 #include "engine/adoption.h"
+#include "engine/bundle.h"
 #include "engine/inputs.h"
 #include "engine/internal.h"
 #include "format/hostlist.h"
@@ -264,6 +265,10 @@ static int resolve_target(struct run *run, struct error *err)
         wanted.kubernetes.version = json_text(bundle->manifest, "kubernetes_version");
     if (target_resolve(&wanted, master, record, &run->target, err))
         return -1;
+    if (bundle)
+        bundle_set_defaults(bundle, run->cluster, !running_version(master) && !backup,
+                            &run->target);
+    target_keep_plugin(&run->target, json_object_get(run->objects, PLUGIN_DAEMONSET));
     masters_resolve(run);
     return 0;
 }

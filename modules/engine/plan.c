@@ -1,4 +1,5 @@
 #include "engine/plan.h"
+#include "base/version.h"
 
 #include "base/crypto.h"
 #include "base/secret.h"
@@ -94,6 +95,14 @@ void plan_note(struct plan *plan, const char *format, ...)
     va_start(arguments, format);
     strlist_add(&plan->notes, str_vformat(format, arguments));
     va_end(arguments);
+}
+
+void plan_note_untested(struct plan *plan, const char *what, const char *version,
+                        const char *tested)
+{
+    if (version_compare(version, tested) > 0 && !version_in(version, tested))
+        plan_note(plan, "%s %s is untested: the newest that this gkube has run with is %s", what,
+                  version, tested);
 }
 
 int plan_defer(struct plan *plan, const char *summary)

@@ -114,6 +114,9 @@ unsigned plan_effects(const struct plan *plan);
 
 struct action *plan_add(struct plan *plan, enum action_kind kind, const char *summary);
 void plan_note(struct plan *plan, const char *format, ...) PRINTF(2);
+/* Warns of a version, about to be installed, that is newer than the newest `tested`. */
+void plan_note_untested(struct plan *plan, const char *what, const char *version,
+                        const char *tested);
 /* Stands for actions that can be known only when earlier steps have run. Returns 0. */
 int plan_defer(struct plan *plan, const char *summary);
 
@@ -146,7 +149,11 @@ struct action *plan_send(struct plan *plan, const char *what, const struct file_
 #define HOOKED_PODS "hooked-pod"
 unsigned reload_effects(const struct facts *facts);
 
-/* A package is NAME or NAME=VERSION, where the version is a glob without an epoch. */
+/*
+ * A package is NAME or NAME=VERSION, where the version is a glob without an epoch. With OR_NEWEST
+ * after it, a repository that lacks the version gives its newest.
+ */
+#define OR_NEWEST "|newest"
 struct action *plan_install(struct plan *plan, struct strlist packages);
 struct strlist apt_specifications(struct strlist packages);
 struct strlist dnf_specifications(struct strlist packages);

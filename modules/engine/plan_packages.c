@@ -33,11 +33,11 @@ struct strlist dnf_specifications(struct strlist packages)
 static const char *dnf_script(const char *verb, struct strlist packages, struct dnf_extras extras)
 {
     struct strlist specs = dnf_specifications(packages);
-    return template_script("host/dnf.sh",
-                           json_pack("{s:s, s:o, s:o, s:b}", "verb", verb, "packages",
-                                     json_from_strlist(specs), "repositories",
-                                     json_from_strlist(extras.repositories), "every_stream",
-                                     extras.every_stream));
+    json_t *variables = json_pack(
+        "{s:s, s:o, s:o, s:b}", "verb", verb, "packages", json_from_strlist(specs), "repositories",
+        json_from_strlist(extras.repositories), "every_stream", extras.every_stream);
+    return str_format("%s%s", template_text("host/dnf-versions.sh"),
+                      template_script("host/dnf.sh", variables));
 }
 
 struct strlist apt_specifications(struct strlist packages)
@@ -62,7 +62,8 @@ static const char *apt_script(const struct facts *facts, const char *verb, struc
     json_t *variables = json_pack("{s:s, s:o, s:b}", "verb", verb, "packages",
                                   json_from_strlist(packages), "downgrade", replaces);
     return str_format("%s%s%s", template_text("host/build-log.sh"),
-                      template_text("host/apt-pins.sh"), template_script("host/apt.sh", variables));
+                      template_text("host/apt-versions.sh"),
+                      template_script("host/apt.sh", variables));
 }
 
 static struct action *add_packages(struct plan *plan, const char *verb, struct strlist packages,

@@ -2,6 +2,7 @@
 
 #include "base/defaults.h"
 #include "base/version.h"
+#include "engine/api_facts.h"
 
 static const struct release releases[] = {
     {"1.23", "1.23.17", "3.6", "v1beta3", "1.23.0", "1.5", false},
@@ -15,9 +16,9 @@ static const struct release releases[] = {
     {"1.31", "1.31.14", "3.10", "v1beta4", "1.31.1", "1.6", false},
     {"1.32", "1.32.13", "3.10", "v1beta4", NULL, "1.6", false},
     {"1.33", "1.33.13", "3.10", "v1beta4", NULL, "1.6", false},
-    {"1.34", "1.34.11", "3.10.1", "v1beta4", NULL, "1.6", false},
-    {"1.35", "1.35.8", "3.10.1", "v1beta4", NULL, "1.7", false},
-    {"1.36", "1.36.4", "3.10.2", "v1beta4", NULL, "1.7", true},
+    {"1.34", "1.34.12", "3.10.1", "v1beta4", NULL, "1.6", false},
+    {"1.35", "1.35.12", "3.10.1", "v1beta4", NULL, "1.7", false},
+    {"1.36", "1.36.8", "3.10.2", "v1beta4", NULL, "1.7", true},
     {"1.37", "1.37.3", "3.10.2", "v1beta4", NULL, "1.7", true},
 };
 
@@ -100,6 +101,27 @@ int release_complete(const char *given, const char **version, struct error *err)
     return 0;
 }
 
+/* Where no record says, later hosts get what Docker's repository gave the master. */
+static const char *containerd_series(const struct cluster *cluster, const struct facts *master,
+                                     const json_t *record)
+{
+    const struct package *installed = record ? facts_package(master, "containerd.io") : NULL;
+    const char *version = str_or(json_text(record, "containerd_series"),
+                                 installed ? installed->version : CONTAINERD_SERIES);
+    if (cluster->runtime_version && !str_equal(cluster->runtime, RUNTIME_DOCKER))
+        version = cluster->runtime_version;
+    return str_format("%ld.%ld", strtol(version, NULL, 10), version_minor(version));
+}
+
+void target_keep_plugin(struct target *target, const json_t *daemonset)
+{
+    const char *installed =
+        plugin_version(plugin_container(json_at(daemonset, "spec.template.spec")));
+    /* The oldest releases are named after Kubernetes, and are not kept. */
+    if (version_in(installed, "0"))
+        target->plugin_version = installed;
+}
+
 int target_resolve(const struct cluster *cluster, const struct facts *master, const json_t *record,
                    struct target *target, struct error *err)
 {
@@ -129,6 +151,8 @@ int target_resolve(const struct cluster *cluster, const struct facts *master, co
     }
     if (!running)
         record = NULL;
+    target->containerd_series = containerd_series(cluster, master, record);
+    target->plugin_version = str_or(cluster->plugin.version, DEFAULT_PLUGIN_VERSION);
     target->endpoint = json_text(record, "endpoint");
     target->masters = json_at(record, "masters");
     /* The only master's address is in every node's files and in its certificates. */

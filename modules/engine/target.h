@@ -43,7 +43,9 @@ struct target {
     const char *id, *name;
     const char *kubernetes_version; /* with its patch number */
     const char *runtime, *pod_cidr, *service_cidr;
-    const char *driver_branch, *toolkit_version; /* for hosts that have none yet */
+    /* For hosts that have none yet. */
+    const char *driver_branch, *toolkit_version, *containerd_series;
+    const char *plugin_version; /* the one that runs, or else the one to install */
     /* "The master" is the one that this run talks to: the first that works. */
     const char *master_name;
     const char *master_address;   /* as nodes reach it */
@@ -82,6 +84,8 @@ const char *running_version(const struct facts *master);
  */
 int target_resolve(const struct cluster *cluster, const struct facts *master, const json_t *record,
                    struct target *target, struct error *err);
+/* `daemonset` is gkube's own device plugin, or NULL. */
+void target_keep_plugin(struct target *target, const json_t *daemonset);
 
 /* The address that other nodes reach a host by. `peer` is the address that SSH reached, or NULL. */
 const char *target_host_address(const struct host *host, const struct facts *facts,

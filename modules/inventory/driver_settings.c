@@ -51,7 +51,7 @@ static int read_driver_version(const struct field *field, void *target)
     size_t numbers = count_numbers(version);
     if (numbers < 2 || numbers > 3 || strtol(version, NULL, 10) < LOWEST_BRANCH)
         return reject_value(field, "a driver's full version",
-                            "write it as 580.178.04, or give only a `branch`");
+                            "write it as 580.196.07, or give only a `branch`");
     return setting_store(target, "driver.version", json_string(version));
 }
 
@@ -110,7 +110,7 @@ static int read_toolkit_version(const struct field *field, void *target)
         !version_at_least(version, OLDEST_TOOLKIT))
         return reject_value(
             field, "a Container Toolkit release from " OLDEST_TOOLKIT,
-            "write it as 1.20.0, also with nvidia-docker2, which needs the toolkit");
+            "write it as 1.20.2, also with nvidia-docker2, which needs the toolkit");
     return setting_store(target, "toolkit.version", json_string(version));
 }
 

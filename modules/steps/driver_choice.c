@@ -2,6 +2,8 @@
 
 #include "base/defaults.h"
 #include "base/version.h"
+#include "engine/bundle.h"
+#include "inventory/mirrors.h"
 #include "steps/packages.h"
 
 enum {
@@ -116,13 +118,13 @@ static int usual_branch(const struct scene *scene, const char *source, struct li
 
 static const char *runfile_hint(int branch)
 {
-    const char *version = "VERSION";
+    const char *version = NULL;
     for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known; known++)
-        if (strtol(*known, NULL, 10) == branch)
+        if (strtol(*known, NULL, 10) == branch && !version)
             version = *known;
     return str_format("set `driver: {source: runfile, version: %s}` on this host, or install a "
                       "driver by hand, and gkube keeps it",
-                      version);
+                      str_or(version, "VERSION"));
 }
 
 static int check_nvidias_packages(const struct scene *scene, const struct driver_choice *choice,
@@ -166,10 +168,21 @@ static int check_own_packages(const struct scene *scene, const struct driver_cho
     return 0;
 }
 
-static int find_runfile(struct driver_choice *choice, struct error *err)
+const char *runfile_url(const struct scene *scene, const char *version)
 {
-    for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known && !choice->version; known++)
-        if (strtol(*known, NULL, 10) == choice->branch)
+    return str_format("%s/%s/NVIDIA-Linux-%s-%s.run",
+                      mirror_trusted_url(scene->cluster, SOURCE_RUNFILES), version,
+                      scene->facts->machine, version);
+}
+
+static int find_runfile(const struct scene *scene, struct driver_choice *choice, struct error *err)
+{
+    const struct pack *bundle = scene->wishes->bundle;
+    if (choice->version)
+        return 0;
+    for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known; known++)
+        if (strtol(*known, NULL, 10) == choice->branch &&
+            (!choice->version || (bundle && bundle_download(bundle, runfile_url(scene, *known)))))
             choice->version = *known;
     if (choice->version)
         return 0;
@@ -265,6 +278,6 @@ int driver_choose(const struct scene *scene, struct driver_choice *choice, struc
         check_signature(scene, choice, err))
         return -1;
     if (str_equal(source, DRIVER_FROM_RUNFILE))
-        return find_runfile(choice, err);
+        return find_runfile(scene, choice, err);
     return is_own ? 0 : check_nvidias_packages(scene, choice, err);
 }

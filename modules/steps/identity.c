@@ -20,6 +20,7 @@ static int decide_identity(const struct scene *scene, struct plan *plan, struct 
     json_put(record, "service_cidr", target->service_cidr);
     json_put(record, "driver_branch", target->driver_branch);
     json_put(record, "toolkit_version", target->toolkit_version);
+    json_put(record, "containerd_series", target->containerd_series);
     if (target->adopted)
         json_set(record, "adopted", json_true());
     if (facts_adopted(scene->facts) && !facts_has_path(scene->facts, ADOPTED_MARK))

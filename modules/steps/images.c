@@ -44,8 +44,7 @@ struct strlist first_images(const struct scene *scene)
         strlist_add(&images, mirror_image(cluster, FLANNEL_CNI_IMAGE));
     }
     if (on_gpu_hosts(scene)) {
-        strlist_add(&images,
-                    plugin_image(cluster, str_or(cluster->plugin.version, DEFAULT_PLUGIN_VERSION)));
+        strlist_add(&images, plugin_image(cluster, scene->target->plugin_version));
         strlist_add(&images, mirror_image(cluster, CUDA_TEST_IMAGE));
     }
     return images;

@@ -64,6 +64,8 @@ static struct strlist runtime_packages(const struct scene *scene)
     const char *version = holds_docker_rpms(scene) ? "=" LAST_DOCKER_FOR_DOCKERSHIM ".*" : "";
     if (wanted)
         version = str_format(str_split(wanted, '.').count > 2 ? "=%s-*" : "=%s.*", wanted);
+    else if (str_equal(runtime_package(scene), "containerd.io"))
+        version = str_format("=%s.*" OR_NEWEST, scene->target->containerd_series);
     const char *name = str_format("%s%s", runtime_package(scene), version);
     if (!uses_docker(scene) || !scene->platform.distribution->docker_name)
         return list_of(LIST_OF(name));
@@ -88,6 +90,31 @@ static const char *add_toolkit(const struct scene *scene, struct strlist *packag
     return kept ? kept->version : facts_program(scene->facts, "nvidia-container-runtime");
 }
 
+static void note_toolkit_faults(struct plan *plan, const char *version)
+{
+    if (!version_at_least(version, OLDEST_SAFE_TOOLKIT))
+        plan_note(
+            plan,
+            "NVIDIA Container Toolkit %s has known container escapes; use " OLDEST_SAFE_TOOLKIT
+            " or newer",
+            version);
+    if (str_equal(version_find(version), FAULTY_TOOLKIT))
+        plan_note(plan,
+                  "under NVIDIA Container Toolkit " FAULTY_TOOLKIT
+                  " a GPU container with a read-only /etc/nvidia does not start; set "
+                  "`toolkit.version` to %s and run `gkube upgrade`",
+                  version_find(TOOLKIT_PACKAGE_VERSION));
+}
+
+static void note_untested(const struct scene *scene, struct plan *plan)
+{
+    if (lacks_runtime(scene) && uses_containerd(scene))
+        plan_note_untested(plan, "containerd", scene->cluster->runtime_version, CONTAINERD_SERIES);
+    if (lacks_toolkit(scene))
+        plan_note_untested(plan, "NVIDIA Container Toolkit", scene->host->toolkit.version,
+                           version_find(TOOLKIT_PACKAGE_VERSION));
+}
+
 /* One transaction, and before the driver's: that one holds the package lock while it compiles. */
 static int decide_runtime_packages(const struct scene *scene, struct plan *plan, struct error *err)
 {
@@ -107,12 +134,9 @@ static int decide_runtime_packages(const struct scene *scene, struct plan *plan,
         !version_in(runtime, scene->cluster->runtime_version))
         plan_note(plan, "%s %s is kept; `gkube upgrade` moves it to %s", scene->target->runtime,
                   runtime, scene->cluster->runtime_version);
-    if (version && !version_at_least(version, OLDEST_SAFE_TOOLKIT))
-        plan_note(
-            plan,
-            "NVIDIA Container Toolkit %s has known container escapes; use " OLDEST_SAFE_TOOLKIT
-            " or newer",
-            version);
+    if (version)
+        note_toolkit_faults(plan, version);
+    note_untested(scene, plan);
     return 0;
 }
 

@@ -154,7 +154,9 @@ static int decide_plugin(const struct scene *scene, struct plan *plan, struct er
     const struct plugin_settings *wanted = &scene->cluster->plugin;
     const char *installed = plugin_version(daemonset_plugin(found.own));
     const char *version = str_or(str_equal(installed, FIRST_WITH_PLUGIN) ? NULL : installed,
-                                 str_or(wanted->version, DEFAULT_PLUGIN_VERSION));
+                                 str_or(wanted->version, scene->target->plugin_version));
+    if (!found.own)
+        plan_note_untested(plan, "device plugin", version, DEFAULT_PLUGIN_VERSION);
     const char *list_strategy = str_or(installed_list_strategy(scene),
                                        str_or(wanted->list_strategy, DEFAULT_LIST_STRATEGY));
     if (wanted->version && !str_equal(wanted->version, version))

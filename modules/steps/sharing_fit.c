@@ -81,8 +81,8 @@ static int check_plugins(const struct scene *scene, struct error *err)
         return fail_hint(err,
                          "run `gkube upgrade-plugin` first, with the nodes' sharing as it was");
     }
-    const char *version = str_or(plugin_version(daemonset_plugin(found.own)),
-                                 str_or(scene->cluster->plugin.version, DEFAULT_PLUGIN_VERSION));
+    const char *version =
+        str_or(plugin_version(daemonset_plugin(found.own)), scene->target->plugin_version);
     if (!sharing_needs_config(scene->host) ||
         (version_in(version, "0") && version_at_least(version, FIRST_WITH_CONFIG)))
         return 0;

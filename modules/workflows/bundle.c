@@ -139,6 +139,8 @@ json_t *bundle_make(struct run *run, struct strlist collectors, const char *path
                               run->target.kubernetes_version, "downloads", "systems", "images"),
         .listing = json_pack("{s:[], s:[], s:[]}", "packages", "files", "images"),
     };
+    json_put(collection.manifest, "toolkit_version", run->target.toolkit_version);
+    json_put(collection.manifest, "plugin_version", run->target.plugin_version);
     if (path && !(collection.writer = pack_create(path, err)))
         return NULL;
     if (collect_all(run, collectors, collection, err) == 0)

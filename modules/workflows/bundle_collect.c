@@ -86,7 +86,7 @@ static const char *package_script(const struct collection *collection, const str
                                   "only_list", !collection->writer, "repositories",
                                   json_from_strlist(needs->disabled_repositories), "release",
                                   collection->scene.platform.distribution->version);
-    strbuf_add(&script, rpm ? "" : template_text("host/apt-pins.sh"));
+    strbuf_add(&script, template_text(rpm ? "host/dnf-versions.sh" : "host/apt-versions.sh"));
     strbuf_add(&script, template_script(rpm ? "bundle/dnf.sh" : "bundle/apt.sh", variables));
     return script.data;
 }

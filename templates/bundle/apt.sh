@@ -34,8 +34,8 @@ resolve() {
 
 printf '%s\n' "$sets" | while read -r packages; do
     set -f
-    # shellcheck disable=SC2086 # a list of packages
-    set -- $packages
+    # shellcheck disable=SC2046,SC2086 # a list of packages
+    set -- $(choose_versions $packages)
     pins=$(mktemp -d "$folder/pins.XXXXXX")
     borrow_pins "$pins" "$@"
     cp -r "$root/etc/apt/preferences.d/." "$pins/all"

@@ -15,15 +15,20 @@ done
 version=$(rpm -q --provides --whatprovides system-release | sed -n 's/^system-release(releasever) = //p')
 platform=$(sed -n 's/^PLATFORM_ID="\(.*\)"/\1/p' /etc/os-release)
 
-printf '%s\n' "$sets" | while read -r packages; do
-    set -f
-    # shellcheck disable=SC2086 # a list of packages
-    set -- $packages
-    for repository in $repositories; do set -- "--enablerepo=$repository" "$@"; done
+in_empty_root() {
     dnf -y --installroot "$folder/empty" --releasever "${version:-$release}" "--setopt=reposdir=$folder/repos" \
         ${platform:+"--setopt=module_platform_id=$platform"} --setopt=install_weak_deps=False \
-        '--setopt=*cuda*.module_hotfixes=True' --disableplugin=versionlock \
-        install --downloadonly --destdir "$folder/downloads" "$@" </dev/null >&2
+        '--setopt=*cuda*.module_hotfixes=True' --disableplugin=versionlock "$@" </dev/null
+}
+
+offered() { in_empty_root -q repoquery "$1"; }
+
+printf '%s\n' "$sets" | while read -r packages; do
+    set -f
+    # shellcheck disable=SC2046,SC2086 # a list of packages
+    set -- $(choose_versions offered $packages)
+    for repository in $repositories; do set -- "--enablerepo=$repository" "$@"; done
+    in_empty_root install --downloadonly --destdir "$folder/downloads" "$@" >&2
 done
 
 for file in "$folder"/downloads/*.rpm; do

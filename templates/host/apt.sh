@@ -28,14 +28,19 @@ use_bundle() {
         APT::Sandbox::User root >"$bundle/apt.conf"
     export APT_CONFIG="$bundle/apt.conf"
     apt-get -qq update
-    [ -n "${only_ask-}" ] || return 0
+}
+
+list_lacking() {
     needed=$(apt-get -qq --no-install-recommends --no-remove ${downgrade:+--allow-downgrades} --print-uris install "$@")
     printf '%s\n' "$needed" | sed -n "s|^'copy:[^']*/\([^/']*\)'.*|lacks \1|p"
     exit 0
 }
 
 install() {
-    if [ -n "${bundle-}" ]; then use_bundle "$@"; else refresh; fi
+    if [ -n "${bundle-}" ]; then use_bundle; else refresh; fi
+    # shellcheck disable=SC2046 # a list of packages
+    set -- $(choose_versions "$@")
+    [ -z "${only_ask-}" ] || list_lacking "$@"
     [ -z "$(ls /var/lib/dpkg/updates)" ] || logged dpkg --force-confdef --force-confold --configure -a || true
     keep_record
     logged apt-get -q -y --no-install-recommends --no-remove ${downgrade:+--allow-downgrades} \
@@ -50,6 +55,8 @@ install() {
 
 download() {
     refresh
+    # shellcheck disable=SC2046 # a list of packages
+    set -- $(choose_versions "$@")
     pins=$(mktemp -d /run/gkube/pins.XXXXXX)
     trap 'rm -rf "$pins"' EXIT
     borrow_pins "$pins" "$@"

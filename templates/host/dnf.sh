@@ -36,6 +36,8 @@ offline() {
         { a = b; b = c; c = $0 }' "$bundle/files" -
 }
 
+offered() { dnf -q -y '--setopt=*.skip_if_unavailable=True' repoquery "$1"; }
+
 locks() { dnf -y '--disablerepo=*' versionlock "$@"; }
 
 unlock() {
@@ -48,10 +50,18 @@ unlock() {
 set -- $packages
 case $verb in
 install)
-    if [ -n "${bundle-}" ]; then offline install "$@"; else keep_record && online install "$@"; fi
+    # A bundle holds the one version that its collector chose.
+    # shellcheck disable=SC2046 # a list of packages
+    if [ -n "${bundle-}" ]; then
+        offline install $(choose_versions true "$@")
+    else
+        keep_record && online install $(choose_versions offered "$@")
+    fi
     ;;
 download)
     : >/var/lib/gkube/pending/downloads
+    # shellcheck disable=SC2046 # a list of packages
+    set -- $(choose_versions offered "$@")
     verb=install
     ! rpm -q --quiet "$@" || verb=reinstall
     online --downloadonly --allowerasing --disableplugin=versionlock "$verb" "$@"

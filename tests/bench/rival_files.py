@@ -47,7 +47,7 @@ def prepare():
         image="ghcr.io/flannel-io/flannel:v0.28.9",
         cni_image="ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3",
     )
-    plugin = manifest("plugin.yaml", image="nvcr.io/nvidia/k8s-device-plugin:v0.20.0", args=[], env=[])
+    plugin = manifest("plugin.yaml", image="nvcr.io/nvidia/k8s-device-plugin:v0.20.2", args=[], env=[])
     account = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: default}\n"
     (WORK / "objects.yaml").write_text("---\n".join((account, flannel, plugin)))
     (WORK / "proof.yaml").write_text(proof())

@@ -72,6 +72,37 @@ TEST(a_nodes_address_is_an_ipv4_one_that_it_has)
                     "no interface has");
 }
 
+static const char *series_of(const char *settings, const char *master, const char *record)
+{
+    struct target target = {0};
+    struct error err = {0};
+    assert_int_equal(
+        target_resolve(cluster_of(settings), facts_of(master), tree_of(record), &target, &err), 0);
+    return target.containerd_series;
+}
+
+TEST(later_hosts_get_the_containerd_series_of_the_first)
+{
+    const char *bare = INSTALLED("containerd.io", "1.7.29-1");
+    const char *running =
+        CONTROL_PLANE "program kubeadm v1.37.3\n" INSTALLED("containerd.io", "2.4.2-1");
+    assert_string_equal(series_of("", bare, "{}"), CONTAINERD_SERIES);
+    assert_string_equal(series_of("", running, "{containerd_series: '2.2'}"), "2.2");
+    assert_string_equal(series_of("", running, RECORD), "2.4");
+    assert_string_equal(series_of("runtime: {name: containerd, version: 2.5.1}", running, RECORD),
+                        "2.5");
+}
+
+TEST(new_nodes_get_the_plugin_that_the_cluster_runs)
+{
+    struct scene *scene = worker_scene("", T4_CARD);
+    assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v" DEFAULT_PLUGIN_VERSION));
+    target_keep_plugin(
+        (struct target *)scene->target,
+        tree_of("spec: {template: {spec: {containers: [{image: '" PLUGIN_IMAGE ":v0.20.0'}]}}}"));
+    assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v0.20.0"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -80,6 +111,8 @@ int main(void)
         cmocka_unit_test(what_a_running_cluster_cannot_change_is_refused),
         cmocka_unit_test(releases_are_found_by_minor_version),
         cmocka_unit_test(a_nodes_address_is_an_ipv4_one_that_it_has),
+        cmocka_unit_test(later_hosts_get_the_containerd_series_of_the_first),
+        cmocka_unit_test(new_nodes_get_the_plugin_that_the_cluster_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 #include "tests/unit/steps/scene.h"
 
+#include "base/defaults.h"
+
 #define LISTS "/etc/apt/sources.list.d/"
 
 TEST(arm64_has_its_own_name_at_each_upstream)
@@ -27,7 +29,7 @@ TEST(nvidia_docker2_comes_with_a_safe_toolkit)
             &step_runtime_packages,
             worker_scene(wish,
                          str_format("%s" INSTALLED("nvidia-container-toolkit", "1.5.1-1"), kept)))),
-        "install nvidia-container-toolkit=1.20.0-1, ");
+        "install nvidia-container-toolkit=" TOOLKIT_PACKAGE_VERSION ", ");
 }
 
 TEST(an_unsafe_toolkit_is_installed_only_with_a_warning)
@@ -65,6 +67,56 @@ TEST(a_joined_nodes_kubelet_is_not_replaced)
     assert_contains(notes_of(plan), "kubelet 1.30.1 is kept");
 }
 
+TEST(containerd_is_of_the_clusters_series_unless_the_inventory_names_one)
+{
+    struct scene *scene = worker_scene("", "");
+    assert_plan(&step_runtime_packages, scene, "install containerd.io=2.3.*|newest");
+    ((struct target *)scene->target)->containerd_series = "2.4";
+    assert_plan(&step_runtime_packages, scene, "install containerd.io=2.4.*|newest");
+    assert_plan(&step_runtime_packages,
+                worker_scene("runtime: {name: containerd, version: '2.2'}", ""),
+                "install containerd.io=2.2.*");
+}
+
+TEST(the_faulty_toolkit_is_named_where_it_is_installed_or_recorded)
+{
+    const char *warning = "read-only /etc/nvidia does not start; set `toolkit.version` to 1.20.2";
+    struct scene *scene = worker_scene("", T4_CARD);
+    assert_string_equal(notes_of(plan_of(&step_runtime_packages, scene)), "");
+    ((struct target *)scene->target)->toolkit_version = "1.20.0-1";
+    assert_contains(notes_of(plan_of(&step_runtime_packages, scene)), warning);
+    scene = worker_scene("", WORKING_T4 "path " NVIDIA_RUNTIME
+                                        "\n" INSTALLED("nvidia-container-toolkit", "1.20.0-1"));
+    assert_contains(notes_of(plan_of(&step_runtime_packages, scene)), warning);
+}
+
+TEST(versions_that_are_newer_than_the_defaults_come_with_a_warning)
+{
+    const struct {
+        const struct step *step;
+        const char *settings, *warning;
+    } cases[] = {
+        {&step_binaries, "kubernetes: {version: 1.37.99}", "Kubernetes 1.37.99 is untested"},
+        {&step_binaries, "kubernetes: {version: 1.99.0}", "Kubernetes 1.99.0 is untested"},
+        {&step_binaries, "kubernetes: {version: '1.36'}", NULL},
+        {&step_binaries, "", NULL},
+        {&step_plugin, "plugin: {version: 0.99.0}", "device plugin 0.99.0 is untested"},
+        {&step_plugin, "", NULL},
+        {&step_runtime_packages, "toolkit: {version: 1.99.0}", "Toolkit 1.99.0 is untested"},
+        {&step_runtime_packages, "runtime: {name: containerd, version: '2.99'}",
+         "containerd 2.99 is untested"},
+        {&step_runtime_packages, "runtime: {name: containerd, version: 2.3.99}", NULL},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        const char *notes =
+            notes_of(plan_of(cases[i].step, master_scene(cases[i].settings, T4_CARD)));
+        if (cases[i].warning)
+            assert_contains(notes, cases[i].warning);
+        else
+            assert_string_equal(notes, "");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -74,6 +126,9 @@ int main(void)
         cmocka_unit_test(a_runtime_and_toolkit_that_are_there_are_kept),
         cmocka_unit_test(every_kubernetes_download_has_a_checksum),
         cmocka_unit_test(a_joined_nodes_kubelet_is_not_replaced),
+        cmocka_unit_test(containerd_is_of_the_clusters_series_unless_the_inventory_names_one),
+        cmocka_unit_test(the_faulty_toolkit_is_named_where_it_is_installed_or_recorded),
+        cmocka_unit_test(versions_that_are_newer_than_the_defaults_come_with_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

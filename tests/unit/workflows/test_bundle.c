@@ -4,6 +4,7 @@
 #include "base/defaults.h"
 #include "engine/bundle.h"
 #include "inventory/url.h"
+#include "steps/driver_choice.h"
 #include "workflows/bundle.h"
 #include "workflows/workflows.h"
 
@@ -97,6 +98,38 @@ TEST(a_host_is_sent_only_the_images_that_it_needs_and_lacks)
     assert_string_equal(decision(&step_bundled_images, scene), "send a; import a");
 }
 
+TEST(a_bundle_gives_the_versions_that_it_holds)
+{
+    const char *const cases[][3] = {
+        {"gkube_version: 0.1.0", "toolkit=1.20.0-1", PLUGIN_IMAGE ":v0.20.0"},
+        {"{toolkit_version: 1.20.1-1, plugin_version: 0.19.3}", "toolkit=1.20.1-1",
+         PLUGIN_IMAGE ":v0.19.3"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct scene *scene = with_bundle(master_scene("", T4_CARD), tree_of(cases[i][0]));
+        bundle_set_defaults(scene->wishes->bundle, scene->cluster, true,
+                            (struct target *)scene->target);
+        struct plan packages = {.scene = scene};
+        step_runtime_packages.decide(scene, &packages, &(struct error){0});
+        assert_contains(summaries(&packages), cases[i][1]);
+        assert_true(strlist_has(first_images(scene), cases[i][2]));
+        assert_contains(json_compact(plan_of(&step_plugin, scene)->actions[0].object), cases[i][2]);
+    }
+}
+
+TEST(a_bundle_with_an_earlier_runfile_still_serves)
+{
+    struct driver_choice choice;
+    struct error err = {0};
+    struct scene *scene = worker_scene("driver: {source: runfile}", T4_CARD);
+    assert_int_equal(driver_choose(scene, &choice, &err), 0);
+    assert_string_equal(choice.version, "580.196.07");
+    with_bundle(scene, json_pack("{s:{s:s}}", "downloads",
+                                 sha256_hex(runfile_url(scene, "580.178.04")), "m"));
+    assert_int_equal(driver_choose(scene, &choice, &err), 0);
+    assert_string_equal(choice.version, "580.178.04");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +138,8 @@ int main(void)
         cmocka_unit_test(short_image_names_are_completed),
         cmocka_unit_test(what_a_bundle_lacks_is_named_beforehand),
         cmocka_unit_test(a_host_is_sent_only_the_images_that_it_needs_and_lacks),
+        cmocka_unit_test(a_bundle_gives_the_versions_that_it_holds),
+        cmocka_unit_test(a_bundle_with_an_earlier_runfile_still_serves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

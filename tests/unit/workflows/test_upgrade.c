@@ -42,7 +42,7 @@ TEST(kubernetes_goes_through_each_minor_version)
     assert_string_equal(path_of("1.33.4", "1.33.4", "1.33", 2), "1.33.4");
     assert_string_equal(path_of("1.33.4", "1.33.1", "1.33.9", 2), "1.33.9");
     assert_string_equal(path_of("1.31.2", "1.31.2", "1.34.3", 2), "1.32.13 1.33.13 1.34.3");
-    assert_string_equal(path_of("1.32.13", "1.31.2", "1.34", 2), "1.32.13 1.33.13 1.34.11");
+    assert_string_equal(path_of("1.32.13", "1.31.2", "1.34", 2), "1.32.13 1.33.13 1.34.12");
 }
 
 TEST(the_skew_rules_hold_for_nodes_that_are_left_out)

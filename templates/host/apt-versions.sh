@@ -1,3 +1,13 @@
+# Prints the packages, with NAME=GLOB|newest as NAME=GLOB if apt has such a version, and else as NAME.
+choose_versions() {
+    for package; do
+        wanted=${package%'|newest'}
+        [ "$wanted" = "$package" ] || apt-cache show "$wanted" 2>/dev/null | grep -q '^Version:' ||
+            wanted=${wanted%%=*}
+        printf '%s\n' "$wanted"
+    done
+}
+
 # Fills $1/all with the pins that apt will have once the other arguments are installed: one of
 # NVIDIA's packages holds those that choose the driver's branch.
 borrow_pins() (
