@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Holds the schema, the parser and the documents to one another. It needs no lab.
+"""Holds the schema, the parser, the defaults and the documents to one another. It needs no lab.
 
 The system's Python is the one that has the distribution's yaml and jsonschema. The output is cmocka's,
 so that tests/run counts this like a unit test program.
@@ -10,13 +10,15 @@ import traceback
 
 import against_parser
 import against_reference
+import defaults
 import examples
 import links
 
 
 def main() -> int:
     failed = False
-    for check in against_parser.CHECKS + against_reference.CHECKS + examples.CHECKS + links.CHECKS:
+    modules = (against_parser, against_reference, defaults, examples, links)
+    for check in (check for module in modules for check in module.CHECKS):
         print(f"[ RUN      ] {check.__name__}")
         try:
             faults = list(dict.fromkeys(check()))

@@ -31,7 +31,7 @@ class Scenario:
     function: Callable
     profile: str | None
     spoils: bool
-    slow: bool
+    suite: str
 
     @property
     def module(self):
@@ -53,20 +53,40 @@ class Scenario:
 
 
 SCENARIOS = []
+SUITES = ("quick", "ci", "slow", "shipped")
+CLUSTERS = {}
 
 
-def scenario(*profiles, spoils=False, slow=()):
-    """Runs once on a built cluster of each profile. With none, it boots its own hosts.
+def scenario(*clusters, spoils=False, **suites):
+    """Runs once on each of the named clusters. With none, it boots its own hosts.
 
-    `slow` leaves it to `make test-slow`: on the profiles that it names, or if True on all.
+    It belongs to `make test`, unless `ci`, `slow` or `shipped` moves it to that suite: on the clusters
+    that it names, or if True on all.
     """
 
     def register(function):
-        for profile in profiles or [None]:
-            SCENARIOS.append(Scenario(function, profile, spoils, slow is True or profile in slow))
+        for name in clusters or [None]:
+            chosen = [suite for suite, where in suites.items() if where is True or name in where]
+            SCENARIOS.append(Scenario(function, name, spoils, chosen[0] if chosen else "quick"))
+        return function
+
+    assert set(suites) <= set(SUITES)
+    return register
+
+
+def cluster(name):
+    """Builds a cluster that scenarios share. Each of them starts from the inventory that it leaves."""
+
+    def register(function):
+        CLUSTERS[name] = function
         return function
 
     return register
+
+
+def default(name):
+    """A text in gkube's defaults.h."""
+    return re.search(rf'#define {name}[ \\\n]+"(.*?)"', (ROOT / "modules/base/defaults.h").read_text())[1]
 
 
 def eventually(condition, what, seconds=120):
@@ -87,6 +107,7 @@ class Lab:
         self.commands = []
         self.original_inventory = ""
         self.first_boot = {}
+        self.succeeded = set()
 
     def run(self, *command, status=0, stdin=""):
         done = subprocess.run(
@@ -94,6 +115,8 @@ class Lab:
         )
         self.commands.append(done)
         assert not re.search(r"Sanitizer|runtime error:", done.stderr), "a sanitizer complained"
+        if GKUBE in command and done.returncode == 0:
+            self.succeeded.update(command[command.index(GKUBE) + 1 :][:1])
         assert status in (None, done.returncode), f"exit status {done.returncode}, not {status}"
         return done
 
@@ -163,21 +186,35 @@ class Lab:
         self.original_inventory = (ROOT / "build/lab/inventory.yml").read_text()
         INVENTORY.write_text(self.original_inventory)
 
+    def set_kubernetes(self, settings):
+        """In the flow style, beside those that the inventory has."""
+        if "kubernetes: {" in INVENTORY.read_text():
+            self.edit_inventory("kubernetes: {", f"kubernetes: {{{settings}, ")
+        else:
+            self.edit_inventory(append=f"kubernetes: {{{settings}}}\n")
+
     def edit_inventory(self, old="", new="", append=""):
         text = INVENTORY.read_text()
         assert old in text
         INVENTORY.write_text((text.replace(old, new) if old else text) + append)
 
     def ensure_cluster(self, profile):
-        """g1 starts with swap, and g2 with nouveau and a runtime configuration of its own."""
         if self.profile == profile:
             return
+        if profile in CLUSTERS:
+            CLUSTERS[profile](self)
+            self.original_inventory = INVENTORY.read_text()
+        else:
+            self.build_plain_cluster(profile)
+        self.profile = profile
+
+    def build_plain_cluster(self, profile):
+        """g1 starts with swap, and g2 with nouveau and a runtime configuration of its own."""
         self.boot("--profile", profile, "--spare", "1", "--swap", "g1", "--nouveau", "g2")
         path, source = OWN_CONFIG[profile]
         self.put("g2", path, (FILES / source).read_text())
         self.first_boot = {host: self.boot_id(host) for host in HOSTS}
         self.gkube("up")
-        self.profile = profile
 
     def adopt(self, profile):
         self.profile = profile

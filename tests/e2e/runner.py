@@ -9,13 +9,14 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from harness import SCENARIOS, Lab
+from harness import GKUBE, SCENARIOS, SUITES, Lab
 
 # In the order in which they run, as far as they share a cluster.
 MODULES = """
     bare first_up doctor repair settings reports status lock plugin addons adoption ansible membership chaos
-    backup field_faults identity down networks interruptions logins mixed_fleet drivers sharing runtimes
-    closed_site masters upgrade bundle real_parts cloud_api cloud_cluster ci_script shipping
+    backup field_faults identity networks interruptions logins mixed_fleet drivers sharing runtimes
+    closed_site upgrade masters bundle real_parts cloud_api cloud_cluster ci_script shipping down shipped
+    conformance
 """
 
 
@@ -45,13 +46,21 @@ def run_scenario(scenario, lab, counts):
     print(f"{verdict:6} {scenario.name} ({time.monotonic() - began:.0f} s)", flush=True)
 
 
-def chosen_scenarios(only, slow):
+def check_every_command_ran(lab, counts):
+    listed = set(re.findall(r"^  ([a-z][a-z-]+)  ", lab.run(GKUBE, "help").stdout, re.MULTILINE))
+    missing = sorted(listed - lab.succeeded)
+    passed = "up" in listed and not missing
+    counts["passed" if passed else "failed"] += 1
+    print(f"{'ok' if passed else 'FAILED':6} every command has succeeded in a scenario", *missing)
+
+
+def chosen_scenarios(only, suites):
     for module in MODULES.split():
         importlib.import_module(f"scenarios.{module}")
     if only:
         chosen = [s for s in SCENARIOS if set(only.split(",")) & {s.name, s.function.__name__, s.module}]
     else:
-        chosen = [s for s in SCENARIOS if s.slow == slow]
+        chosen = [s for s in SCENARIOS if s.suite in suites]
     # Scenarios that can share a cluster run together, and those that spoil it run last.
     return sorted(chosen, key=lambda s: (s.profile or "~", s.spoils))
 
@@ -59,14 +68,15 @@ def chosen_scenarios(only, slow):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--only", help="scenarios or their files, by name, joined by commas")
-    parser.add_argument("--slow", action="store_true", help="the scenarios that CI has no time for")
+    parser.add_argument("--suite", action="append", choices=SUITES, help="can be repeated; quick by default")
     parser.add_argument("--no-scenarios", action="store_true")
     parser.add_argument("--keep-lab", action="store_true", help="stop at a failure, and leave the lab up")
     parser.add_argument("--reuse", metavar="PROFILE", help="start from the cluster that --keep-lab left")
     parser.add_argument("programs", nargs="*")
     arguments = parser.parse_args()
 
-    scenarios = [] if arguments.no_scenarios else chosen_scenarios(arguments.only, arguments.slow)
+    suites = arguments.suite or ["quick"]
+    scenarios = [] if arguments.no_scenarios else chosen_scenarios(arguments.only, suites)
     if not scenarios and not arguments.programs:
         parser.error(f"no such test; the scenarios are {', '.join(s.name for s in SCENARIOS)}")
 
@@ -85,6 +95,9 @@ def main():
     finally:
         if scenarios and not arguments.keep_lab:
             lab.control("down")
+    if {"quick", "ci"} <= set(suites) and not arguments.only:
+        check_every_command_ran(lab, counts)
 
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
-    return 1 if counts["failed"] else 0
+    # A developer's machine may lack what a test needs, such as root. CI's may not.
+    return 1 if counts["failed"] or (counts["skipped"] and "ci" in suites) else 0

@@ -24,7 +24,7 @@ def thing(kind, name, namespace=None, api="v1", **fields):
     return {"apiVersion": api, "kind": kind, "metadata": metadata, **fields}
 
 
-@scenario("default", slow=True)
+@scenario("default", ci=True)
 def notebook_is_reached_through_ssh_and_outlives_its_pod(lab):
     write_addons(lab, jupyter={"service": "LoadBalancer"})
     assert "gives a LoadBalancer its address" in lab.gkube("up", status=1).stderr

@@ -48,7 +48,7 @@ def node_settings(lab):
     ]
 
 
-@scenario(slow=True)
+@scenario(ci=True)
 def handmade_cluster_is_adopted_grown_and_left_working(lab):
     lab.boot("--gpu-nodes", "1", "--spare", "1")
     make_cluster(lab, "g1")

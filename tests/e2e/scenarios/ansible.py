@@ -29,6 +29,18 @@ def labels(lab, node):
     return lab.get("node", node)["metadata"]["labels"]
 
 
+@scenario("default", ci=True)
+def ansible_inventory_is_validated_converted_and_used(lab):
+    write_inventory(lab)
+    lab.gkube("validate", inventory=INVENTORY)
+    converted = WORK / "converted.yml"
+    lab.gkube("init", "--from", str(INVENTORY), "--force", inventory=converted)
+    for inventory in (INVENTORY, converted):
+        done = lab.gkube("exec", "--limit", "g1", "--", "printenv", "SSH_CONNECTION", inventory=inventory)
+        assert "192.0.2.11" in done.stdout
+    assert "set label rack=7" in lab.gkube("plan", "--check", inventory=converted, status=3).stdout
+
+
 @scenario("default", slow=True, spoils=True)
 def ansible_inventory_works_with_every_command(lab):
     def gkube(*arguments, status=0):

@@ -82,14 +82,19 @@ def wiped_master_is_restored_with_its_objects(lab):
     lab.gkube("plan", "--check")
 
 
-@scenario("default", slow=True)
-def certificates_are_renewed_before_and_after_they_expire(lab):
+@scenario("default", ci=True)
+def certificates_are_renewed(lab):
     kubeconfig = lab.home / ".kube/gkube/lab.yaml"
     serial = f"openssl x509 -noout -serial -in {PKI}/apiserver.crt"
     old = (lab.ssh("m1", serial), kubeconfig.read_text())
     lab.gkube("renew-certs")
     assert lab.ssh("m1", serial) != old[0] and kubeconfig.read_text() != old[1]
+    assert "g1" in lab.kubectl("--kubeconfig", str(kubeconfig), "get", "nodes")
 
+
+@scenario("default", slow=True)
+def certificates_are_renewed_after_they_expire(lab):
+    kubeconfig = lab.home / ".kube/gkube/lab.yaml"
     for name in ("ca.crt", "ca.key"):
         lab.put("g1", f"{PKI}/{name}", lab.ssh("m1", f"cat {PKI}/{name}") + "\n")
     for host in ("g1", "m1"):

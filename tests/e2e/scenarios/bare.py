@@ -1,6 +1,6 @@
 """What must hold before anything is installed."""
 
-from harness import HOSTS, events, scenario
+from harness import GKUBE, HOSTS, events, scenario
 
 
 @scenario()
@@ -55,3 +55,13 @@ def wrong_checksum_and_wrong_gpu_count_stop_their_hosts(lab):
     assert "error: g1: preflight: the PCI bus has 2 NVIDIA GPUs" in error
     assert lab.ssh("m1", "ls -A /usr/local/bin | grep -c kube || true") == "0"
     assert lab.disk("g1") == ""
+
+
+@scenario(ci=True)
+def bash_completes_commands(lab):
+    script = lab.run(GKUBE, "completion", "bash").stdout
+    script += """
+        COMP_WORDS=(gkube upg) COMP_CWORD=1
+        $(complete -p gkube | sed 's/.*-F \\([^ ]*\\).*/\\1/') gkube upg gkube
+        printf '%s\\n' "${COMPREPLY[@]}" | sort"""
+    assert lab.run("bash", stdin=script).stdout.split() == ["upgrade", "upgrade-plugin"]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import tarfile
 
-from harness import HOSTS, ROOT, WORK, events, gpu_pod, scenario
+from harness import HOSTS, ROOT, WORK, cluster, events, gpu_pod, scenario
 
 BUNDLE = WORK / "lab.bundle"
 MANIFEST = "http://mirror.lab.test/team/namespace.yaml"
@@ -59,6 +59,42 @@ def check_offline_cluster(lab, ready_collector="apt-get update; apt-get install 
     lab.gkube("plan", "--check", "--bundle", str(BUNDLE))
 
 
+@scenario("default", ci=True)
+def node_is_added_from_a_bundle(lab):
+    lab.gkube("upgrade-plugin", "--version", "0.20.0", "--no-write")
+    lab.gkube("bundle", "-o", str(BUNDLE), "--force", "--via", "g1")
+    lab.control("wipe", "g3")
+    lab.ssh("g3", CUT_OFF)
+    lab.gkube("add-node", "g3", "--bundle", str(BUNDLE))
+    assert lab.offered("g3") == "2"
+    lab.gkube("remove-node", "g3", "--yes")
+    lab.control("wipe", "g3")
+    lab.gkube("upgrade-plugin")
+
+
+@cluster("rocky")
+def rocky_cluster(lab):
+    lab.boot("--profile", "rpm", "--gpu-nodes", "1", "--spare", "1", "--firewalld", "g1")
+    lab.gkube("up")
+
+
+@scenario("rocky", ci=True)
+def dnf_installs_and_holds_the_driver(lab):
+    lab.create(gpu_pod("job"))
+    assert len(lab.gpus_seen_by("job")) == 1
+    assert "kmod-nvidia-open-dkms-3:580.196.07" in lab.ssh("g1", "dnf -q versionlock list")
+    lab.gkube("plan", "--check")
+
+
+@scenario("rocky", ci=True, spoils=True)
+def rocky_node_is_added_from_a_bundle(lab):
+    lab.ssh("m1", "dnf install -y tar createrepo_c")
+    lab.gkube("bundle", "-o", str(BUNDLE), "--force", "--via", "m1")
+    lab.ssh("g2", CUT_OFF)
+    lab.gkube("add-node", "g2", "--bundle", str(BUNDLE))
+    assert lab.offered("g2") == "2"
+
+
 @scenario(slow=True)
 def cluster_is_built_from_a_bundle_with_no_way_out(lab):
     lab.boot("--spare", "1", "--gpu", "g2=H100", "--nvswitch", "g2")
@@ -85,4 +121,4 @@ def rocky_cluster_is_built_from_a_bundle(lab):
     lab.edit_inventory("name: g2,", "name: g2, driver: {branch: 595},")
     check_offline_cluster(lab, "dnf install -y tar createrepo_c")
     versions = [lab.ssh(host, "modinfo -F version nvidia") for host in ("g1", "g2")]
-    assert versions == ["580.178.04", "595.91.07"]
+    assert versions == ["580.196.07", "595.91.07"]

@@ -17,7 +17,7 @@ LATER_EDIT = {
 }
 
 
-@scenario(*BOTH, spoils=True, slow=["docker"])
+@scenario(*BOTH, spoils=True, ci=["docker"])
 def down_resets_the_hosts_and_up_works_again(lab):
     path, source = OWN_CONFIG[lab.profile]
     lab.ssh("g1", LATER_EDIT[lab.profile])

@@ -9,7 +9,7 @@ SERVICES = "containerd docker kubelet nvidia-persistenced ssh"
 MANAGED = ("/etc", "/usr", "/opt", "/boot", "/var/lib/gkube", "/var/lib/kubelet/config.yaml")
 
 
-@scenario(*BOTH, slow=["docker"])
+@scenario(*BOTH, ci=["docker"])
 def pods_get_the_gpus_they_ask_for(lab):
     assert [lab.offered(host) for host in HOSTS] == ["0", "2", "2"]
     lab.create(gpu_pod("one", gpus=1))
@@ -36,7 +36,7 @@ def gpu_nodes_are_labelled_and_run_the_plugin(lab):
     assert {"name": "DEVICE_ID_STRATEGY", "value": "index"} in pods[0]["spec"]["containers"][0]["env"]
 
 
-@scenario(*BOTH, slow=["docker"])
+@scenario(*BOTH, ci=["docker"])
 def only_the_nouveau_host_reboots_and_keeps_its_settings(lab):
     assert [host for host in HOSTS if lab.boot_id(host) != lab.first_boot[host]] == ["g2"]
     path, _ = OWN_CONFIG[lab.profile]
@@ -53,7 +53,7 @@ def only_the_nouveau_host_reboots_and_keeps_its_settings(lab):
     assert "nvidia-kernel-open-dkms" in lab.ssh("g2", "apt-mark showhold")
 
 
-@scenario(*BOTH, slow=["docker"])
+@scenario(*BOTH, ci=["docker"])
 def second_up_changes_nothing(lab):
     def state():
         processes = [lab.ssh(host, f"systemctl show -p MainPID {SERVICES}") for host in HOSTS]

@@ -28,6 +28,17 @@ def check_new_pod_works(lab, name, node):
     eventually(lambda: address in lab.ssh(node, "iptables-save"), "kube-proxy to see a new Service")
 
 
+@scenario("tainted", ci=True, spoils=True)
+def two_masters_join_and_outlive_the_first(lab):
+    lab.edit_inventory("nodes:\n", "  - {name: m2, address: 192.0.2.12}\n  - m3\nnodes:\n")
+    lab.gkube("up")
+    assert etcd_members(lab, "m3") == proxied_masters(lab, "g1") == ["m1", "m2", "m3"]
+    lab.control("stop", "m1")
+    lab.gkube("remove-node", "m1", "--yes")
+    assert etcd_members(lab, "m2") == ["m2", "m3"]
+    lab.gkube("verify", "--limit", "g1")
+
+
 @scenario(slow=True)
 def three_masters_outlive_the_first_and_replace_it(lab):
     lab.boot("--masters", "3", "--gpu-nodes", "1", "--spare", "1")

@@ -53,7 +53,7 @@ def missing_image_is_rolled_back_after_one_node(lab):
     done = lab.gkube("upgrade-plugin", "--version", "0.99.0", "--json", status=1)
     assert "error: g2: switch:" in done.stderr
     assert events(done)[-1]["rolled_back"]
-    assert_serves(lab, "v0.20.0")
+    assert_serves(lab, "v0.20.2")
     assert (lab.container_of("job"), plugin_pod_on(lab, "g1")) == before
     assert INVENTORY.read_text() == lab.original_inventory
     lab.create(gpu_pod("new", node="g2"))
@@ -61,7 +61,7 @@ def missing_image_is_rolled_back_after_one_node(lab):
     lab.gkube("plan", "--check")
 
 
-@scenario("default", slow=True)
+@scenario("default", ci=True)
 def up_keeps_the_plugin_and_upgrade_plugin_changes_it(lab):
     lab.create(gpu_pod("job", gpus=2, node="g1"))
     container = lab.container_of("job")
@@ -77,12 +77,12 @@ def up_keeps_the_plugin_and_upgrade_plugin_changes_it(lab):
     assert len(lab.gpus_seen_by("new")) == 1
     assert lab.kubectl("exec", "new", "--", "ls", "/var/run/nvidia-container-devices") in ("0", "1")
 
-    lab.edit_inventory("0.17.4, list_strategy: volume-mounts", "0.20.0, list_strategy: envvar")
+    lab.edit_inventory("0.17.4, list_strategy: volume-mounts", "0.20.2, list_strategy: envvar")
     lab.gkube("up")
     assert_serves(lab, "v0.17.4")
     lab.kubectl("delete", "pod", "job")
     lab.gkube("upgrade-plugin")
-    assert_serves(lab, "v0.20.0")
+    assert_serves(lab, "v0.20.2")
 
 
 @scenario("default", slow=True)
@@ -101,12 +101,12 @@ def other_peoples_plugins_are_taken_over(lab):
             lab.gkube("upgrade-plugin", "--version", "0.99.0", status=1)
             assert_serves(lab, "v0.14.5")
         lab.gkube("upgrade-plugin")
-        assert_serves(lab, "v0.20.0")
+        assert_serves(lab, "v0.20.2")
         assert re.findall(r"\S*nvidia\S*", lab.kubectl("get", "ds", "-A", "-o", "name")) == [
             f"daemonset.apps/{OWN}"
         ]
     assert lab.container_of("job") == container
-    assert "version: 0.20.0" in INVENTORY.read_text()
+    assert "version: 0.20.2" in INVENTORY.read_text()
     lab.gkube("plan", "--check")
 
 
@@ -147,7 +147,7 @@ def upgrade_cures_pods_that_a_migration_breaks(lab):
     lab.gkube("verify", "--limit", "g1")
     lab.create(gpu_deployment("owned", node="g1"))
     holder = lab.running_pod("owned")["metadata"]["name"]
-    assert f"default/{holder}" in lab.gkube("upgrade-plugin", "--version", "0.20.0").stdout
+    assert f"default/{holder}" in lab.gkube("upgrade-plugin", "--version", "0.20.2").stdout
     assert lab.running_pod("owned")["metadata"]["name"] == holder
     lab.gkube("upgrade-plugin", "--recreate-pods")
     cured = lab.running_pod("owned")["metadata"]["name"]
@@ -166,11 +166,11 @@ def interrupted_upgrade_goes_back_and_a_killed_one_goes_on(lab):
     with lab.started(*upgrade, until="switch: let the new plugin on") as process:
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
-    assert_serves(lab, "v0.20.0")
+    assert_serves(lab, "v0.20.2")
 
     with lab.started(*upgrade, until="switch: wait for nvidia-device-plugin") as process:
         process.kill()
     assert "did not finish" in lab.gkube("plan").stderr
     lab.gkube("upgrade-plugin", "--lock-timeout", "30s")
-    assert_serves(lab, "v0.20.0")
+    assert_serves(lab, "v0.20.2")
     lab.gkube("plan", "--check")

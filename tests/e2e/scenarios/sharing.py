@@ -113,6 +113,18 @@ def check_inspect_plugin(lab):
     assert re.search(r"^g1 +192.0.2.21 +(9/15 +0/15|0/15 +9/15) +9/30$", table, re.MULTILINE)
 
 
+@scenario("default", ci=True)
+def gpus_are_shared_and_then_whole_again(lab):
+    write_modes(lab, MIXED)
+    lab.gkube("up", "--max-unavailable", "2")
+    assert (offer(lab, "g1")[MEMORY], offer(lab, "g2")) == ("30", {"nvidia.com/gpu": "8"})
+    check_packing(lab)
+    assert run_example(lab, "sliced") == "g2"
+    lab.tidy()
+    lab.gkube("up", "--max-unavailable", "2")
+    assert offer(lab, "g1") == offer(lab, "g2") == WHOLE
+
+
 @scenario(slow=True)
 def three_modes_serve_one_cluster(lab):
     mixed_cluster(lab)

@@ -11,7 +11,7 @@ def status_shows_every_host(lab):
     lab.running_pod("job")
     table = lab.gkube("status").stdout
     driver = lab.ssh("g1", "grep -oE '[0-9]{3}\\.[0-9.]+' /proc/driver/nvidia/version")
-    row = rf"^g1 +node +Ready +1\.34\.3 +containerd://1\.7\S* +{driver} +0\.20\.0 +Tesla T4 +1/2$"
+    row = rf"^g1 +node +Ready +1\.34\.3 +containerd://1\.7\S* +{driver} +0\.20\.2 +Tesla T4 +1/2$"
     assert re.search(row, table, re.MULTILINE)
     assert "https://192.0.2.11:6443" in table
     assert "expires in 364 days" in table

@@ -6,14 +6,14 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import HOSTS, Lab, events, eventually, gpu_deployment, gpu_pod, scenario
+from harness import HOSTS, Lab, cluster, events, eventually, gpu_deployment, gpu_pod, scenario
 
 SCHEDULER = "/etc/kubernetes/manifests/kube-scheduler.yaml"
 DRIVER = "nvidia-smi --query-gpu=driver_version --format=csv,noheader | sort -u"
 
 
 def kubelets(lab):
-    return [lab.get("node", host)["status"]["nodeInfo"]["kubeletVersion"] for host in HOSTS]
+    return [node["status"]["nodeInfo"]["kubeletVersion"] for node in lab.get("nodes")["items"]]
 
 
 def running_replicas(name):
@@ -50,6 +50,28 @@ def start_replicas(lab, name):
     lab.kubectl("rollout", "status", f"deployment/{name}", "--timeout=120s")
 
 
+@cluster("tainted")
+def older_cluster_with_a_tainted_node(lab):
+    """m2 and m3 stay bare, and outside the inventory."""
+    lab.boot("--profile", "upgrade", "--masters", "3", "--gpu-nodes", "1")
+    lab.edit_inventory(lab.inventory_line("  - {name: m2") + lab.inventory_line("  - {name: m3"), "")
+    lab.edit_inventory("name: g1,", "name: g1, taints: ['nvidia.com/gpu:NoSchedule'],")
+    lab.gkube("up")
+    lab.edit_inventory(lab.inventory_line("kubernetes:"), "")
+
+
+@scenario("tainted", ci=True)
+def only_master_is_upgraded_while_coredns_has_nowhere_else_to_go(lab):
+    lab.set_kubernetes("version: 1.34.3")
+    lab.gkube("upgrade", "--yes")
+    for node in lab.get("nodes")["items"]:
+        assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
+        assert not node["spec"].get("unschedulable")
+    assert lab.get("deployment", "-n", "kube-system", "coredns")["status"]["readyReplicas"] > 0
+    assert lab.offered("g1") == "2"
+    lab.gkube("plan", "--check")
+
+
 @scenario(slow=True)
 def kubernetes_is_upgraded_under_a_replicated_workload(lab):
     lab.boot("--profile", "upgrade")
@@ -59,7 +81,7 @@ def kubernetes_is_upgraded_under_a_replicated_workload(lab):
     assert "Every node has" in lab.gkube("upgrade", "--check").stdout
 
     lab.edit_inventory("1.33.4", "1.34.3")
-    lab.edit_inventory("1.19.1", "1.20.0")
+    lab.edit_inventory("1.19.1", "1.20.2")
     assert "gkube upgrade" in lab.gkube("up", status=1).stderr
     assert "kubernetes 1.33.4 to 1.34.3, toolkit 1.19.1" in lab.gkube("upgrade", "--check", status=3).stdout
     assert "--yes" in lab.gkube("upgrade", status=1).stderr
@@ -73,7 +95,7 @@ def kubernetes_is_upgraded_under_a_replicated_workload(lab):
     assert Path(result["backup"]).is_file()
     assert kubelets(lab) == ["v1.34.3"] * 3
     assert not any(lab.is_cordoned(host) for host in HOSTS)
-    assert "1.20.0" in lab.ssh("g2", "nvidia-ctk --version")
+    assert "1.20.2" in lab.ssh("g2", "nvidia-ctk --version")
 
     manifest = lab.ssh("m1", f"cat {SCHEDULER}")
     assert "kube-scheduler:v1.34.3" in manifest and "gpushare/scheduler.yaml" in manifest

@@ -1,9 +1,11 @@
-"""Kubernetes and CoreDNS: from conda-forge when micromamba is here, else from their release downloads."""
+"""Kubernetes and an old CoreDNS: from their release downloads, conda-forge or a Go module."""
 
 import shutil
+import socket
 import urllib.request
 from pathlib import Path
 
+from . import golang
 from .cache import cached, file_hash
 from .profiles import COREDNS_VERSION
 from .util import LabError, copy, remove, run, say
@@ -34,10 +36,21 @@ def _download(url: str, target: Path) -> None:
         raise LabError(f"{url} does not match its checksum")
 
 
+def _resolves(name: str) -> bool:
+    try:
+        return bool(socket.getaddrinfo(name, None))
+    except socket.gaierror:
+        return False
+
+
 def kubernetes(version: str) -> Path:
+    module = golang.releases("kubernetes").get(version)
+    if module and not _resolves("dl.k8s.io"):
+        return golang.programs(module)
+
     def build(out: Path) -> None:
         say(f"downloading Kubernetes {version}")
-        if shutil.which("micromamba"):
+        if shutil.which("micromamba") and not module:
             packages = [f"kubernetes-{part}={version}" for part in ("server", "node", "client")]
             _from_conda(packages, PROGRAMS, out)
             return

@@ -25,7 +25,7 @@ def _fingerprint(item: Input) -> str:
     if isinstance(item, str):
         return item
     if item.is_relative_to(CACHE):
-        return f"{item} {item.stat().st_mtime_ns}"
+        return f"{item} {item.lstat().st_mtime_ns}"
     files = files_under(item) if item.is_dir() else [item]
     return str([(str(f.relative_to(item)), f.stat().st_mode & 0o100, file_hash(f)) for f in files])
 

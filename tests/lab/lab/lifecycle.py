@@ -39,7 +39,11 @@ def _write_inventory(lab: Lab, in_cloud: bool) -> None:
         place = "provider: aliyun, region: cn-beijing, zone: cn-beijing-h"
         lines[2:] = [f"cloud: {{{place}, allow_from: [203.0.113.0/24]}}"]
         lines += ["masters: [{count: 1}]", "nodes: [{count: 1}]"]
-    lines.append(f"kubernetes: {{version: {profile.kubernetes}}}")
+    settings = [] if lab.profile == "shipped" else [f"version: {profile.kubernetes}"]
+    if profile.shipped and not machine.has_cgroup_v2() and not all(host.qemu for host in lab.hosts):
+        settings.append("kubelet: {failCgroupV1: false}")
+    if settings:
+        lines.append(f"kubernetes: {{{', '.join(settings)}}}")
     if profile.runtime != "containerd":
         lines.append(f"runtime: {profile.runtime}")
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from . import debian, keys, programs
+from . import debian, golang, keys, programs
 from .cache import Input, cached
 from .machine import KERNEL
 from .paths import SOURCE
 from .profiles import TOOLKIT_VERSIONS, Profile
-from .util import copy, remove, render, run
+from .util import copy_or_link, remove, render, run
 
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
@@ -31,7 +31,7 @@ def _deb(*folders: str, files: Mapping[str, Path] | None = None, **values: str) 
         for source in sources:
             render(source, out / "tree", values)
         for name, file in extra.items():
-            copy(file, out / "tree" / name)
+            copy_or_link(file, out / "tree" / name)
         with (out / "tree/DEBIAN/control").open("a") as control:
             control.write("Maintainer: gkube lab <lab@lab.test>\n")
         # Uncompressed: unpacking is most of what an install costs.
@@ -99,20 +99,48 @@ def docker(profile: Profile) -> list[Path]:
     ]
 
 
+def _in_usr_bin(*folders: Path) -> dict[str, Path]:
+    return {f"usr/bin/{path.name}": path for folder in folders for path in sorted(folder.iterdir())}
+
+
+def real_containerd(profile: Profile) -> list[Path]:
+    """With an empty package of a later series, which gkube must pass over."""
+    files = _in_usr_bin(golang.programs("containerd"), golang.programs("runc"))
+    suffix = f"-1~debian.{profile.release}~{profile.suite}"
+    version = golang.version_of("containerd") + suffix
+    return [
+        _deb("docker/containerd.io", "service", files=files, VERSION=version, UNIT="containerd"),
+        _deb("docker/containerd.io", VERSION=f"2.99.0{suffix}"),
+    ]
+
+
+def real_toolkit() -> list[Path]:
+    files, version = _in_usr_bin(golang.programs("toolkit")), golang.version_of("toolkit")
+    hook = "usr/bin/nvidia-container-runtime-hook"
+    return [
+        _deb("toolkit/nvidia-container-toolkit", files={hook: files.pop(hook)}, VERSION=version),
+        _deb("real-toolkit/nvidia-container-toolkit-base", files=files, VERSION=version),
+        _deb("toolkit/libnvidia-container-tools", VERSION=version),
+        _deb("toolkit/libnvidia-container1", VERSION=version),
+    ]
+
+
 def driver(version: str) -> list[Path]:
     built = programs.driver(version)
     branch = version.partition(".")[0]
 
     def library(package: str, name: str) -> Path:
-        files = {f"{LIBRARIES}/{name}": built / name}
+        files = {f"{LIBRARIES}/{path.name}": path for path in sorted(built.glob(f"{name}.*"))}
+        if package == "libnvidia-ml1":
+            files[programs.FIRMWARE.format(version)] = built / "firmware"
         return _deb("cuda/library", files=files, PACKAGE=package, VERSION=version)
 
     def module(package: str, flavour: str, licence: str) -> Path:
         return _deb("cuda/kernel-dkms", PACKAGE=package, MODULE=flavour, LICENSE=licence, VERSION=version)
 
     return [
-        library("libcuda1", "libcuda.so.1"),
-        library("libnvidia-ml1", "libnvidia-ml.so.1"),
+        library("libcuda1", "libcuda.so"),
+        library("libnvidia-ml1", "libnvidia-ml.so"),
         module("nvidia-kernel-dkms", "nvidia", "NVIDIA"),
         module("nvidia-kernel-open-dkms", "nvidia-open", "Dual MIT/GPL"),
         _deb("cuda/nvidia-driver-cuda", files={"usr/bin/nvidia-smi": built / "nvidia-smi"}, VERSION=version),

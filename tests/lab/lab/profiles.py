@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from . import golang
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -13,6 +15,7 @@ class Profile:
     docker_packages: str  # Debian's packages that hold the daemon and its client
     newer_kubernetes: tuple[str, ...] = ()  # also offered, to upgrade to
     rpm_drivers: tuple[str, ...] = ()  # with these, hosts pose as Rocky Linux; they are runfiles too
+    shipped: bool = False  # upstream's programs are the real ones, at the versions that go/ pins
 
 
 PROFILES = {
@@ -29,13 +32,21 @@ PROFILES = {
         release="12",
         runtime="docker",
         kubernetes="1.23.6",
-        drivers=("580.178.04", "595.91.07", "610.57.04"),
+        drivers=("580.196.07", "595.91.07", "610.57.04"),
         docker_packages="docker.io",
     ),
 }
 PROFILES["upgrade"] = replace(PROFILES["default"], kubernetes="1.33.4", newer_kubernetes=("1.34.3",))
 PROFILES["rpm"] = replace(
-    PROFILES["default"], rpm_drivers=("580.178.04", "595.71.05", "595.91.07", "610.57.04")
+    PROFILES["default"], rpm_drivers=("580.196.07", "595.71.05", "595.91.07", "610.57.04")
+)
+
+PREVIOUS_KUBERNETES, SHIPPED_KUBERNETES = golang.releases("kubernetes")
+PROFILES["shipped"] = replace(
+    PROFILES["default"], kubernetes=SHIPPED_KUBERNETES, drivers=("595.91.07",), shipped=True
+)
+PROFILES["shipped-upgrade"] = replace(
+    PROFILES["shipped"], kubernetes=PREVIOUS_KUBERNETES, newer_kubernetes=(SHIPPED_KUBERNETES,)
 )
 
 # Installed on a bare host.
@@ -66,8 +77,8 @@ ROCKY_INSTALLED = (
 # The one that hosts run, and a newer one.
 ROCKY_KERNELS = ("5.14.0-570.26.1.el9_6.x86_64", "5.14.0-570.58.1.el9_6.x86_64")
 
-TOOLKIT_VERSIONS = ("1.19.1", "1.20.0")
-CNI_VERSION = "1.9.1"
+TOOLKIT_VERSIONS = ("1.19.1", golang.version_of("toolkit"))
+CNI_VERSION = golang.version_of("cni-plugins")
 COREDNS_VERSION = "1.8.4"
 
 # The last patch release of each minor version of the device plugin, 0.7 to 0.20.
@@ -85,7 +96,7 @@ PLUGIN_PATCHES = {
     17: 4,
     18: 2,
     19: 3,
-    20: 0,
+    20: 2,
 }
 
 DEBIAN_MIRROR = "mirror.lab.test"

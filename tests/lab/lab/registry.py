@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from .images import Catalogue, Image
+from .image import Catalogue, Image
 from .paths import REGISTRY
 from .util import symlink, write
 

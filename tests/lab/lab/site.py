@@ -4,7 +4,7 @@ import gzip
 from pathlib import Path
 from urllib.parse import unquote
 
-from . import binaries, debian, keys, overrides, packages, rpm_site, runfiles
+from . import binaries, debian, golang, keys, overrides, packages, rpm_site, runfiles
 from .cache import cached, file_hash
 from .profiles import CNI_VERSION, DEBIAN_MIRROR, Profile
 from .util import link_or_copy, run, symlink, write
@@ -44,23 +44,36 @@ def _kubernetes_release(version: str) -> Path:
     return cached(f"release-{version}", [programs], build)
 
 
-def _cni_release(profile: Profile) -> Path:
-    plugins = debian.tools(profile) / "usr/lib/cni"
-    name = f"cni-plugins-linux-amd64-v{CNI_VERSION}.tgz"
-
+def _archive(name: str, programs: Path) -> Path:
     def build(out: Path) -> None:
-        run("tar", "--use-compress-program=gzip -1", "-chf", out / name, "-C", plugins, ".")
+        run("tar", "--use-compress-program=gzip -1", "-chf", out / name, "-C", programs, ".")
         write(out / f"{name}.sha256", f"{file_hash(out / name)}  {name}\n")
 
-    return cached("cni", [plugins, name], build)
+    return cached("archive", [programs, name], build)
+
+
+def _github_releases(profile: Profile) -> Site:
+    plugins = golang.programs("cni-plugins") if profile.shipped else debian.tools(profile) / "usr/lib/cni"
+    site = {
+        "github.com/NVIDIA/nvidia-docker/releases/download/v1.0.1": packages.nvidia_docker_1().parent,
+        f"github.com/containernetworking/plugins/releases/download/v{CNI_VERSION}": _archive(
+            f"cni-plugins-linux-amd64-v{CNI_VERSION}.tgz", plugins
+        ),
+    }
+    if profile.shipped:
+        version = golang.version_of("crictl")
+        site[f"github.com/kubernetes-sigs/cri-tools/releases/download/v{version}"] = _archive(
+            f"crictl-v{version}-linux-amd64.tar.gz", golang.programs("crictl")
+        )
+    return site
 
 
 def build_site(profile: Profile) -> Site:
     own = {
         "debian": sorted(debian.mirror_packages(profile).glob("*.deb")) + packages.distribution(),
-        "docker": packages.docker(profile),
+        "docker": packages.real_containerd(profile) if profile.shipped else packages.docker(profile),
         "cuda": packages.cuda(profile),
-        "toolkit": packages.toolkit(),
+        "toolkit": packages.real_toolkit() if profile.shipped else packages.toolkit(),
     }
     names = {overrides.package_name(deb) for group in own.values() for deb in group}
     debs = {
@@ -77,6 +90,7 @@ def build_site(profile: Profile) -> Site:
     return (
         rpm
         | releases
+        | _github_releases(profile)
         | {
             f"{DEBIAN_MIRROR}/debian": _repository("debian", debs["debian"], profile.suite, "main"),
             "download.docker.com/linux/debian/dists": docker / "dists",
@@ -85,7 +99,5 @@ def build_site(profile: Profile) -> Site:
             cuda: _repository("cuda", debs["cuda"]),
             f"{toolkit}/gpgkey": keys.signing_key("toolkit") / "public.asc",
             f"{toolkit}/stable/deb/amd64": _repository("toolkit", debs["toolkit"]),
-            "github.com/NVIDIA/nvidia-docker/releases/download/v1.0.1": packages.nvidia_docker_1().parent,
-            f"github.com/containernetworking/plugins/releases/download/v{CNI_VERSION}": _cni_release(profile),
         }
     )

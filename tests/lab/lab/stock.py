@@ -8,7 +8,7 @@ from .machine import KERNEL
 from .paths import SOURCE
 from .profiles import DEBIAN_MIRROR, MIRROR_PACKAGES, TOOLKIT_VERSIONS, Profile
 from .state import GATEWAY, PREFIX_LENGTH, Host
-from .util import LabError, copy, remove, render, run, symlink, write
+from .util import LabError, copy, copy_or_link, remove, render, run, symlink, write
 
 ARCHIVE = f"{DEBIAN_MIRROR}/debian-archive"
 DRIVER_PACKAGES = "nvidia-kernel-dkms nvidia-smi libcuda1 nvidia-persistenced"
@@ -92,9 +92,10 @@ def fit_for_qemu(host: Host, factory: Path) -> None:
     write(factory / "etc/systemd/zram-generator.conf", "[zram0]\n" if host.swap else "")
 
 
-def _add_driver(root: Path, factory: Path, host: Host, version: str) -> None:
+def _add_driver(root: Path, factory: Path, host: Host, profile: Profile) -> None:
     """The host comes with a driver and the toolkit, as a cloud's GPU image does."""
-    for deb in packages.toolkit():
+    version = profile.drivers[0]
+    for deb in packages.real_toolkit() if profile.shipped else packages.toolkit():
         if f"_{TOOLKIT_VERSIONS[-1]}-" in deb.name:
             copy(deb, factory / PREINSTALLED / deb.name)
     render(SOURCE / "vm/driver", factory, {})
@@ -102,7 +103,8 @@ def _add_driver(root: Path, factory: Path, host: Host, version: str) -> None:
     built = programs.driver(version)
     copy(built / "nvidia-smi", factory / "usr/bin/nvidia-smi")
     for library in built.glob("lib*"):
-        copy(library, factory / "usr/lib/x86_64-linux-gnu" / library.name)
+        copy_or_link(library, factory / "usr/lib/x86_64-linux-gnu" / library.name)
+    copy_or_link(built / "firmware", factory / programs.FIRMWARE.format(version))
     (factory / "usr/lib/modules").mkdir()
     run("cp", "-a", vm_parts.modules(root, version), factory / "usr/lib/modules" / stock_root.release(root))
 
@@ -112,6 +114,6 @@ def fit(root: Path, factory: Path, host: Host, profile: Profile) -> None:
     (factory / "var/lib/dpkg/diversions").unlink()
     if host.qemu:
         fit_for_qemu(host, factory)
-        _add_driver(root, factory, host, profile.drivers[0])
+        _add_driver(root, factory, host, profile)
     else:
         _fit_for_container(root, factory, profile.suite)

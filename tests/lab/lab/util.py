@@ -46,6 +46,14 @@ def copy(source: Path, target: Path) -> None:
     target.chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
 
 
+def copy_or_link(source: Path, target: Path) -> None:
+    """As `copy`, but a symbolic link stays one."""
+    if source.is_symlink():
+        symlink(target, source.readlink())
+    else:
+        copy(source, target)
+
+
 def link_or_copy(source: Path, target: Path) -> None:
     """Never a symbolic link: programs that index a repository may list where that leads."""
     try:

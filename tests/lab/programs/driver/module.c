@@ -21,7 +21,11 @@ static int read_gpu(FILE *file, struct gpu *gpu)
 int module_read(struct module *module)
 {
     *module = (struct module){0};
-    FILE *file = access("/dev/nvidiactl", R_OK | W_OK) == 0 ? fopen("/run/lab/nvidia", "r") : NULL;
+    /* Under NVIDIA's own toolkit, a container has only the link among the driver's firmware. */
+    const char *path = access("/run/lab/nvidia", F_OK) == 0 ? "/run/lab/nvidia"
+                                                            : "/lib/firmware/nvidia/" VERSION
+                                                              "/gsp_lab.bin";
+    FILE *file = access("/dev/nvidiactl", R_OK | W_OK) == 0 ? fopen(path, "r") : NULL;
     if (!file)
         return -1;
 

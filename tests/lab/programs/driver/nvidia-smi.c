@@ -62,17 +62,11 @@ static bool constant_cell(const char *field, struct cell *cell)
     return false;
 }
 
-static const char *compute_capability(const struct gpu *gpu)
+static bool put_compute_capability(struct cell *cell, const struct gpu *gpu)
 {
-    static const struct {
-        unsigned first_id;
-        const char *capability;
-    } generations[] = {
-        {0x2900, "10.0"}, {0x2300, "9.0"}, {0x2000, "8.0"}, {0x1e00, "7.5"}, {0, "7.0"}};
-    size_t i = 0;
-    while (gpu->device_id < generations[i].first_id)
-        i++;
-    return generations[i].capability;
+    int major, minor;
+    nvmlDeviceGetCudaComputeCapability(gpu, &major, &minor);
+    return put(cell, NULL, "%d.%d", major, minor);
 }
 
 /* Cards before Hopper do not register with the fabric. */
@@ -102,7 +96,7 @@ static bool gpu_cell(const char *field, const struct row *row, struct cell *cell
     if (is(field, "memory.total") || is(field, "memory.free"))
         return put(cell, "MiB", "%u", gpu->memory_mib);
     if (is(field, "compute_cap"))
-        return put(cell, NULL, "%s", compute_capability(gpu));
+        return put_compute_capability(cell, gpu);
     if (is(field, "fabric.state"))
         return put(cell, NULL, "%s", fabric_state(gpu));
     if (is(field, "mig.mode.current") || is(field, "mig.mode.pending"))

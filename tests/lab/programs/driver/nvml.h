@@ -1,4 +1,5 @@
-/* The part of NVML that the stand-ins use. A device's handle is its record. */
+/* The part of NVML that the stand-ins, the toolkit and the device plugin use. A device's handle is
+ * its record. */
 #ifndef LAB_NVML_H
 #define LAB_NVML_H
 
@@ -7,8 +8,22 @@
 enum {
     NVML_SUCCESS = 0,
     NVML_INVALID_ARGUMENT = 2,
+    NVML_NOT_SUPPORTED = 3,
+    NVML_NOT_FOUND = 6,
     NVML_DRIVER_NOT_LOADED = 9,
+    NVML_TIMEOUT = 10,
     NVML_VERSION_MISMATCH = 18,
+};
+
+enum {
+    NVML_EVENT_XID = 8,
+    NVML_TOPOLOGY_HOSTBRIDGE = 30,
+};
+
+struct nvml_pci {
+    char short_bus_id[16];
+    unsigned domain, bus, device, device_id, subsystem_id;
+    char bus_id[32];
 };
 
 int nvmlInit_v2(void);
@@ -20,5 +35,6 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, const struct gpu **gpu);
 int nvmlDeviceGetMinorNumber(const struct gpu *gpu, unsigned *minor);
 int nvmlDeviceGetMemoryInfo(const struct gpu *gpu, unsigned long long total_free_used[3]);
 int nvmlDeviceGetUUID(const struct gpu *gpu, char *uuid, unsigned size);
+int nvmlDeviceGetCudaComputeCapability(const struct gpu *gpu, int *major, int *minor);
 
 #endif

@@ -1,0 +1,193 @@
+"""Every default version, as the real programs. The inventory names only hosts."""
+
+import json
+
+import metallb
+from clouds import fetch
+from harness import WORK, cluster, default, events, eventually, gpu_pod, scenario
+from scenarios.backup import BACKUP, keep, names
+from scenarios.down import GONE
+from scenarios.masters import ETCD, check_new_pod_works, etcd_members
+from scenarios.plugin import assert_serves
+from scenarios.upgrade import always_running, kubelets, start_replicas
+
+MASTERS = ["m1", "m2", "m3"]
+KUBERNETES = default("DEFAULT_KUBERNETES_VERSION")
+PLUGIN = default("DEFAULT_PLUGIN_VERSION")
+CRICTL = """
+release=https://github.com/kubernetes-sigs/cri-tools/releases/download/v1.37.0
+curl -fsS $release/crictl-v1.37.0-linux-amd64.tar.gz | tar -xzC /tmp
+/tmp/crictl --runtime-endpoint unix:///run/containerd/containerd.sock info
+"""
+
+
+@cluster("shipped")
+def shipped_cluster(lab):
+    lab.boot("--profile", "shipped", "--masters", "3", "--spare", "1")
+    assert "version" not in lab.original_inventory.partition("\n")[2]
+    assert "untested" not in lab.gkube("up").stderr
+
+
+def tag_of(lab, selector):
+    pod = lab.get("pods", "-n", "kube-system", "-l", selector)["items"][0]
+    return pod["metadata"]["name"], pod["spec"]["containers"][0]["image"].rpartition(":")[2]
+
+
+def etcd_versions(lab):
+    return [
+        member["Status"]["version"]
+        for member in json.loads(lab.ssh("m1", f"{ETCD} endpoint status --cluster -w json"))
+    ]
+
+
+@scenario("shipped", shipped=True)
+def each_program_reports_the_default_version(lab):
+    assert etcd_members(lab, "m2") == MASTERS
+    assert kubelets(lab) == [f"v{KUBERNETES}"] * 5
+    assert lab.get("node", "g1")["status"]["nodeInfo"]["containerRuntimeVersion"].startswith(
+        f"containerd://{default('CONTAINERD_SERIES')}."
+    )
+    assert json.loads(lab.kubectl("version", "-o", "json"))["serverVersion"]["gitVersion"] == f"v{KUBERNETES}"
+    assert etcd_versions(lab) == [tag_of(lab, "component=etcd")[1].partition("-")[0]] * 3
+    for selector, banner in (("k8s-app=kube-dns", "CoreDNS-{}"), ("name=nvidia-device-plugin-ds", "v{}")):
+        pod, tag = tag_of(lab, selector)
+        assert banner.format(tag[1:]) in lab.kubectl("logs", "-n", "kube-system", pod)
+    assert_serves(lab, f"v{PLUGIN}")
+    toolkit = default("TOOLKIT_PACKAGE_VERSION").partition("-")[0]
+    assert f"version {toolkit}\n" in lab.ssh("g1", "nvidia-container-runtime --version")
+    assert f"v{default('CNI_PLUGINS_VERSION')}" in lab.ssh("g1", "/opt/cni/bin/bridge 2>&1")
+
+    # The table of releases names the pause image, and kubeadm must agree.
+    listing = lab.ssh("m1", f"kubeadm config images list --kubernetes-version {KUBERNETES}").split()
+    assert next(image for image in listing if "/pause:" in image) in lab.ssh("g1", "containerd config dump")
+    runtimes = json.loads(lab.ssh("g1", CRICTL))["config"]["containerd"]
+    assert runtimes["defaultRuntimeName"] == "nvidia"
+    assert runtimes["runtimes"]["nvidia"]["options"]["SystemdCgroup"]
+
+
+@scenario("shipped", shipped=True)
+def pod_that_asks_for_one_gpu_sees_exactly_one(lab):
+    # The toolkit's package keeps such a file, and containerd 2 reads it.
+    lab.ssh("g1", "nvidia-ctk cdi generate --output /var/run/cdi/nvidia.yaml")
+    for name in ("first", "second"):
+        pod = gpu_pod(name, node="g1")
+        pod["spec"]["volumes"] = [{"name": "own", "emptyDir": {}}]
+        mount = {"name": "own", "mountPath": "/etc/nvidia", "readOnly": True}
+        pod["spec"]["containers"][0]["volumeMounts"] = [mount]
+        lab.create(pod)
+    (first,), (second,) = lab.gpus_seen_by("first"), lab.gpus_seen_by("second")
+    assert first != second
+    assert "Test PASSED" in lab.kubectl("exec", "first", "--", "/cuda-samples/vectorAdd")
+    report = events(lab.gkube("gpus", "--json"))[-1]
+    assert [gpu["allocated"] for gpu in report["nodes"][0]["resources"][0]["gpus"]] == [1, 1]
+
+
+@scenario("shipped", shipped=True)
+def shipped_cluster_is_settled_and_healthy(lab):
+    assert {host["status"] for host in events(lab.gkube("up", "--json"))[-1]["hosts"]} == {"ok"}
+    assert "warning" not in lab.gkube("plan", "--check").stderr
+    assert lab.findings() == []
+
+
+@scenario("shipped", shipped=True)
+def shipped_node_is_added_and_removed(lab):
+    lab.gkube("add-node", "g3")
+    check_new_pod_works(lab, "job", "g3")
+    lab.kubectl("delete", "service/job", "pod/job")
+    lab.gkube("remove-node", "g3", "--yes")
+    assert "g3" not in lab.kubectl("get", "nodes")
+
+
+@scenario("shipped", shipped=True)
+def real_plugin_is_changed_under_a_job(lab):
+    lab.create(gpu_pod("job", node="g1"))
+    before = lab.container_of("job"), lab.gpus_seen_by("job")
+    for version in ("0.17.4", PLUGIN):
+        lab.gkube("upgrade-plugin", "--version", version)
+        assert_serves(lab, f"v{version}")
+    assert (lab.container_of("job"), lab.gpus_seen_by("job")) == before
+
+
+@scenario("shipped", shipped=True)
+def real_plugin_slices_time(lab):
+    lab.edit_inventory("name: g2,", "name: g2, gpu: {sharing: time-slicing, replicas: 4},")
+    lab.gkube("up")
+    assert lab.offered("g2") == "8"
+    lab.create(gpu_pod("slice", node="g2"))
+    assert len(lab.gpus_seen_by("slice")) == 1
+    lab.tidy()
+    lab.gkube("up")
+    assert lab.offered("g2") == "2"
+
+
+@scenario("shipped", shipped=True)
+def metallb_announces_a_pod_on_a_master(lab):
+    (WORK / "metallb.yaml").write_text(metallb.manifest())
+    balancer = {"addresses": "192.0.2.240/32", "manifest": "metallb.yaml"}
+    lab.edit_inventory("nodes:\n", "nodes:\n  - m1\n", f"addons: {json.dumps({'load_balancer': balancer})}\n")
+    lab.gkube("up")
+    pod = gpu_pod("web", gpus=0, node="m1")
+    pod["spec"]["containers"][0]["command"] = ["sh", "-c", "echo m1 >/tmp/index.html; httpd -f -p 80 -h /tmp"]
+    lab.create(pod)
+    local = json.dumps({"spec": {"externalTrafficPolicy": "Local"}})
+    lab.kubectl("expose", "pod", "web", "--type=LoadBalancer", "--port=80", f"--overrides={local}")
+    eventually(lambda: fetch(lab, "http://192.0.2.240/")[0] == 200, "the address to be announced", 90)
+    lab.gkube("plan", "--check")
+
+    lab.kubectl("delete", "service", "web")
+    lab.tidy()
+    lab.gkube("up", "--allow", "disrupt,delete-data")
+    assert lab.kubectl("get", "-n", metallb.NAMESPACE, "deployments,daemonsets", "-o", "name") == ""
+
+
+@scenario("shipped", shipped=True, spoils=True)
+def wiped_masters_are_restored_and_the_cluster_is_taken_down(lab):
+    lab.create(gpu_pod("training", node="g1"))
+    container = lab.container_of("training")
+    keep(lab, "before")
+    lab.gkube("backup", "-o", str(BACKUP), "--force")
+    keep(lab, "after")
+    for host in MASTERS:
+        lab.control("wipe", host)
+    lab.gkube("restore", "--from", str(BACKUP))
+    assert (names(lab), etcd_members(lab, "m3")) == (["configmap/before"], MASTERS)
+    assert lab.container_of("training") == container
+    check_new_pod_works(lab, "job", "g2")
+    lab.gkube("plan", "--check")
+
+    lab.gkube("down", "--confirm", "lab")
+    for host in (*MASTERS, "g1", "g2"):
+        lab.ssh(host, GONE)
+
+
+@scenario(shipped=True)
+def previous_minor_version_is_upgraded_to_the_default_under_a_workload(lab):
+    lab.boot("--profile", "shipped-upgrade", "--masters", "3")
+    lab.gkube("up")
+    (old,), old_etcd = set(kubelets(lab)), etcd_versions(lab)
+    start_replicas(lab, "web")
+    lab.edit_inventory(old[1:], KUBERNETES)
+    with always_running("web"):
+        lab.gkube("upgrade", "--yes")
+    assert kubelets(lab) == [f"v{KUBERNETES}"] * 5
+    assert etcd_versions(lab) == [tag_of(lab, "component=etcd")[1].partition("-")[0]] * 3 != old_etcd
+    check_new_pod_works(lab, "job", "g1")
+    lab.gkube("plan", "--check")
+
+
+@scenario(shipped=True)
+def host_with_cgroup_v2_joins_with_no_setting(lab):
+    lab.boot("--profile", "shipped", "--gpu-nodes", "0", "--spare", "1", "--qemu", "g1")
+    lab.gkube("up")
+    # The master is a container, and may have needed a setting for this machine's cgroups.
+    if "kubernetes:" in lab.original_inventory:
+        lab.edit_inventory(lab.inventory_line("kubernetes:"), "")
+    lab.gkube("add-node", "g1")
+    assert lab.ssh("g1", "stat -fc %T /sys/fs/cgroup") == "cgroup2fs"
+    assert "failCgroupV1: false" not in lab.ssh("g1", "cat /var/lib/kubelet/config.yaml")
+    lab.create(gpu_pod("job"))
+    lab.running_pod("job", seconds=400)
+    lab.ssh("g1", "systemctl daemon-reload")
+    assert len(lab.gpus_seen_by("job")) == 1
+    limits = lab.kubectl("exec", "job", "--", "sh", "-c", "ulimit -n; ulimit -l")
+    assert limits.split() == ["1048576", "unlimited"]
