@@ -23,23 +23,27 @@ static void enable_cri(struct toml_editor *editor)
 }
 
 /* Debian's build looks in /usr/lib/cni. From 2.1 a list replaces the one folder, and both may not
- * be set, whichever files they are in. */
+ * be set, whichever files they are in. From 2.4 only the older layouts have the one folder. */
 static void set_cni_folder(struct toml_editor *editor, const struct containerd_layout *layout,
                            const struct containerd_config *config)
 {
     const char *one = str_format("%s.cni.bin_dir", layout->cri), *many = str_format("%ss", one);
     json_t *overall = json_at(containerd_cri_settings(config), "cni");
     struct strlist folders = json_to_strlist(toml_get(editor->document, many));
+    bool is_newest = layout == &containerd_layouts[2];
+    bool only_list = is_newest && version_at_least(config->program, "2.4");
     bool takes_list =
         version_at_least(config->program, "2.1") &&
-        (folders.count || json_array_size(json_at(overall, "bin_dirs")) ||
-         (layout == &containerd_layouts[2] && str_empty(json_text(overall, "bin_dir"))));
+        (only_list || folders.count || json_array_size(json_at(overall, "bin_dirs")) ||
+         (is_newest && str_empty(json_text(overall, "bin_dir"))));
     if (!takes_list) {
         editor_set(editor, one, json_string(CNI_FOLDER), UNTIL_UNDONE);
     } else if (!strlist_has(folders, CNI_FOLDER)) {
         strlist_add(&folders, CNI_FOLDER);
         editor_set(editor, many, json_from_strlist(folders), UNTIL_UNDONE);
     }
+    if (only_list)
+        editor_withdraw(editor, one);
 }
 
 /* An image that gkube has set may be a mirror's. */

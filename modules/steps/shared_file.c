@@ -25,6 +25,19 @@ void editor_set(struct toml_editor *editor, const char *key, const json_t *value
         editor->result = toml_set(editor->document, key, value, editor->err);
 }
 
+void editor_withdraw(struct toml_editor *editor, const char *key)
+{
+    json_t *edit = json_object_get(editor->edits, key);
+    if (json_equal(toml_get(editor->document, key), json_at(edit, "value")) &&
+        toml_unset(editor->document, key, &(struct error){0}) == 0)
+        json_set(edit, "withdrawn", json_true());
+}
+
+static bool is_withdrawn(const json_t *edit)
+{
+    return json_is_true(json_at(edit, "withdrawn"));
+}
+
 static json_t *recorded_edits(const struct facts *facts, const char *path)
 {
     json_t *record =
@@ -85,6 +98,9 @@ static bool only_gkube_edited(const char *text, const char *original, const json
         if (!replayed ||
             toml_set(replayed, key, json_at(json_object_get(edits, key), "value"), &ignored))
             return false;
+    STRLIST_EACH(key, keys)
+        if (is_withdrawn(json_object_get(edits, key)) && toml_unset(replayed, key, &ignored))
+            return false;
     return replayed && str_equal(text, toml_text(replayed));
 }
 
@@ -105,8 +121,9 @@ static void revert_keys(struct plan *plan, struct toml *current, const struct to
         const char *key = keys.items[i];
         const json_t *edit = json_object_get(edits, key), *before = toml_get(original, key);
         struct error err = {0};
-        if (json_equal(toml_get(current, key), json_at(edit, "value")) &&
-            !stays(current, key, edit) &&
+        const json_t *now = toml_get(current, key);
+        bool is_as_left = is_withdrawn(edit) ? !now : json_equal(now, json_at(edit, "value"));
+        if (is_as_left && !stays(current, key, edit) &&
             (before ? toml_set(current, key, before, &err) : toml_unset(current, key, &err)))
             plan_note(plan, "%s; %s", err.message, err.hint);
     }

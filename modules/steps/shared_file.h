@@ -34,6 +34,8 @@ enum permanence {
 
 void editor_set(struct toml_editor *editor, const char *key, const json_t *value,
                 enum permanence permanence);
+/* Removes a key that still has the value which gkube gave it, if it has a line of its own. */
+void editor_withdraw(struct toml_editor *editor, const char *key);
 
 /* The step must read EDITS(path). */
 int editor_open(struct toml_editor *editor, const struct facts *facts, const char *path,

@@ -201,6 +201,41 @@ TEST(a_unit_that_reads_another_file_is_named)
     plan_of(&step_containerd, host_with(replaced(unit, "%s", CONFIG), "1.7.27", ""));
 }
 
+TEST(containerd_2_4_gets_a_list_of_cni_folders)
+{
+    const char *config = merged("2.4.2", "version = 3\n[" V3 ".cni]\nbin_dir = '/theirs'\n");
+    assert_string_equal(setting(config, V3 ".cni"),
+                        "{\"bin_dir\":\"/theirs\",\"bin_dirs\":[\"/opt/cni/bin\"]}");
+    config = merged("2.4.2", "version = 2\n[" V2 ".cni]\nbin_dir = '/usr/lib/cni'\n");
+    assert_string_equal(setting(config, V2 ".cni"), "{\"bin_dir\":\"/opt/cni/bin\"}");
+}
+
+static struct scene *upgraded_to_2_4(const char *original)
+{
+    struct scene *scene = host_with("", "2.0.5", original);
+    scene_run(scene, &step_containerd);
+    json_put(scene->facts->programs, "containerd", "2.4.2");
+    scene_run(scene, &step_containerd);
+    assert_string_equal(setting(facts_text(scene->facts, CONFIG), V3 ".cni"),
+                        "{\"bin_dirs\":[\"/opt/cni/bin\"]}");
+    assert_plan(&step_containerd, scene, "");
+    return scene;
+}
+
+TEST(gkubes_own_bin_dir_goes_with_2_4_and_down_restores_the_file)
+{
+    const char *debians = "version = 3\n[" V3 ".cni]\nbin_dir = '/usr/lib/cni'\n";
+    for (const char *const *original = LIST_OF("# empty\n", debians); *original; original++)
+        assert_string_equal(
+            text_written(plan_of(&step_undo_containerd, upgraded_to_2_4(*original)), CONFIG),
+            *original);
+
+    struct scene *scene = upgraded_to_2_4(debians);
+    scene_set_file(scene, CONFIG, str_format("# later\n%s", facts_text(scene->facts, CONFIG)));
+    const char *undone = text_written(plan_of(&step_undo_containerd, scene), CONFIG);
+    assert_string_equal(setting(undone, V3 ".cni"), "{\"bin_dir\":\"/usr/lib/cni\"}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +254,8 @@ int main(void)
         cmocka_unit_test(every_runtime_like_runc_gets_systemds_cgroups),
         cmocka_unit_test(the_nvidia_runtime_takes_over_the_former_defaults_settings),
         cmocka_unit_test(a_unit_that_reads_another_file_is_named),
+        cmocka_unit_test(containerd_2_4_gets_a_list_of_cni_folders),
+        cmocka_unit_test(gkubes_own_bin_dir_goes_with_2_4_and_down_restores_the_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
