@@ -5,6 +5,7 @@
 #include "steps/kubelet.h"
 
 #include "format/template.h"
+#include "host/resolver.h"
 #include "steps/shared_file.h"
 
 #define MERGED_ANNOTATION "gkube/kubelet"
@@ -82,9 +83,10 @@ static int decide_kubelet_defaults(const struct scene *scene, struct plan *plan,
 
     const char *record = api_annotation(live, MERGED_ANNOTATION),
                *before = json_text(live, "data.kubelet");
-    const char *text = kubelet_merged(
-        (struct kubelet_merge){path, str_or(before, ""), .record = record, .wanted = settings},
-        err);
+    /* kubeadm stores the master's resolvConf here. Without one, it chooses on each node. */
+    struct kubelet_merge merge = {path, str_or(before, ""), .record = record, .wanted = settings,
+                                  .resolv_conf = RESOLV_CONF};
+    const char *text = kubelet_merged(merge, err);
     if (!text)
         return -1;
     const char *new_record = json_compact(kubelet_record(settings));
@@ -102,7 +104,8 @@ const struct step step_kubelet = {
     .needs = LIST_OF("binaries", "containerd", "docker", "cri-dockerd", "firewall", "selinux"),
     .files = LIST_OF(KUBELET_UNIT, KUBELET_DROP_IN, KUBELET_CONFIG, ORIGINAL(KUBELET_CONFIG),
                      MERGED_RECORD),
-    .services = LIST_OF("kubelet.service"),
+    .paths = LIST_OF(RESOLVEDS_CONF),
+    .services = LIST_OF("kubelet.service", RESOLVED_SERVICE),
 };
 
 const struct step step_kubelet_settings = {
@@ -110,6 +113,8 @@ const struct step step_kubelet_settings = {
     .decide = decide_kubelet_settings,
     .needs = LIST_OF("join-master", "join"),
     .files = LIST_OF(KUBELET_CONFIG, ORIGINAL(KUBELET_CONFIG), MERGED_RECORD),
+    .paths = LIST_OF(RESOLVEDS_CONF),
+    .services = LIST_OF(RESOLVED_SERVICE),
 };
 
 const struct step step_kubelet_defaults = {

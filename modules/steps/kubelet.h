@@ -14,12 +14,14 @@ struct kubelet_merge {
     const char *original; /* where a dropped setting gets its old value back; NULL to remove it */
     const char *record;   /* of what was merged before, or NULL */
     const json_t *wanted;
+    const char *resolv_conf; /* for `resolvConf`, unless someone chose one; NULL leaves it alone */
 };
 
 /* The text with the settings merged in: the very same text if it already has them. */
 const char *kubelet_merged(struct kubelet_merge merge, struct error *err);
 json_t *kubelet_record(const json_t *settings);
-/* Merges into a host's file. The step must read it, its ORIGINAL() and MERGED_RECORD. */
+/* Merges into a host's file. The step must read it, its ORIGINAL() and MERGED_RECORD, and
+ * unless the host is adopted what host_resolv_conf() needs. */
 int plan_kubelet_config(struct plan *plan, const char *path, const json_t *wanted,
                         struct error *err);
 /* Restarts it if need be, on one node at a time, and waits until it is back. */

@@ -3,6 +3,7 @@
  * a setting dropped from the inventory goes and other people's stay.
  */
 #include "format/yaml.h"
+#include "host/resolver.h"
 #include "steps/kubelet.h"
 #include "steps/shared_file.h"
 
@@ -28,6 +29,15 @@ static void merge_maps(json_t *config, const json_t *original, const json_t *pre
     }
 }
 
+/* The kubelet's default stays unwritten, as kubeadm leaves it. */
+static void set_resolv_conf(json_t *config, const char *path)
+{
+    if (str_equal(path, RESOLV_CONF))
+        json_object_del(config, "resolvConf");
+    else
+        json_put(config, "resolvConf", path);
+}
+
 json_t *kubelet_record(const json_t *settings)
 {
     return json_pack("{s:i, s:o}", "format", RECORD_FORMAT, "settings", settings);
@@ -46,6 +56,9 @@ const char *kubelet_merged(struct kubelet_merge merge, struct error *err)
     struct error ignored = {0};
     json_t *original = merge.original ? yaml_read_map(merge.original, "", &ignored) : NULL;
     merge_maps(config, original, json_at(previous, "settings"), merge.wanted);
+    if (merge.resolv_conf && !json_at(merge.wanted, "resolvConf") &&
+        !has_chosen_resolv_conf(config))
+        set_resolv_conf(config, merge.resolv_conf);
     if (json_equal(before, config))
         return merge.text;
     return json_equal(original, config) ? merge.original : yaml_write(config);
@@ -63,6 +76,8 @@ int plan_kubelet_config(struct plan *plan, const char *path, const json_t *wante
         return fail_hint(err,
                          "`kubeadm upgrade node phase kubelet-config` on the host writes it again");
     }
+    if (!facts_adopted(scene->facts))
+        merge.resolv_conf = host_resolv_conf(scene->facts);
     /* In a cluster of gkube's own, the first file had the inventory's settings of that day. */
     if ((scene->target->adopted || facts_adopted(scene->facts)) &&
         !was_edited(scene->facts, path, &merge.original))

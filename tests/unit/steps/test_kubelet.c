@@ -1,5 +1,7 @@
 #include "tests/unit/steps/scene.h"
 
+#include "format/template.h"
+
 #define CONFIG "/var/lib/kubelet/config.yaml"
 #define DEFAULTS "/api/v1/namespaces/kube-system/configmaps/kubelet-config"
 #define SETTINGS \
@@ -60,6 +62,75 @@ TEST(a_systemd_reload_under_gpu_containers_needs_consent)
     assert_int_equal(plan_effects(plan_of(&step_kubelet, scene)), EFFECT_RELOAD_SYSTEMD);
 }
 
+#define RESOLVEDS "/run/systemd/resolve/resolv.conf"
+#define WITH_RESOLVEDS "cgroupDriver: systemd\nresolvConf: " RESOLVEDS "\n"
+#define WITHOUT "cgroupDriver: systemd\n"
+#define STOPPED_RESOLVED \
+    "unit \nunit Id=systemd-resolved.service\nunit LoadState=loaded\nunit UnitFileState=enabled\n"
+
+TEST(each_host_gets_its_own_resolv_conf)
+{
+    const char *runs = RUNNING("systemd-resolved"), *left_over = with_file("", RESOLVEDS, "#");
+    const struct {
+        const char *settings, *lines, *before, *after;
+    } cases[] = {
+        {"", "", WITH_RESOLVEDS, WITHOUT},
+        {"", left_over, WITH_RESOLVEDS, WITHOUT},
+        {"", "", WITHOUT, WITHOUT},
+        {"", runs, WITHOUT, WITH_RESOLVEDS},
+        {"", runs, WITH_RESOLVEDS, WITH_RESOLVEDS},
+        {"", with_file(STOPPED_RESOLVED, RESOLVEDS, "#"), WITH_RESOLVEDS, WITH_RESOLVEDS},
+        {"", STOPPED_RESOLVED, WITH_RESOLVEDS, WITHOUT},
+        {"", runs, WITHOUT "resolvConf: /theirs\n", WITHOUT "resolvConf: /theirs\n"},
+        {"kubernetes: {kubelet: {resolvConf: /a}}", runs, WITH_RESOLVEDS,
+         WITHOUT "resolvConf: /a\n"},
+        {"kubernetes: {kubelet: {resolvConf: " RESOLVEDS "}}", "", WITHOUT, WITH_RESOLVEDS},
+    };
+    const struct step *const steps[] = {&step_kubelet, &step_kubelet_settings};
+    for (size_t i = 0; i < LENGTH(cases) * LENGTH(steps); i++) {
+        size_t row = i / LENGTH(steps);
+        const struct step *step = steps[i % LENGTH(steps)];
+        struct scene *scene = worker_scene(
+            cases[row].settings, str_format(JOINED RUNNING("kubelet") "%s", cases[row].lines));
+        scene_set_file(scene, KUBELET_UNIT, template_text("files/kubelet.service"));
+        scene_set_file(scene, CONFIG, cases[row].before);
+        struct plan *plan = plan_of(step, scene);
+        assert_int_equal(str_contains(summaries(plan), "restart kubelet"),
+                         !str_equal(cases[row].before, cases[row].after));
+        scene_follow(scene, plan);
+        assert_tree(tree_of(facts_text(scene->facts, CONFIG)), cases[row].after);
+        assert_plan(step, scene, "");
+    }
+}
+
+TEST(a_resolv_conf_dropped_from_the_inventory_gives_way_to_the_hosts)
+{
+    struct scene *scene =
+        worker_scene("kubernetes: {kubelet: {resolvConf: /a}}",
+                     with_file(JOINED RUNNING("systemd-resolved"), CONFIG, WITHOUT));
+    scene_run(scene, &step_kubelet_settings);
+    scene->cluster = cluster_of("");
+    assert_tree(tree_of(text_written(plan_of(&step_kubelet_settings, scene), CONFIG)),
+                WITH_RESOLVEDS);
+}
+
+static const char *resolv_conf_passed_on(const char *settings)
+{
+    struct scene *scene = master_scene(settings, JOINED RUNNING("systemd-resolved"));
+    scene_add_object(scene, DEFAULTS, json_pack("{s:{s:s}}", "data", "kubelet", WITH_RESOLVEDS));
+    json_t *patch = action_with(plan_of(&step_kubelet_defaults, scene), "join later")->object;
+    scene_add_object(scene, DEFAULTS, patch);
+    assert_plan(&step_kubelet_defaults, scene, "");
+    return str_or(json_text(tree_of(json_text(patch, "data.kubelet")), "resolvConf"), "none");
+}
+
+TEST(the_masters_resolv_conf_is_not_passed_on)
+{
+    assert_string_equal(resolv_conf_passed_on(""), "none");
+    assert_string_equal(resolv_conf_passed_on("kubernetes: {kubelet: {resolvConf: " RESOLVEDS "}}"),
+                        RESOLVEDS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -69,6 +140,9 @@ int main(void)
         cmocka_unit_test(a_kubelet_is_not_started_before_it_joins),
         cmocka_unit_test(nodes_that_join_later_get_the_settings_too),
         cmocka_unit_test(a_systemd_reload_under_gpu_containers_needs_consent),
+        cmocka_unit_test(each_host_gets_its_own_resolv_conf),
+        cmocka_unit_test(a_resolv_conf_dropped_from_the_inventory_gives_way_to_the_hosts),
+        cmocka_unit_test(the_masters_resolv_conf_is_not_passed_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
