@@ -68,8 +68,10 @@ static int decide_dns(const struct scene *scene, struct plan *plan, struct error
                   .image = DNS_TEST_IMAGE,
                   .command = json_pack("[s, s, s]", "sh", "-c", script),
                   .expected = str_format("Name:\t%s", name),
-                  .hint = "check that CoreDNS runs (`kubectl -n kube-system get pods`), and that "
-                          "no firewall drops UDP port 8472 between the nodes",
+                  .hint =
+                      "check that CoreDNS runs (`kubectl -n kube-system get pods`), that "
+                      "the host has a name server and a route to the services' subnet, and that "
+                      "no firewall drops UDP port 8472 between the nodes",
                   .proof = proof,
               });
     return 0;

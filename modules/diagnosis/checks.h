@@ -17,7 +17,9 @@ const char *probed(const struct scene *scene, const char *key);
 host_check check_cpu, check_memory, check_disk, check_clock, check_machine_id, check_ports,
     check_leftovers;
 /* network.c */
-host_check check_address_is_own, check_subnets_are_free, check_interface;
+host_check check_address_is_own, check_subnets_are_free, check_interface, check_service_route;
+/* name_servers.c */
+host_check check_name_server;
 /* supplies.c: these read the answer to supplies_inquiry(). */
 const char *supplies_inquiry(const struct scene *scene);
 host_check check_repositories, check_registries, check_headers, check_driver_choice,

@@ -45,6 +45,47 @@ int check_interface(const struct scene *scene, struct error *err)
                  master, nearer);
 }
 
+static bool lacks_default_route(const struct scene *scene)
+{
+    return str_equal(probed(scene, "default-route"), "none");
+}
+
+static const char *device_of(const struct scene *scene)
+{
+    struct strlist lines = facts_found(scene->facts, "device");
+    STRLIST_EACH(line, lines) {
+        struct strlist words = str_words(line);
+        if (words.count == 2 && str_equal(words.items[0], scene->address))
+            return words.items[1];
+    }
+    return "DEVICE";
+}
+
+/* The kernel wants a route for a packet before kube-proxy's rules can redirect it. */
+int check_service_route(const struct scene *scene, struct error *err)
+{
+    const char *services = scene->target->service_cidr;
+    struct strlist routes = facts_found(scene->facts, "route");
+    if (!lacks_default_route(scene) || !subnet_or_address_parse(services, &(struct subnet){0}))
+        return 0;
+    STRLIST_EACH(route, routes)
+        if (lies_in(services, route))
+            return 0;
+    return found(err, NULL,
+                 str_format("run `ip route add %s dev %s src %s` on the host, and add that route "
+                            "to its network configuration, so that it outlasts a reboot",
+                            services, shell_quote(device_of(scene)), scene->address),
+                 "it has no default route and none to the services' subnet %s, so its pod network "
+                 "could not reach the API",
+                 services);
+}
+
+/* The route that check_service_route() asks for. */
+static bool is_service_route(const struct scene *scene, const char *route)
+{
+    return lacks_default_route(scene) && str_equal(route, scene->target->service_cidr);
+}
+
 /* A wider route, as a VPN has, only loses a part that is probably unused. */
 static const char *claim_on(const struct scene *scene, const char *subnet)
 {
@@ -54,7 +95,7 @@ static const char *claim_on(const struct scene *scene, const char *subnet)
         if (overlap(network, subnet) && !str_contains(probed(scene, "old-bridge"), network))
             return str_format("network %s", network);
     STRLIST_EACH(route, routes)
-        if (lies_in(route, subnet))
+        if (lies_in(route, subnet) && !is_service_route(scene, route))
             return str_format("route to %s", route);
     STRLIST_EACH(resolver, resolvers)
         if (lies_in(resolver, subnet))

@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "checks/checks.h"
 #include "diagnosis/checks.h"
+#include "host/resolver.h"
 
 static int check_kubelet_package(const struct scene *scene, struct error *err)
 {
@@ -74,6 +75,8 @@ static const struct {
     {"duplicate-address", check_address_is_own, BEFORE_JOINING},
     {"interface", check_interface, BEFORE_JOINING},
     {"subnets", check_subnets_are_free, AT_FIRST_SIGHT},
+    {"service-route", check_service_route, BEFORE_JOINING},
+    {"name-server", check_name_server, BEFORE_JOINING},
     {"ports", check_ports, AT_FIRST_SIGHT},
     {"leftovers", check_leftovers, AT_FIRST_SIGHT},
     {"kernel", check_kernel, ON_OWN_HOSTS},
@@ -129,6 +132,8 @@ const struct step step_preflight = {
     .name = "preflight",
     .decide = decide_preflight,
     .inquiry = supplies_inquiry,
+    .files = LIST_OF(RESOLV_CONF, RESOLVEDS_CONF),
+    .services = LIST_OF(RESOLVED_SERVICE),
     .packages = LIST_OF("kubelet"),
     .probes = LIST_OF("probes/preflight.sh", SPACE_PROBE),
 };

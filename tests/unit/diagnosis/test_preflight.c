@@ -1,6 +1,7 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/steps/probe.h"
 
 #include "base/file.h"
+#include "workflows/workflows.h"
 
 /* The checks that refuse the host, in their order. */
 static const char *refusals(const struct scene *scene)
@@ -91,6 +92,99 @@ TEST(the_manual_has_a_row_for_every_check)
             assert_contains(manual, str_format("\n| `%s` |", name));
 }
 
+/* The facts that the probe gives on a host with these routes. */
+static struct scene *routed(const char *routes)
+{
+    const char *ip = str_format("ip() { case $* in\n*route*) echo %s ;;\n*cni0*) ;;\n"
+                                "*) echo '2: eno1 inet 198.51.100.5/24'\n"
+                                "echo '3: bond0.7 inet 192.0.2.21/24' ;;\nesac; }\n",
+                                shell_quote(routes));
+    const char *probe = replaced(probe_script("probes/preflight.sh"), "/etc/", "/nowhere/");
+    struct strlist lines = str_lines(shell_output(str_format("%s%s", ip, probe), NULL));
+    struct strbuf kept = {0};
+    STRLIST_EACH(line, lines)
+        if (str_contains(line, "route") || str_starts(line, "found device "))
+            strbuf_addf(&kept, "%s\n", line);
+    return worker_scene("", strbuf_text(&kept));
+}
+
+#define LOCAL_ROUTE "192.0.2.0/24 dev bond0.7 scope link\n"
+
+TEST(the_services_need_a_route)
+{
+    assert_string_equal(refusals(routed(LOCAL_ROUTE "default via 192.0.2.1 dev bond0.7")), "");
+    assert_string_equal(refusals(routed(LOCAL_ROUTE "10.0.0.0/8 via 192.0.2.1 dev bond0.7")), "");
+    assert_string_equal(refusals(routed(LOCAL_ROUTE "unreachable default")), "service-route");
+    assert_string_equal(refusals(routed("10.96.0.0/24 dev eno1")), "subnets service-route");
+    assert_contains(refusal_of(&step_preflight, routed(LOCAL_ROUTE))->hint,
+                    "`ip route add 10.96.0.0/12 dev bond0.7 src 192.0.2.21`");
+}
+
+TEST(the_route_that_the_hint_asks_for_is_no_overlap)
+{
+    assert_string_equal(refusals(routed(LOCAL_ROUTE "10.96.0.0/12 dev bond0.7 scope link")), "");
+    assert_string_equal(refusals(routed("default via 192.0.2.1\n10.96.0.0/12 via 192.0.2.2")),
+                        "subnets");
+}
+
+#define RESOLV_CONF "/etc/resolv.conf"
+#define RESOLVEDS "/run/systemd/resolve/resolv.conf"
+#define SERVER "nameserver 192.0.2.1\n"
+
+TEST(pods_need_a_name_server_that_is_not_their_own_loopback)
+{
+    const struct {
+        const char *text, *refusal;
+    } cases[] = {
+        {"search a\n  nameserver\t192.0.2.1 # ours\r\n", ""},
+        {"nameserver fe80::1%eth0\n", ""},
+        {SERVER SERVER SERVER "nameserver 127.0.0.1\n", ""},
+        {"", "name-server"},
+        {"# " SERVER "nameserver\n", "name-server"},
+        {"nameserver 127.0.1.1\n", "name-server"},
+        {"nameserver ::1\n", "name-server"},
+        {SERVER "nameserver 127.0.0.1\n", "name-server"},
+        {NULL, "name-server"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct scene *scene = worker_scene("", "");
+        scene_set_file(scene, RESOLV_CONF, cases[i].text);
+        assert_string_equal(refusals(scene), cases[i].refusal);
+    }
+    assert_string_equal(refusals(worker_scene("", with_file(JOINED, RESOLV_CONF, "#"))), "");
+}
+
+TEST(the_file_that_counts_is_the_kubelets)
+{
+    struct scene *scene = worker_scene("", RUNNING("systemd-resolved"));
+    scene_set_file(scene, RESOLVEDS, "# No DNS servers known.\n");
+    assert_contains(refusal_of(&step_preflight, scene)->message, RESOLVEDS);
+    scene_set_file(scene, RESOLVEDS, SERVER);
+    scene_set_file(scene, RESOLV_CONF, "nameserver 127.0.0.53\n");
+    assert_string_equal(refusals(scene), "");
+
+    scene->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: /own}}");
+    assert_contains(refusal_of(&step_preflight, scene)->message, "/own");
+    scene->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: ''}}");
+    assert_string_equal(refusals(scene), "name-server");
+}
+
+TEST(a_site_without_a_name_server_is_shown_a_way)
+{
+    struct scene *scene = worker_scene("", with_file("", RESOLV_CONF, "#"));
+    const char *hint = refusal_of(&step_preflight, scene)->hint;
+    assert_contains(hint, "`echo nameserver 192.0.2.10 >/etc/resolv.pods.conf`");
+    assert_contains(hint, "`kubernetes.kubelet.resolvConf`");
+
+    scene->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: /etc/resolv.pods.conf}}");
+    scene_set_file(scene, "/etc/resolv.pods.conf", "nameserver 192.0.2.10\n");
+    assert_string_equal(refusals(scene), "");
+
+    struct run_options options = {.parallel = 1};
+    assert_contains(run_new(scene->cluster, &workflow_up, &options)->facts_script,
+                    "/etc/resolv.pods.conf");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -100,6 +194,11 @@ int main(void)
         cmocka_unit_test(twins_are_named),
         cmocka_unit_test(a_silent_registry_stops_only_a_runtime_that_gkube_configures),
         cmocka_unit_test(the_manual_has_a_row_for_every_check),
+        cmocka_unit_test(the_services_need_a_route),
+        cmocka_unit_test(the_route_that_the_hint_asks_for_is_no_overlap),
+        cmocka_unit_test(pods_need_a_name_server_that_is_not_their_own_loopback),
+        cmocka_unit_test(the_file_that_counts_is_the_kubelets),
+        cmocka_unit_test(a_site_without_a_name_server_is_shown_a_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,7 @@ struct facts *facts_of(const char *lines)
     struct facts *facts =
         facts_parse(str_format("os debian\nos-version 12\nmachine x86_64\nkernel 6.1.0-40-amd64\n"
                                "flag systemd\nflag cgroup-v2\n%send\n",
-                               lines),
+                               with_file(lines, "/etc/resolv.conf", "nameserver 192.0.2.1\n")),
                     &err);
     if (!facts)
         fail_msg("%s", err.message);
