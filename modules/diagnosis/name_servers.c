@@ -26,11 +26,11 @@ static bool is_loopback(const char *server)
 }
 
 /* NULL if the file will do. */
-static const char *fault_of(const char *text)
+static const char *fault_of(const struct facts *facts, const char *path)
 {
-    if (!text)
+    if (!facts_has_path(facts, path))
         return "does not exist, so no pod could start";
-    struct strlist servers = servers_in(text);
+    struct strlist servers = servers_in(facts_text(facts, path));
     STRLIST_EACH(server, servers)
         if (is_loopback(server))
             return str_format("names %s, so CoreDNS would forward to itself and exit", server);
@@ -59,7 +59,7 @@ int check_name_server(const struct scene *scene, struct error *err)
                      "and exit");
 
     path = str_or(path, host_resolv_conf(scene->facts));
-    const char *fault = fault_of(facts_text(scene->facts, path));
+    const char *fault = fault_of(scene->facts, path);
     return fault
                ? found(err, NULL, remedy(scene), "%s, which the kubelet would use, %s", path, fault)
                : 0;

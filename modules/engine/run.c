@@ -25,7 +25,9 @@ static const char *script_for(const struct cluster *cluster, const struct workfl
     add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, "probes/lease.sh"));
     add_all_once(&query.paths, LIST_OF(KUBEADM_MARK, ADOPTED_MARK));
     add_all_once(&query.files, LIST_OF(HOST_RECORD, ADMIN_CONF, CLUSTER_CA, API_SERVER_MANIFEST));
-    add_all_once(&query.files, LIST_OF(json_text(cluster->kubernetes.kubelet, "resolvConf")));
+    const char *resolv_conf = json_text(cluster->kubernetes.kubelet, "resolvConf");
+    add_all_once(&query.files, LIST_OF(resolv_conf));
+    add_all_once(&query.paths, LIST_OF(resolv_conf));
     add_all_once(&query.paths, LIST_OF(JOINED_MARK, KUBELET_CONF, CLUSTER_CA_KEY, ETCD_DATA));
     add_all_once(&query.services, LIST_OF("kubelet.service"));
     add_all_once(&query.packages, LIST_OF("dpkg"));

@@ -64,6 +64,16 @@ const char *kubelet_merged(struct kubelet_merge merge, struct error *err)
     return json_equal(original, config) ? merge.original : yaml_write(config);
 }
 
+static int check_resolv_conf(const struct facts *facts, const json_t *wanted, struct error *err)
+{
+    const char *path = json_text(wanted, "resolvConf");
+    if (str_empty(path) || facts_has_path(facts, path))
+        return 0;
+    error_set(err, ERROR_CHECK, "%s does not exist, and no pod starts without it", path);
+    return fail_hint(err, "create it on the host, or take `kubernetes.kubelet.resolvConf` out of "
+                          "the inventory");
+}
+
 int plan_kubelet_config(struct plan *plan, const char *path, const json_t *wanted,
                         struct error *err)
 {
@@ -83,7 +93,7 @@ int plan_kubelet_config(struct plan *plan, const char *path, const json_t *wante
         !was_edited(scene->facts, path, &merge.original))
         merge.original = merge.text;
     const char *text = kubelet_merged(merge, err);
-    if (!text)
+    if (!text || (text != merge.text && check_resolv_conf(scene->facts, wanted, err)))
         return -1;
     plan_file(plan, (struct file_change){path, text, .pending = "kubelet"});
     return 0;

@@ -82,9 +82,9 @@ TEST(each_host_gets_its_own_resolv_conf)
         {"", with_file(STOPPED_RESOLVED, RESOLVEDS, "#"), WITH_RESOLVEDS, WITH_RESOLVEDS},
         {"", STOPPED_RESOLVED, WITH_RESOLVEDS, WITHOUT},
         {"", runs, WITHOUT "resolvConf: /theirs\n", WITHOUT "resolvConf: /theirs\n"},
-        {"kubernetes: {kubelet: {resolvConf: /a}}", runs, WITH_RESOLVEDS,
-         WITHOUT "resolvConf: /a\n"},
-        {"kubernetes: {kubelet: {resolvConf: " RESOLVEDS "}}", "", WITHOUT, WITH_RESOLVEDS},
+        {"kubernetes: {kubelet: {resolvConf: /a}}", RUNNING("systemd-resolved") "path /a\n",
+         WITH_RESOLVEDS, WITHOUT "resolvConf: /a\n"},
+        {"kubernetes: {kubelet: {resolvConf: " RESOLVEDS "}}", left_over, WITHOUT, WITH_RESOLVEDS},
     };
     const struct step *const steps[] = {&step_kubelet, &step_kubelet_settings};
     for (size_t i = 0; i < LENGTH(cases) * LENGTH(steps); i++) {
@@ -107,7 +107,7 @@ TEST(a_resolv_conf_dropped_from_the_inventory_gives_way_to_the_hosts)
 {
     struct scene *scene =
         worker_scene("kubernetes: {kubelet: {resolvConf: /a}}",
-                     with_file(JOINED RUNNING("systemd-resolved"), CONFIG, WITHOUT));
+                     with_file(JOINED RUNNING("systemd-resolved") "path /a\n", CONFIG, WITHOUT));
     scene_run(scene, &step_kubelet_settings);
     scene->cluster = cluster_of("");
     assert_tree(tree_of(text_written(plan_of(&step_kubelet_settings, scene), CONFIG)),
@@ -131,6 +131,14 @@ TEST(the_masters_resolv_conf_is_not_passed_on)
                         RESOLVEDS);
 }
 
+TEST(a_node_is_not_given_a_resolv_conf_that_it_lacks)
+{
+    struct scene *scene = node_with("kubernetes: {kubelet: {resolvConf: /a}}", WITHOUT);
+    assert_contains(refusal_of(&step_kubelet, scene)->message, "/a does not exist");
+    scene_set_file(scene, "/a", "");
+    assert_contains(text_written(plan_of(&step_kubelet, scene), CONFIG), "resolvConf: /a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -143,6 +151,7 @@ int main(void)
         cmocka_unit_test(each_host_gets_its_own_resolv_conf),
         cmocka_unit_test(a_resolv_conf_dropped_from_the_inventory_gives_way_to_the_hosts),
         cmocka_unit_test(the_masters_resolv_conf_is_not_passed_on),
+        cmocka_unit_test(a_node_is_not_given_a_resolv_conf_that_it_lacks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
