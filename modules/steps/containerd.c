@@ -285,13 +285,14 @@ static int decide_containerd(const struct scene *scene, struct plan *plan, struc
                   "into the tables of version 3",
                   config.program);
 
+    unsigned turns = plan_limits(plan, "containerd");
     /* Containers outlive containerd, unless its unit takes them or Docker down with it. */
     plan_service(plan,
                  (struct service_state){
                      .name = "containerd",
                      .health = "ctr plugins ls | grep -E 'grpc\\.v1 +cri .* ok'",
                      .restart_effects =
-                         facts_service(facts, "containerd").kills_children ? EFFECT_DISRUPT : 0,
+                         facts_service(facts, "containerd").kills_children ? EFFECT_DISRUPT : turns,
                  });
     return 0;
 }
@@ -326,7 +327,7 @@ const struct step step_containerd = {
     .applies = uses_containerd,
     .decide = decide_containerd,
     .needs = LIST_OF("runtime-packages", "registries", "system"),
-    .files = LIST_OF(CONFIG, EDITS(CONFIG)),
+    .files = LIST_OF(CONFIG, EDITS(CONFIG), LIMITS_DROP_IN("containerd")),
     .probes = LIST_OF(CONTAINERD_IMPORTS, RUNTIME_UNITS),
     .services = LIST_OF("containerd.service"),
 };

@@ -12,6 +12,7 @@ extern const struct step step_containerd, step_docker, step_cri_dockerd, step_un
 extern const struct step step_nvidia_docker, step_device_links, step_undo_device_links;
 extern const struct step step_proxy, step_data_disk, step_data_dir, step_registries;
 extern const struct step step_undo_proxy, step_undo_data_dir, step_undo_registries;
+extern const struct step step_docker_limits, step_undo_limits, step_inotify, step_undo_inotify;
 extern const struct step step_binaries, step_images, step_bundled_images;
 extern const struct step step_kubelet, step_kubelet_settings, step_kubelet_defaults;
 extern const struct step step_control_plane, step_join, step_join_master, step_leave_etcd;
@@ -44,6 +45,9 @@ extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal;
 #define ACCEPTS_VARIABLE "accept-nvidia-visible-devices-envvar-when-unprivileged"
 #define CNI_FOLDER "/opt/cni/bin"
 #define KUBELET_UNIT "/etc/systemd/system/kubelet.service"
+/* It sorts first, so that any other drop-in overrides it. */
+#define LIMITS_NAME "00-gkube-limits.conf"
+#define LIMITS_DROP_IN(service) "/etc/systemd/system/" service ".service.d/" LIMITS_NAME
 #define NOUVEAU_BLACKLIST "/etc/modprobe.d/gkube-nouveau.conf"
 #define DRIVER_MODULES_FILE "/etc/modules-load.d/gkube-nvidia.conf"
 #define PERSISTENCED_DROP_IN "/etc/systemd/system/nvidia-persistenced.service.d/gkube.conf"
@@ -66,6 +70,9 @@ bool uses_docker(const struct scene *scene);
 void set_cri_dockerd_gate(json_t *settings, const struct scene *scene);
 bool uses_dockershim(const struct scene *scene);
 bool uses_containerd(const struct scene *scene);
+/* Raises the limits that a runtime's containers inherit, and gives the effects that this adds to
+ * its restart. The step must read LIMITS_DROP_IN(service), and have the probe RUNTIME_UNITS. */
+unsigned plan_limits(struct plan *plan, const char *service);
 /* The kernel modules among `names` that are not loaded get loaded. */
 struct action *plan_modules(struct plan *plan, struct strlist names);
 

@@ -94,5 +94,5 @@ const struct step step_forget = {
     .decide = decide_forget,
     .needs = LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
                      "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit",
-                     "undo-sharing", "undo-gpushare", "undo-api-proxy"),
+                     "undo-sharing", "undo-gpushare", "undo-api-proxy", "undo-limits"),
 };

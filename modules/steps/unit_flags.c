@@ -19,6 +19,15 @@ static struct strlist paths_in(struct strlist values)
     return paths;
 }
 
+struct strlist unit_files(const struct facts *facts, const char *service)
+{
+    struct strlist paths = paths_in(property(facts, service, "FragmentPath=")),
+                   drop_ins = paths_in(property(facts, service, "DropInPaths="));
+    STRLIST_EACH(path, drop_ins)
+        strlist_add(&paths, path);
+    return paths;
+}
+
 static const char *without_comments(const char *text)
 {
     struct strlist lines = str_lines(str_or(text, "")), kept = {0};

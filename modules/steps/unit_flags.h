@@ -5,6 +5,9 @@
 
 #define RUNTIME_UNITS "probes/runtime-units.sh"
 
+/* The unit's file, and then its drop-ins in their order. */
+struct strlist unit_files(const struct facts *facts, const char *service);
+
 struct unit_flag {
     const char *name;      /* as the unit spells it; NULL if it does not pass the flag */
     struct strlist values; /* one for each time; "true" for a flag without a value */

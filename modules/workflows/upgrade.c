@@ -10,9 +10,9 @@
 #include "workflows/adoption.h"
 #include "workflows/workflows.h"
 
-#define SETTLE                                                                      \
-    &step_containerd, &step_docker, &step_cri_dockerd, &step_toolkit, &step_driver, \
-        &step_fabric_manager, &step_nvidia_smi, &step_device_links, &step_kubelet,  \
+#define SETTLE                                                                                   \
+    &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, &step_toolkit,       \
+        &step_driver, &step_fabric_manager, &step_nvidia_smi, &step_device_links, &step_kubelet, \
         &step_kubelet_defaults, &step_scheduler
 #define PROVE &step_ready, &step_gpus, &step_dns, &step_cuda
 

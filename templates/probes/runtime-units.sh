@@ -6,3 +6,7 @@ for service in containerd docker; do
         show_file "$file"
     done
 done
+
+# And the limits that it has where those files set none.
+systemctl show -p DefaultLimitNOFILE -p DefaultLimitNOFILESoft -p DefaultLimitMEMLOCK -p DefaultLimitMEMLOCKSoft |
+    found default-limit
