@@ -92,7 +92,8 @@ const struct step step_forget = {
     .name = "forget",
     .applies = is_stamped,
     .decide = decide_forget,
-    .needs = LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
-                     "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit",
-                     "undo-sharing", "undo-gpushare", "undo-api-proxy", "undo-limits"),
+    .needs =
+        LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
+                "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit", "undo-sharing",
+                "undo-gpushare", "undo-api-proxy", "undo-limits", "undo-inotify"),
 };

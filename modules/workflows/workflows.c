@@ -9,7 +9,7 @@
 
 /* clang-format off */
 #define PREPARE &step_preflight, &step_adoption, &step_identity, &step_readmit, &step_nouveau, \
-    &step_sources, &step_tools, &step_system, &step_firewall, &step_api_proxy, \
+    &step_sources, &step_tools, &step_system, &step_inotify, &step_firewall, &step_api_proxy, \
     &step_repositories, &step_nvidia_docker, &step_runtime_packages, &step_selinux, \
     &step_proxy, &step_data_disk, &step_data_dir, &step_registries, \
     &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, &step_toolkit, \
@@ -39,7 +39,7 @@ static const struct step *const renew_certs[] = {
     &step_undo_api_proxy, \
     &step_undo_cri_dockerd, &step_undo_firewall, &step_undo_selinux, &step_undo_device_links, \
     &step_undo_proxy, &step_undo_data_dir, &step_undo_registries, \
-    &step_undo_sharing, &step_undo_gpushare, &step_undo_limits, \
+    &step_undo_sharing, &step_undo_gpushare, &step_undo_limits, &step_undo_inotify, \
     &step_undo_system, &step_undo_containerd, &step_undo_docker, &step_undo_toolkit
 
 static const struct step *const remove_node[] = {LEAVE, &step_leave_notebooks, &step_forget};
