@@ -56,9 +56,12 @@ void node_facts_add_pod(struct node_facts *facts, const json_t *object)
     pod.stays = str_equal(controller, "DaemonSet") || str_equal(controller, "Node");
 
     json_t *labels = json_at(object, "metadata.labels");
-    bool is_ours =
-        str_equal(pod.namespace, "kube-system") &&
-        (str_equal(json_member(labels, "k8s-app"), "kube-dns") || json_member(labels, TEST_LABEL));
+    bool is_system = str_equal(pod.namespace, "kube-system");
+    if (is_system && str_equal(json_member(labels, "k8s-app"), "kube-dns"))
+        pod.dns_placement = json_pack(
+            "{s:o*, s:o*}", "tolerations", json_deep_copy(json_at(object, "spec.tolerations")),
+            "nodeSelector", json_deep_copy(json_at(object, "spec.nodeSelector")));
+    bool is_ours = pod.dns_placement || (is_system && json_member(labels, TEST_LABEL));
     pod.is_workload = !is_ours && (!pod.stays || pod.gpu_limits);
 
     /* Memory-backed volumes, which training jobs mount on /dev/shm, hold nothing that lasts. */

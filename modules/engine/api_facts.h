@@ -9,7 +9,8 @@
 
 struct pod {
     const char *namespace, *name, *uid;
-    json_t *plugin; /* if it is NVIDIA's device plugin: see plugin_container() */
+    json_t *plugin;        /* if it is NVIDIA's device plugin: see plugin_container() */
+    json_t *dns_placement; /* if it is CoreDNS's: its tolerations and nodeSelector */
     bool has_controller, has_local_data, is_ending;
     long gpus;
     json_t *gpu_limits; /* shares of GPUs too: see pod_gpu_limits() */

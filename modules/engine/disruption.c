@@ -4,9 +4,11 @@
  * slot of a node that did not come back is never given to another.
  */
 #include "engine/internal.h"
+#include "engine/placement.h"
 
 #define DRAIN_TIMEOUT MINUTES(15)
 #define RETURN_TIMEOUT MINUTES(10)
+#define DRAINING_EFFECTS (EFFECT_DISRUPT | EFFECT_STOP_GPU_PODS)
 
 /* With the lock held. Wakes now and then to notice an interruption or the run's deadline. */
 static int await_progress(struct run *run, const char *awaited, struct error *err)
@@ -61,6 +63,7 @@ int disruption_reserve(struct job *job, struct error *err)
     bool in_service = facts_joined(member->facts) || member->facts->workloads.count;
     if (!result && in_service && cluster_outlives_run(&job->scene))
         result = take_slot(job, err);
+    member->is_being_drained = job->took_slot && plan_effects(&job->plan) & DRAINING_EFFECTS;
     pthread_mutex_unlock(&run->lock);
     return result;
 }
@@ -76,8 +79,41 @@ static int set_cordon(struct job *job, bool cordoned, struct error *err)
     return 0;
 }
 
+static bool leaves_the_cluster(const struct scene *scene)
+{
+    return scene->purpose == TO_SHRINK ||
+           (scene->purpose == TO_DESTROY && !facts_adopted(scene->facts));
+}
+
+enum dns_fate {
+    DNS_UNDECIDED,
+    DNS_MOVES,
+    DNS_STAYS
+};
+
+/* With nowhere to go it would be down until the node is uncordoned, which may wait for a proof that
+ * needs it. */
+static int decide_dns_fate(struct job *job, const struct pod *pod, enum dns_fate *fate,
+                           struct error *err)
+{
+    json_t *nodes = job_list_open_nodes(job, err);
+    if (!nodes)
+        return -1;
+    *fate = pod_fits_any(pod->dns_placement, nodes) ? DNS_MOVES : DNS_STAYS;
+    if (*fate == DNS_STAYS && leaves_the_cluster(&job->scene))
+        run_emit(job->run, (struct event){
+                               EVENT_WARNING, job->member->host, job->task->step->name,
+                               .message = "no other node can run CoreDNS, so the cluster loses its "
+                                          "DNS with this one: uncordon or mend another, or remove "
+                                          "its taints"});
+    else if (*fate == DNS_STAYS)
+        job_note(job, "CoreDNS stays, because no other node can run it");
+    return 0;
+}
+
 /* Asks every pod to leave, and names those that are still there. */
-static int evict_round(struct job *job, bool first, struct strbuf *remaining, struct error *err)
+static int evict_round(struct job *job, bool first, enum dns_fate *dns, struct strbuf *remaining,
+                       struct error *err)
 {
     struct node_facts node;
     if (node_facts_read(job->run->kube, node_name(job->member->host), &node, err))
@@ -86,11 +122,12 @@ static int evict_round(struct job *job, bool first, struct strbuf *remaining, st
         const struct pod *pod = &node.pods[i];
         if (!pod->gpu_limits && !(plan_effects(&job->plan) & EFFECT_DISRUPT))
             continue;
-        /* CoreDNS has nowhere else to go, and the node's proof needs it. */
-        if (!pod->is_workload && job->run->cluster->host_count == 1)
-            continue;
         /* Without a kubelet to confirm it, an evicted pod never goes. */
         if (pod->stays || (pod->is_ending && !node_is_ready(node.node)))
+            continue;
+        if (pod->dns_placement && *dns == DNS_UNDECIDED && decide_dns_fate(job, pod, dns, err))
+            return -1;
+        if (pod->dns_placement && *dns == DNS_STAYS)
             continue;
         /* It may have arrived after consent was judged. */
         if ((pod->is_workload && !(job->member->approved & EFFECT_DISRUPT)) ||
@@ -147,10 +184,11 @@ static int drain(struct job *job, struct error *err)
     if (job->run->options.wishes.waits_for_jobs && await_jobs(job, err))
         return -1;
     millis deadline = run_deadline(job->run, DRAIN_TIMEOUT);
+    enum dns_fate dns = DNS_UNDECIDED;
     for (bool first = true;; first = false) {
         SCRATCH(scratch);
         struct strbuf remaining = {0};
-        if (lease_check(job->run, err) || evict_round(job, first, &remaining, err))
+        if (lease_check(job->run, err) || evict_round(job, first, &dns, &remaining, err))
             return -1;
         if (!remaining.data)
             return 0;
@@ -180,7 +218,7 @@ int disruption_begin(struct job *job, struct error *err)
 
     json_t *node = job->scene.node.node;
     if (!node || !job->scene.api_answers || !cluster_outlives_run(&job->scene) ||
-        !(plan_effects(&job->plan) & (EFFECT_DISRUPT | EFFECT_STOP_GPU_PODS)))
+        !(plan_effects(&job->plan) & DRAINING_EFFECTS))
         return 0;
     if (lease_check(job->run, err))
         return -1;
@@ -222,9 +260,7 @@ int disruption_end(struct job *job, bool succeeded, struct error *err)
     struct run *run = job->run;
     struct error later = {0};
     int result = 0;
-    bool leaves = job->scene.purpose == TO_SHRINK ||
-                  (job->scene.purpose == TO_DESTROY && !facts_adopted(job->scene.facts));
-    if (leaves && job->drained)
+    if (leaves_the_cluster(&job->scene) && job->drained)
         job->drained = job->cordoned = false;
     /* One that was not Ready before may need the steps that follow this one. */
     if (succeeded && job->drained && node_is_ready(job->scene.node.node))
@@ -237,6 +273,7 @@ int disruption_end(struct job *job, bool succeeded, struct error *err)
 
     pthread_mutex_lock(&run->lock);
     job->member->want_to_be_alone--;
+    job->member->is_being_drained = false;
     if (job->took_slot && is_broken) {
         run->left_broken = job->member->host;
     } else if (job->took_slot) {

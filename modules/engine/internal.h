@@ -114,6 +114,9 @@ void chain_extend(struct run *run);
 /* job.c: decides and carries out a task, on the calling thread. */
 enum outcome job_perform(struct job *job, struct error *err);
 
+/* placement.c: the Nodes that take new pods, but for the job's own and those on their way out. */
+json_t *job_list_open_nodes(struct job *job, struct error *err);
+
 /* disruption.c */
 int disruption_reserve(struct job *job, struct error *err);
 int disruption_begin(struct job *job, struct error *err);

@@ -86,5 +86,10 @@ int job_observe(struct job *job, bool afresh, struct error *err)
         return -1;
     if (stale && step->objects)
         job->scene.objects = api_objects_read(kube, list_of(step->objects), err);
-    return step->objects && !job->scene.objects ? -1 : 0;
+    if (step->objects && !job->scene.objects)
+        return -1;
+    if (!job->alone || !step->reads_open_nodes || !step->reads_open_nodes(&job->scene))
+        return 0;
+    job->scene.open_nodes = job_list_open_nodes(job, err);
+    return job->scene.open_nodes ? 0 : -1;
 }

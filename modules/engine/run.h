@@ -75,6 +75,7 @@ struct member {
     unsigned looks, edits_looked_at; /* under way, and when the latest began */
     size_t running, working;         /* its tasks; those that wait to be alone do not work */
     size_t want_to_be_alone;
+    bool is_being_drained; /* from before its cordon shows in the API */
     struct remote *idle[4];
     size_t idle_count;
 };

@@ -37,9 +37,10 @@ struct scene {
     const char *address; /* as the other nodes reach the host */
     struct platform platform;
     const struct facts *facts;
-    const char *answer;     /* to a step's inquiry, or NULL */
-    struct node_facts node; /* for steps that set `reads_node` */
-    const json_t *objects;  /* the step's `objects` that exist, by path */
+    const char *answer;       /* to a step's inquiry, or NULL */
+    struct node_facts node;   /* for steps that set `reads_node` */
+    const json_t *objects;    /* the step's `objects` that exist, by path */
+    const json_t *open_nodes; /* see `reads_open_nodes`; NULL if they were not read */
     bool api_answers;
     /* Steps that this one needs have changes planned, which the facts do not show yet. */
     bool ahead;
@@ -73,6 +74,9 @@ struct step {
     const char *const *files, *const *paths, *const *services, *const *packages, *const *sysctls;
     const char *const *probes, *const *objects;
     bool reads_node;
+    /* Whether it needs the Nodes that take new pods. They are listed only just before an action
+     * with effects, since a cluster may have thousands. May be NULL. */
+    bool (*reads_open_nodes)(const struct scene *scene);
     /* A second look that depends on the first: a script that changes nothing, or NULL. It runs
      * once, before anything is predicted. A workflow has at most one step with this. */
     const char *(*inquiry)(const struct scene *scene);

@@ -1,0 +1,81 @@
+#include "engine/placement.h"
+
+#include "engine/internal.h"
+
+#define UNCORDONED_NODES "/api/v1/nodes?fieldSelector=spec.unschedulable=false"
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return str_or(json_text(object, key), "");
+}
+
+/* An empty key or effect stands for all. */
+static bool tolerates(const json_t *toleration, const json_t *taint)
+{
+    const char *key = text_at(toleration, "key"), *effect = text_at(toleration, "effect");
+    const char *comparison = str_or(json_text(toleration, "operator"), "Equal");
+    if ((*key && !str_equal(key, text_at(taint, "key"))) ||
+        (*effect && !str_equal(effect, text_at(taint, "effect"))))
+        return false;
+    return str_equal(comparison, "Exists") ||
+           (str_equal(comparison, "Equal") &&
+            str_equal(text_at(toleration, "value"), text_at(taint, "value")));
+}
+
+static bool repels(const json_t *taint, const json_t *spec)
+{
+    JSON_EACH(toleration, json_at(spec, "tolerations"))
+        if (tolerates(toleration, taint))
+            return false;
+    return !str_equal(json_text(taint, "effect"), "PreferNoSchedule");
+}
+
+static bool fits(const json_t *spec, const json_t *node)
+{
+    JSON_EACH(taint, json_at(node, "spec.taints"))
+        if (repels(taint, spec))
+            return false;
+    const json_t *wanted = json_at(spec, "nodeSelector");
+    struct strlist keys = json_keys(wanted);
+    STRLIST_EACH(key, keys)
+        if (!json_equal(json_object_get(wanted, key),
+                        json_object_get(json_at(node, "metadata.labels"), key)))
+            return false;
+    return true;
+}
+
+bool pod_fits_any(const json_t *spec, const json_t *nodes)
+{
+    JSON_EACH(node, nodes)
+        if (fits(spec, node))
+            return true;
+    return false;
+}
+
+static void keep_if_open(const json_t *node, void *nodes)
+{
+    if (!node_is_ready(node) || json_is_true(json_at(node, "spec.unschedulable")))
+        return;
+    json_array_append(nodes, json_pack("{s:{s:s?, s:o*}, s:{s:o*}}", "metadata", "name",
+                                       json_text(node, "metadata.name"), "labels",
+                                       json_deep_copy(json_at(node, "metadata.labels")), "spec",
+                                       "taints", json_deep_copy(json_at(node, "spec.taints"))));
+}
+
+json_t *job_list_open_nodes(struct job *job, struct error *err)
+{
+    json_t *listed = json_array(), *open = json_array();
+    if (kube_list(job->run->kube, UNCORDONED_NODES, keep_if_open, listed, err))
+        return NULL;
+
+    struct strlist closing = {0};
+    pthread_mutex_lock(&job->run->lock);
+    EACH_MEMBER(member, job->run)
+        if (member == job->member || member->is_being_drained)
+            strlist_add(&closing, node_name(member->host));
+    pthread_mutex_unlock(&job->run->lock);
+    JSON_EACH(node, listed)
+        if (!strlist_has(closing, text_at(node, "metadata.name")))
+            json_array_append(open, node);
+    return open;
+}
