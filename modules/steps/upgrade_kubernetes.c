@@ -1,6 +1,7 @@
 /* Moves one node to the target's Kubernetes: kubeadm, then what kubeadm manages, then the kubelet.
  */
 #include "base/version.h"
+#include "engine/placement.h"
 #include "steps/kubeadm.h"
 #include "steps/registries.h"
 #include "steps/upgrade.h"
@@ -69,19 +70,38 @@ static bool runs_version(const json_t *node, const void *version)
            version_compare(json_text(node, "status.nodeInfo.kubeletVersion"), version) == 0;
 }
 
+static bool goes_first(const struct scene *scene)
+{
+    json_t *config = cluster_configuration(scene, &(struct error){0});
+    return scene->host->is_master && config &&
+           version_compare(json_text(config, "kubernetesVersion"),
+                           scene->target->kubernetes_version) < 0;
+}
+
+/* `upgrade apply` first runs a Job, which tolerates only the masters' taint, and fails if that
+ * stays Pending. It skips the Job by itself only if every node is cordoned. */
+static bool job_has_no_node(const struct scene *scene)
+{
+    json_t *spec =
+        json_pack("{s:[{s:s, s:s}]}", "tolerations", "key",
+                  release_master_taint(scene->target->kubernetes_version), "effect", "NoSchedule");
+    return scene->open_nodes && !pod_fits_any(spec, scene->open_nodes);
+}
+
 static int decide_kubernetes(const struct scene *scene, struct plan *plan, struct error *err)
 {
     const char *version = scene->target->kubernetes_version;
-    json_t *config = cluster_configuration(scene, err);
-    if (!config)
+    if (!cluster_configuration(scene, err))
         return -1;
     if (!kubernetes_behind(scene))
         return 0;
 
-    bool is_first = scene->host->is_master &&
-                    version_compare(json_text(config, "kubernetesVersion"), version) < 0;
+    bool is_first = goes_first(scene);
     const char *verb = is_first ? str_format("apply v%s --yes", version) : "node";
-    const char *waived = strlist_join(json_to_strlist(kubeadm_waivers(scene)), ",");
+    struct strlist waivers = json_to_strlist(kubeadm_waivers(scene));
+    if (is_first && job_has_no_node(scene))
+        strlist_add(&waivers, "CreateJob");
+    const char *waived = strlist_join(waivers, ",");
     plan_new_kubeadm(
         plan,
         str_format("upgrade %s%s%s", verb, *waived ? " --ignore-preflight-errors=" : "", waived),
@@ -104,4 +124,5 @@ const struct step step_upgrade_kubernetes = {
     .decide = decide_kubernetes,
     .needs = LIST_OF("upgrade-begin"),
     .objects = LIST_OF(KUBEADM_CONFIG_MAP),
+    .reads_open_nodes = goes_first,
 };

@@ -79,6 +79,49 @@ TEST(only_the_first_master_applies_and_the_kubelet_comes_last)
                         "kubeadm\nkubelet");
 }
 
+static struct scene *first_master(const char *in_kubeadm)
+{
+    struct scene *scene =
+        master_scene("kubernetes: {version: 1.34.3}", JOINED "program kubelet v1.33.4\n");
+    first_action(scene, in_kubeadm);
+    return scene;
+}
+
+static const char *kubeadm_arguments(struct scene *scene, const char *open_nodes)
+{
+    scene->open_nodes = open_nodes ? tree_of(open_nodes) : NULL;
+    return script_variable(plan_of(&step_upgrade_kubernetes, scene)->actions, "arguments");
+}
+
+#define TAINTED(key) "{spec: {taints: [{key: " key ", effect: NoSchedule}]}}"
+
+TEST(kubeadms_job_is_waived_only_if_it_could_run_nowhere)
+{
+    struct scene *scene = first_master("v1.33.4");
+    const char *plain = "upgrade apply v1.34.3 --yes";
+    const char *waived = "upgrade apply v1.34.3 --yes --ignore-preflight-errors=CreateJob";
+    assert_string_equal(kubeadm_arguments(scene, "[]"), waived);
+    assert_string_equal(kubeadm_arguments(scene, "[" TAINTED("nvidia.com/gpu") "]"), waived);
+    assert_string_equal(kubeadm_arguments(scene, "[" TAINTED("CriticalAddonsOnly") "]"), waived);
+    assert_string_equal(kubeadm_arguments(scene, "[" TAINTED("nvidia.com/gpu") ", {}]"), plain);
+    assert_string_equal(
+        kubeadm_arguments(scene, "[" TAINTED("node-role.kubernetes.io/control-plane") "]"), plain);
+    assert_string_equal(kubeadm_arguments(scene, NULL), plain);
+    ((struct wishes *)scene->wishes)->skipped_checks = str_words("cpu");
+    assert_contains(kubeadm_arguments(scene, "[]"), "errors=NumCPU,CreateJob");
+    assert_string_equal(kubeadm_arguments(first_master("v1.34.3"), "[]"), "upgrade node");
+}
+
+TEST(only_the_master_that_applies_lists_the_nodes)
+{
+    assert_non_null(step_upgrade_kubernetes.reads_open_nodes);
+    assert_true(step_upgrade_kubernetes.reads_open_nodes(first_master("v1.33.4")));
+    assert_false(step_upgrade_kubernetes.reads_open_nodes(first_master("v1.34.3")));
+    struct scene *worker = first_master("v1.33.4");
+    worker->host = &worker->cluster->hosts[1];
+    assert_false(step_upgrade_kubernetes.reads_open_nodes(worker));
+}
+
 TEST(versions_that_the_inventory_leaves_out_stay)
 {
     assert_tree(upgrades_of(worker_scene("", OLD_DRIVER)), "[]");
@@ -163,6 +206,8 @@ int main(void)
         cmocka_unit_test(kubernetes_goes_through_each_minor_version),
         cmocka_unit_test(the_skew_rules_hold_for_nodes_that_are_left_out),
         cmocka_unit_test(only_the_first_master_applies_and_the_kubelet_comes_last),
+        cmocka_unit_test(kubeadms_job_is_waived_only_if_it_could_run_nowhere),
+        cmocka_unit_test(only_the_master_that_applies_lists_the_nodes),
         cmocka_unit_test(versions_that_the_inventory_leaves_out_stay),
         cmocka_unit_test(what_gkube_did_not_install_is_not_replaced),
         cmocka_unit_test(dockers_version_reaches_apt_with_its_epoch),
