@@ -31,7 +31,6 @@ bool upgrade_is_unfinished(const struct scene *scene)
 
 static int decide_survey(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    (void)plan;
     if (!facts_in_cluster(scene->facts) || !scene->node.node) {
         error_set(err, ERROR_CHECK, "the host has not joined the cluster");
         return fail_hint(err, "leave it out with `--limit`, and add it after the upgrade");
@@ -42,6 +41,7 @@ static int decide_survey(const struct scene *scene, struct plan *plan, struct er
         error_set(err, ERROR_CHECK, "the node is not Ready, so nothing could prove its upgrade");
         return fail_hint(err, "`gkube doctor` says why; or set `maintenance: true` on it");
     }
+    plan_etcd_notes(plan);
     return check_packages_upgradable(scene, err) || check_driver_upgradable(scene, err) ? -1 : 0;
 }
 
@@ -97,7 +97,7 @@ static bool replaces_packages(const struct scene *scene)
 const struct step step_upgrade_survey = {
     .name = "upgrade",
     .decide = decide_survey,
-    .files = LIST_OF(DRIVER_RECORD),
+    .files = LIST_OF(DRIVER_RECORD, ETCD_MANIFEST),
     .paths = LIST_OF("/usr/local/lib/gkube/*"),
     .reads_node = true,
 };

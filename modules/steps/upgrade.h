@@ -5,6 +5,7 @@
 
 /* On a Node from before its drain until it is proven again. */
 #define UPGRADE_MARK "gkube/upgrading"
+#define ETCD_MANIFEST "/etc/kubernetes/manifests/etcd.yaml"
 /* The driver that a host had, for as long as it may have to be put back. */
 #define DRIVER_RECORD STATE_FOLDER "/driver-before.json"
 
@@ -19,6 +20,9 @@ bool upgrade_is_unfinished(const struct scene *scene);
 /* upgrade_kubernetes.c: the oldest part of Kubernetes on the host, if it is behind the target. */
 const char *kubernetes_behind(const struct scene *scene);
 void plan_kubernetes_downloads(struct plan *plan);
+
+/* upgrade_etcd.c: notes each etcd on the way to the target that wants a later one before it. */
+void plan_etcd_notes(struct plan *plan);
 
 /* upgrade_packages.c. The first two give the version that is wanted, if the host has another. */
 const char *runtime_wanted(const struct scene *scene);

@@ -59,12 +59,16 @@ static int check_hosts(const struct run *run, struct error *err)
 }
 
 /* Against the version that it will have. */
-static int check_host(const struct run *run, const struct member *member, struct error *err)
+static int check_host(struct run *run, const struct member *member, struct error *err)
 {
     struct scene scene = member_scene(run, member);
     struct plan plan = {.scene = scene_without_the_old(&scene)};
-    if (!step_upgrade_survey.decide(&scene, &plan, err) &&
-        (!has_work(run, member) || !step_preflight.decide(plan.scene, &plan, err)))
+    struct plan survey = {.scene = &scene};
+    int refused = step_upgrade_survey.decide(&scene, &survey, err);
+    STRLIST_EACH(note, survey.notes)
+        run_emit(run, (struct event){EVENT_WARNING, member->host, step_upgrade_survey.name,
+                                     .message = note});
+    if (!refused && (!has_work(run, member) || !step_preflight.decide(plan.scene, &plan, err)))
         return 0;
     error_prefix(err, str_format("nothing was changed: %s", member->host->name));
     return -1;

@@ -122,6 +122,59 @@ TEST(only_the_master_that_applies_lists_the_nodes)
     assert_false(step_upgrade_kubernetes.reads_open_nodes(worker));
 }
 
+static char warnings[2048];
+
+static void keep_warning(const struct event *event, void *unused)
+{
+    (void)unused;
+    size_t used = strlen(warnings);
+    if (event->type == EVENT_WARNING)
+        snprintf(warnings + used, sizeof(warnings) - used, "%s: %s\n", event->host->name,
+                 event->message);
+}
+
+/* What planning an upgrade warns of. The plan must succeed all the same. */
+static const char *warnings_of(const char *from, const char *to, const char *etcd_image)
+{
+    const char *lines = str_format(JOINED "program kubelet v%s\n", from);
+    const char *manifest =
+        str_format("spec: {containers: [{name: etcd, image: '%s'}]}", etcd_image);
+    struct run *run = run_of(&workflow_upgrade, with_file(lines, ETCD_MANIFEST, manifest), lines);
+    assert_contains(run->facts_script, ETCD_MANIFEST);
+    ((struct cluster *)run->cluster)->kubernetes.version = to;
+    run->target.kubernetes_version = from;
+    run->options.on_event = keep_warning;
+    run->options.wishes.skipped_checks = str_words("cpu memory disk");
+    EACH_MEMBER(member, run) {
+        member->node.node = node_at(member->host->name, from);
+        json_set(member->node.node, "status.conditions",
+                 tree_of("[{type: Ready, status: 'True'}]"));
+    }
+    struct error err = {0};
+    struct upgrade upgrade;
+    *warnings = '\0';
+    if (upgrade_plan(run, &upgrade, &err))
+        fail_msg("%s", err.message);
+    run_free(run);
+    return str_copy(warnings);
+}
+
+TEST(the_plan_warns_of_an_etcd_that_is_too_old_for_the_next)
+{
+    const char *text = warnings_of("1.36.2", "1.37.3", "registry.k8s.io/etcd:3.6.8-0");
+    assert_contains(text, "m1: etcd is 3.6.8, and the etcd 3.7 of Kubernetes 1.37 asks for 3.6.11");
+    assert_lacks(text, "n1");
+    assert_contains(warnings_of("1.35.1", "1.37.3", "10.0.0.1:5000/etcd:v3.6.6@sha256:ab"),
+                    "etcd is 3.6.6");
+    assert_contains(warnings_of("1.33.4", "1.34.3", "etcd:3.5.21-0"), "asks for 3.5.26");
+    assert_contains(warnings_of("1.36.2", "1.37.3", "10.0.0.1:5000/etcd@sha256:ab"),
+                    "etcd's version is unknown");
+
+    assert_string_equal(warnings_of("1.36.2", "1.37.3", "etcd:3.6.11-0"), "");
+    assert_string_equal(warnings_of("1.35.1", "1.36.4", "etcd:3.6.6-0"), "");
+    assert_string_equal(warnings_of("1.37.0", "1.37.3", "etcd@sha256:ab"), "");
+}
+
 TEST(versions_that_the_inventory_leaves_out_stay)
 {
     assert_tree(upgrades_of(worker_scene("", OLD_DRIVER)), "[]");
@@ -208,6 +261,7 @@ int main(void)
         cmocka_unit_test(only_the_first_master_applies_and_the_kubelet_comes_last),
         cmocka_unit_test(kubeadms_job_is_waived_only_if_it_could_run_nowhere),
         cmocka_unit_test(only_the_master_that_applies_lists_the_nodes),
+        cmocka_unit_test(the_plan_warns_of_an_etcd_that_is_too_old_for_the_next),
         cmocka_unit_test(versions_that_the_inventory_leaves_out_stay),
         cmocka_unit_test(what_gkube_did_not_install_is_not_replaced),
         cmocka_unit_test(dockers_version_reaches_apt_with_its_epoch),
