@@ -68,6 +68,7 @@ struct run *run_new(const struct cluster *cluster, const struct workflow *workfl
     struct run *run = NEW(struct run);
     run->cluster = cluster;
     run->options = *options;
+    run->options.wishes.may_disrupt = options->allowed & EFFECT_DISRUPT;
     run->options.wishes.may_delete_data = options->allowed & EFFECT_DELETE_DATA;
     run->pool = remote_pool_new(options->credentials);
     run->master = run->members = NEW_ARRAY(struct member, cluster->host_count);

@@ -20,7 +20,7 @@ enum purpose {
 /* Flags that steps act on. */
 struct wishes {
     bool purge, recreate_pods;
-    bool may_delete_data;
+    bool may_disrupt, may_delete_data;
     bool report;
     bool collects; /* the plans only say what a bundle must hold */
     bool waits_for_jobs, needs_no_way_back;

@@ -163,6 +163,31 @@ static void mark_stops(struct plan *plan, const json_t *deployment)
             plan->actions[i].effects |= EFFECT_STOP_NOTEBOOK;
 }
 
+static void drop_shm(json_t *items)
+{
+    for (size_t i = json_array_size(items); i--;)
+        if (str_equal(json_text(json_array_get(items, i), "name"), "shm"))
+            json_array_remove(items, i);
+}
+
+/* A notebook from gkube 0.1.0 has no volume for /dev/shm. That alone is no reason to stop its
+ * kernels, nor to fail every `up` for want of consent. */
+static void spare_old_notebook(struct plan *plan, json_t *deployment)
+{
+    json_t *old = json_deep_copy(deployment), *pod = json_at(old, "spec.template.spec");
+    drop_shm(json_at(pod, "volumes"));
+    drop_shm(json_at(json_array_get(json_at(pod, "containers"), 0), "volumeMounts"));
+    json_t *stamped = json_deep_copy(old),
+           *live = json_object_get(plan->scene->objects, DEPLOYMENT);
+    addon_stamp(stamped);
+    if (plan->scene->wishes->may_disrupt ||
+        !api_object_covers(json_at(live, "spec.template"), json_at(stamped, "spec.template")))
+        return;
+    json_set(deployment, "spec.template.spec", pod);
+    plan_note(plan, "the notebook has only 64 MiB of /dev/shm; `gkube up --allow disrupt` restarts "
+                    "it with more, which stops its kernels");
+}
+
 static int lack_home(const struct scene *scene, struct plan *plan, struct error *err)
 {
     const struct jupyter_settings *jupyter = scene->cluster->addons.jupyter;
@@ -194,6 +219,7 @@ static int decide_jupyter(const struct scene *scene, struct plan *plan, struct e
 
     json_t *objects = objects_for(scene, home);
     json_t *deployment = json_find(objects, "kind", "Deployment");
+    spare_old_notebook(plan, deployment);
     addon_stamp(deployment);
     plan_own_addon(plan, "jupyter", objects);
     mark_stops(plan, deployment);

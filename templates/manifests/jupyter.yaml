@@ -51,6 +51,9 @@ spec:
           hostPath:
             path: ${folder}
             type: DirectoryOrCreate
+        # A pod's own /dev/shm has 64 MiB, too little for data loaders and NCCL.
+        - name: shm
+          emptyDir: {medium: Memory}
       initContainers:
         # The kubelet makes the folder for root. One that has files keeps its owner.
         - name: own-home
@@ -72,4 +75,6 @@ spec:
             periodSeconds: 2
             failureThreshold: 30
           securityContext: {allowPrivilegeEscalation: false}
-          volumeMounts: [{name: home, mountPath: /home/jovyan}]
+          volumeMounts:
+            - {name: home, mountPath: /home/jovyan}
+            - {name: shm, mountPath: /dev/shm}

@@ -75,6 +75,56 @@ TEST(another_kind_of_service_leaves_the_notebook_running)
     assert_contains(refusal_of(&step_jupyter, scene)->hint, "load_balancer");
 }
 
+static void assert_shared_memory(const struct plan *plan)
+{
+    json_t *pod = json_at(action_with(plan, "Deployment")->object, "spec.template.spec");
+    json_t *mounts = json_at(json_array_get(json_at(pod, "containers"), 0), "volumeMounts");
+    const char *name = json_text(json_find(mounts, "mountPath", "/dev/shm"), "name");
+    assert_non_null(name);
+    assert_tree(json_at(json_find(json_at(pod, "volumes"), "name", name), "emptyDir"),
+                "{medium: Memory}");
+}
+
+TEST(the_notebook_has_shared_memory)
+{
+    assert_shared_memory(plan_of(&step_jupyter, master_scene(JUPYTER, "")));
+}
+
+static struct scene *notebook_of_0_1_0(void)
+{
+    struct scene *scene = master_scene("addons: {jupyter: {node: n1, image: 'lab:1'}}", "");
+    scene->objects =
+        tree_of(file_read("tests/unit/steps/jupyter-0.1.0.yaml", NULL, &(struct error){0}));
+    return scene;
+}
+
+TEST(a_notebook_without_shared_memory_runs_on_until_it_may_restart)
+{
+    struct scene *scene = notebook_of_0_1_0();
+    assert_plan(&step_jupyter, scene, "");
+    assert_contains(notes_of(plan_of(&step_jupyter, scene)), "`gkube up --allow disrupt`");
+    /* One that is too busy to pass its probe has kernels too. */
+    json_object_del(json_object_get(scene->objects, DEPLOYMENT), "status");
+    assert_plan(&step_jupyter, scene, "wait for jupyter to run");
+
+    scene = notebook_of_0_1_0();
+    ((struct wishes *)scene->wishes)->may_disrupt = true;
+    assert_shared_memory(plan_of(&step_jupyter, scene));
+    assert_int_equal(plan_effects(plan_of(&step_jupyter, scene)), EFFECT_STOP_NOTEBOOK);
+    carry_out(scene, &step_jupyter);
+    ((struct wishes *)scene->wishes)->may_disrupt = false;
+    assert_plan(&step_jupyter, scene, "");
+    assert_string_equal(notes_of(plan_of(&step_jupyter, scene)), "");
+}
+
+TEST(a_restart_for_another_reason_brings_shared_memory)
+{
+    struct scene *scene = notebook_of_0_1_0();
+    inputs_of(scene)->jupyter_password = "chosen";
+    assert_shared_memory(plan_of(&step_jupyter, scene));
+    assert_int_equal(plan_effects(plan_of(&step_jupyter, scene)), EFFECT_STOP_NOTEBOOK);
+}
+
 TEST(the_home_is_the_first_node_with_room)
 {
     struct scene *scene = worker_scene("addons: {jupyter: {gpus: 2}}", WORKING_T4);
@@ -183,6 +233,9 @@ int main(void)
         cmocka_unit_test(settings_are_checked),
         cmocka_unit_test(a_generated_password_stays_and_a_new_one_restarts_with_consent),
         cmocka_unit_test(another_kind_of_service_leaves_the_notebook_running),
+        cmocka_unit_test(the_notebook_has_shared_memory),
+        cmocka_unit_test(a_notebook_without_shared_memory_runs_on_until_it_may_restart),
+        cmocka_unit_test(a_restart_for_another_reason_brings_shared_memory),
         cmocka_unit_test(the_home_is_the_first_node_with_room),
         cmocka_unit_test(objects_are_recorded_first_and_pruned_without_their_data),
         cmocka_unit_test(deleting_a_custom_resource_may_delete_data),
