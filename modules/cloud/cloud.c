@@ -85,6 +85,14 @@ int cloud_settle(struct cloud *cloud, struct error *err)
     return cloud->provider->settle(cloud, err) ? -1 : cloud_survey(cloud, err);
 }
 
+int cloud_reread_host_keys(struct cloud *cloud, const char *name, struct error *err)
+{
+    for (size_t i = 0; i < cloud->estate.machine_count && cloud->provider->read_host_keys; i++)
+        if (str_equal(cloud->estate.machines[i].name, name))
+            return cloud->provider->read_host_keys(cloud, &cloud->estate.machines[i], err);
+    return 0;
+}
+
 static int require_key(const struct cloud *cloud, struct order order, struct error *err)
 {
     if (cloud->public_key || !order.create.count)

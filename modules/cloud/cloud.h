@@ -55,6 +55,8 @@ int cloud_open(struct cloud *cloud, const struct cluster *cluster, millis deadli
 void cloud_close(struct cloud *cloud);
 /* Waits for an operation that another run began, and for young machines' host keys. */
 int cloud_settle(struct cloud *cloud, struct error *err);
+/* A machine may replace its host keys during its first boot. This updates its fingerprints. */
+int cloud_reread_host_keys(struct cloud *cloud, const char *name, struct error *err);
 /* Refuses an order that is known to fail, or to meet something that is not this cluster's. */
 int cloud_vet(struct cloud *cloud, struct order order, struct error *err);
 /* What would be sent for an order. */

@@ -30,6 +30,8 @@ struct provider {
     int (*survey)(struct cloud *cloud, struct estate *estate, struct error *err);
     /* Until nothing is changing. It need not survey afterwards, and neither need the last two. */
     int (*settle)(struct cloud *cloud, struct error *err);
+    /* Asks anew, and leaves the fingerprints as they are if none is published. May be NULL. */
+    int (*read_host_keys)(struct cloud *cloud, struct machine *machine, struct error *err);
     int (*vet)(struct cloud *cloud, struct order order, struct error *err);
     json_t *(*preview)(struct cloud *cloud, struct order order);
     int (*carry_out)(struct cloud *cloud, struct order order, struct error *err);

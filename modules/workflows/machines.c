@@ -68,27 +68,60 @@ static bool answers(struct remote_pool *pool, const struct host *host, struct er
     return ran;
 }
 
-/* sshd may start before the login's key and sudo are in place. What never answers is the run's
- * news. */
+/* A failure leaves the keys as they were, which is no reason to give the machine up. */
+static void follow_host_keys(struct fleet *fleet, struct host *host)
+{
+    struct error err = {0};
+    if (cloud_reread_host_keys(&fleet->cloud, host->name, &err))
+        report(host->name, err.message, fleet);
+    host->ssh.fingerprints = cloud_machine(&fleet->cloud, host->name)->fingerprints;
+}
+
+/*
+ * sshd may start before the login's key and sudo are in place, and the first boot may replace the
+ * host keys that were published, before the first login or during it. What never answers is the
+ * run's news.
+ */
+static void await_login(struct fleet *fleet, struct remote_pool *pool, struct host *host,
+                        millis deadline)
+{
+    for (const char *told = NULL;; clock_sleep(SECONDS(1))) {
+        struct error err = {0};
+        bool answered = answers(pool, host, &err);
+        bool mismatch = !answered && err.code == ERROR_HOST_KEY;
+        if (mismatch && !host->ssh.fingerprints.count)
+            return;
+        const char *tried = strlist_join(host->ssh.fingerprints, " ");
+        if (answered || mismatch)
+            follow_host_keys(fleet, host);
+        if (answered)
+            return;
+        if (deadline_check(deadline, "", &(struct error){0})) {
+            if (mismatch && str_equal(tried, strlist_join(host->ssh.fingerprints, " ")))
+                emit(fleet, EVENT_WARNING, NULL,
+                     str_format("%s offers no host key that the cloud has published for it: its "
+                                "image must publish the keys that sshd uses",
+                                host->name));
+            return;
+        }
+        const char *news = mismatch ? "wait for the cloud to publish the host key that sshd offers"
+                                    : "wait for SSH, which only cloud.allow_from may reach";
+        if (!str_equal(news, told))
+            report(host->name, news, fleet);
+        told = news;
+    }
+}
+
 static void await_logins(struct fleet *fleet)
 {
-    const struct cluster *cluster = cloud_cluster(&fleet->cloud, (struct strlist){0});
+    struct cluster *cluster = cloud_cluster(&fleet->cloud, (struct strlist){0});
     struct remote_pool *pool = remote_pool_new(fleet->options.credentials);
     millis deadline = MIN(clock_now() + FIRST_BOOT, fleet->options.deadline);
-    for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
-         host++) {
+    for (struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count; host++) {
         const struct machine *machine = cloud_machine(&fleet->cloud, host->name);
         bool is_fresh = machine && (machine->is_young || strlist_has(fleet->created, host->name));
-        if (!is_fresh || machine->absence || host->maintenance)
-            continue;
-        struct error err = {0};
-        for (bool first = true; !answers(pool, host, &err) && err.code != ERROR_HOST_KEY &&
-                                !deadline_check(deadline, "", &(struct error){0});
-             first = false) {
-            if (first)
-                report(host->name, "wait for SSH, which only cloud.allow_from may reach", fleet);
-            clock_sleep(SECONDS(1));
-        }
+        if (is_fresh && !machine->absence && !host->maintenance)
+            await_login(fleet, pool, host, deadline);
     }
     remote_pool_free(pool);
 }

@@ -143,9 +143,7 @@ static json_t *list_instances(struct cloud *cloud, struct error *err)
 static int read_host_keys(struct cloud *cloud, struct machine *machine, struct error *err)
 {
     json_t *known = ((struct gce *)cloud->state)->host_keys, *attributes;
-    machine->fingerprints = json_to_strlist(json_object_get(known, machine->id));
-    if (machine->fingerprints.count)
-        return 0;
+    struct strlist published = {0};
     if (gce_get(cloud,
                 str_format("%s/getGuestAttributes?queryPath=%s",
                            instance_path(cloud, machine->name), http_escape("hostkeys/")),
@@ -156,9 +154,12 @@ static int read_host_keys(struct cloud *cloud, struct machine *machine, struct e
                                       str_or(json_text(item, "value"), ""));
         struct bytes key = public_key_in_text(line);
         if (key.length && str_words(line).count == 2)
-            strlist_add(&machine->fingerprints, public_key_fingerprint(key));
+            strlist_add(&published, public_key_fingerprint(key));
     }
-    /* A young guest may have written only some of its keys. */
+    /* With no fingerprint, any key would be trusted at first sight. */
+    if (published.count)
+        machine->fingerprints = published;
+    /* Google's agent may yet replace, one by one, the keys that cloud-init published. */
     if (!machine->is_young)
         json_object_set(known, machine->id, json_from_strlist(machine->fingerprints));
     return 0;
@@ -177,11 +178,13 @@ static int add_machine(struct cloud *cloud, const json_t *instance, struct estat
         .private_address = json_text(interface, "networkIP"),
         .is_young = cloud_is_young(json_text(instance, "creationTimestamp")),
     };
+    machine.fingerprints =
+        json_to_strlist(json_object_get(((struct gce *)cloud->state)->host_keys, machine.id));
     if (!str_equal(status, "RUNNING")) {
         machine.absence = str_format("its machine is %s", status);
         estate->is_changing |=
             strlist_has(str_words("PENDING PROVISIONING STAGING STOPPING DEPROVISIONING"), status);
-    } else if (read_host_keys(cloud, &machine, err)) {
+    } else if (!machine.fingerprints.count && read_host_keys(cloud, &machine, err)) {
         return -1;
     } else if (!machine.fingerprints.count) {
         machine.absence =
@@ -334,6 +337,7 @@ const struct provider provider_gce = {
     .close = close_gce,
     .survey = survey,
     .settle = settle,
+    .read_host_keys = read_host_keys,
     .vet = vet,
     .preview = preview,
     .carry_out = carry_out,
