@@ -39,6 +39,8 @@ def check_rollback(lab, provider):
     report = lab.gkube("up", "--yes", status=1).stderr
     assert "master-1: preflight" in report
     assert "nothing is left in the cloud" in report
+    # The keys that Google's machines publish first are not the ones that sshd gets.
+    assert ("wait for the cloud to publish the host key" in report) == (provider == "gce")
     assert sorted(cloud(lab, "throttle=0", "lose=0", "clutter=0")["launches"][before:]) == [
         "demo-master-1",
         "demo-node-1",

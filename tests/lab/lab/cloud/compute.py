@@ -3,7 +3,6 @@
 import re
 import secrets
 import threading
-import time
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from json import loads
 from .. import disk, hardware
 from .datacenter import Datacenter, Machine, Object, Refusal, Request, within
 from .google_login import PROJECT, GoogleLogin
+from .guest_keys import GuestKeys
 
 ZONE = "us-central1-a"
 BASE = f"/compute/v1/projects/{PROJECT}"
@@ -42,7 +42,7 @@ class Instance:
     body: Object
     status: str = "PROVISIONING"
     machine: Machine | None = None
-    keys_from: float = 0
+    keys: GuestKeys | None = None
 
 
 def _require(condition: object, message: str) -> None:
@@ -191,17 +191,22 @@ class Compute:
         lines = metadata["ssh-keys"].splitlines() if metadata["enable-oslogin"] == "FALSE" else []
         logins, tags = dict(line.split(":", 1) for line in lines), set(body["tags"]["items"])
 
+        def admits(source: str, port: int) -> bool:
+            is_admitted = self._admits(tags, source, port, set())
+            if is_admitted and port == 22 and instance.keys:
+                instance.keys.notice_ssh()
+            return is_admitted
+
         def launch() -> None:
             try:
-                instance.machine = self.center.launch(
-                    name, gpus, logins, lambda source, port: self._admits(tags, source, port, set())
-                )
+                instance.machine = self.center.launch(name, gpus, logins, admits)
             except Refusal:
                 del self.instances[name]
                 raise
             if not self._admits(tags, instance.machine.host.address, 6443, tags):
                 self.center.cut_off(instance.machine)
-            instance.status, instance.keys_from = "RUNNING", time.monotonic() + 0.5
+            instance.keys = GuestKeys(disk.host_key(instance.machine.host))
+            instance.status = "RUNNING"
 
         return self._operate("zone", launch)
 
@@ -239,14 +244,13 @@ class Compute:
         if not instance or instance.status != "RUNNING" or query["queryPath"] != "hostkeys/":
             return False
         is_on = _metadata(instance.body).get("enable-guest-attributes") == "TRUE"
-        return is_on and time.monotonic() > instance.keys_from
+        return is_on and instance.keys is not None and bool(instance.keys.published())
 
     def _host_keys(self, instance: Instance) -> Object:
-        assert instance.machine
-        kind, blob = instance.body.setdefault(
-            "hostKey", disk.host_key(instance.machine.host).with_suffix(".pub").read_text().split()[:2]
-        )
-        return {"queryValue": {"items": [{"namespace": "hostkeys", "key": kind, "value": blob}]}}
+        assert instance.keys
+        keys = instance.keys.published().items()
+        items = [{"namespace": "hostkeys", "key": kind, "value": blob} for kind, blob in keys]
+        return {"queryValue": {"items": items}}
 
     def plant_foreign(self, name: str) -> None:
         self.instances[f"{name}-master-1"] = Instance({"name": f"{name}-master-1", "labels": {}}, "RUNNING")
