@@ -108,7 +108,7 @@ static int read_gate(const struct field *field, void *gates)
 {
     const char *name = field->key->text;
     if (!made_of(name, ALPHANUMERIC) || !isupper((unsigned char)*name))
-        return reject_key(field, "write a gate as in `KubeletTracing: true`",
+        return reject_key(field, "write a gate as in `CPUManagerPolicyAlphaOptions: true`",
                           "\"%.120s\" is not the name of a feature gate", name);
     if (yaml_tree_is_null(field->value))
         return 0;

@@ -106,7 +106,8 @@ static const struct yaml_value *gates_of(const struct scope *scope, const struct
         const struct yaml_value *item = list->kind == YAML_LIST ? list->items[i].value : list;
         struct strlist sides = str_split(item->text, '=');
         if (sides.count != 2) {
-            ansible_error(scope->ansible, item, "write it as [\"KubeletTracing=true\"]",
+            ansible_error(scope->ansible, item,
+                          "write it as [\"CPUManagerPolicyAlphaOptions=true\"]",
                           "%s must be a list of NAME=true or NAME=false", list->origin->name);
             return NULL;
         }

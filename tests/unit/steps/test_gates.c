@@ -1,6 +1,7 @@
 /* Feature gates, and kubelets that someone else installed. */
 #include "tests/unit/steps/adopted.h"
 
+#include "base/file.h"
 #include "steps/kubelet.h"
 
 #define GATE "kubernetes: {feature_gates: {MemoryQoS: true}}"
@@ -207,6 +208,14 @@ TEST(gkubes_own_kubelets_take_turns_too_but_not_as_they_join)
     assert_int_equal(plan_effects(plan_of(&step_kubelet_settings, scene)), 0);
 }
 
+/* This gate guards a group of options, and so is never locked or removed as others are. */
+TEST(the_example_gate_is_one_that_lasts)
+{
+    const char *example = "CPUManagerPolicyAlphaOptions: true";
+    assert_contains(inventory_refusal("kubernetes: {feature_gates: {no-gate: true}}"), example);
+    assert_contains(file_read("inventory.example", NULL, &(struct error){0}), example);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +232,7 @@ int main(void)
         cmocka_unit_test(a_new_host_is_judged_by_the_kubelet_that_it_will_run),
         cmocka_unit_test(a_restart_takes_turns_and_waits_for_a_new_report_with_gpus),
         cmocka_unit_test(gkubes_own_kubelets_take_turns_too_but_not_as_they_join),
+        cmocka_unit_test(the_example_gate_is_one_that_lasts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
