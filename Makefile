@@ -5,6 +5,7 @@
 # make test       unit tests and end-to-end scenarios; T=name runs one
 # make test-ci    that, and a short scenario for every other command and platform
 # make test-shipped  every default version, as the real programs; the first run compiles them
+# make test-conformance  Kubernetes' conformance tests, on such a cluster
 # make test-slow  the longer scenarios, which CI leaves out
 # make test-threads  the scenarios of `make test` under ThreadSanitizer
 # make fuzz       libFuzzer on every parser, for FUZZ_SECONDS; T=name runs one
@@ -45,7 +46,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_TARGETS := $(filter-out %/libfuzzer.o,$(patsubst %.c,%.o,$(wildcard tests/fuzz/*.c)))
 FUZZ_OBJECTS := $(filter-out cli/main.o,$(OBJECTS)) $(FUZZ_TARGETS) tests/fuzz/libfuzzer.o
 
-.PHONY: all install uninstall package demo test test-ci test-shipped test-slow test-threads test-unit fuzz bench lint format clean build-deps test-deps fuzz-deps source-flags warning-flags
+.PHONY: all install uninstall package demo test test-ci test-shipped test-conformance test-slow test-threads test-unit fuzz bench lint format clean build-deps test-deps fuzz-deps source-flags warning-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -124,6 +125,9 @@ test-ci: all $(BUILD)/sanitized/gkube $(UNIT_TESTS)
 
 test-shipped: $(BUILD)/sanitized/gkube
 	@tests/run --suite shipped $(if $(T),--only '$(T)')
+
+test-conformance: $(BUILD)/sanitized/gkube
+	@tests/run --suite conformance
 
 test-slow: $(BUILD)/sanitized/gkube $(SLOW_TESTS) $(filter %/test_ansible_oracle,$(UNIT_TESTS))
 	@ORACLE_CASES=2000 tests/run --suite slow $(SLOW_TESTS) $(filter %/test_ansible_oracle,$^)

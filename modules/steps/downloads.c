@@ -24,8 +24,6 @@ void plan_program_download(struct plan *plan, const char *name, const char *path
     const char *version = scene->target->kubernetes_version;
     const char *file =
         str_format("v%s/bin/linux/%s/%s", version, scene->platform.processor->name, name);
-    if (str_equal(name, "kubelet"))
-        plan_note_untested(plan, "Kubernetes", version, DEFAULT_KUBERNETES_VERSION);
     plan_fetch(plan, str_format("%s %s", name, version),
                release_file(scene, SOURCE_KUBERNETES, file, path));
 }
@@ -41,6 +39,8 @@ static void plan_program(const struct scene *scene, struct plan *plan, const cha
         plan_note(plan, "%s %s is kept, although the cluster runs %s", name, found, version);
         return;
     }
+    if (str_equal(name, "kubelet"))
+        plan_note_untested(plan, "Kubernetes", version, DEFAULT_KUBERNETES_VERSION);
     plan_program_download(plan, name, str_format(PROGRAM_FOLDER "/%s", name));
 }
 

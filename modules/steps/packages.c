@@ -106,7 +106,7 @@ static void note_toolkit_faults(struct plan *plan, const char *version)
                   version_find(TOOLKIT_PACKAGE_VERSION));
 }
 
-static void note_untested(const struct scene *scene, struct plan *plan)
+void plan_untested_packages(const struct scene *scene, struct plan *plan)
 {
     if (lacks_runtime(scene) && uses_containerd(scene))
         plan_note_untested(plan, "containerd", scene->cluster->runtime_version, CONTAINERD_SERIES);
@@ -136,7 +136,7 @@ static int decide_runtime_packages(const struct scene *scene, struct plan *plan,
                   runtime, scene->cluster->runtime_version);
     if (version)
         note_toolkit_faults(plan, version);
-    note_untested(scene, plan);
+    plan_untested_packages(scene, plan);
     return 0;
 }
 

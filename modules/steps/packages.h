@@ -29,6 +29,8 @@ const char *runtime_program(const struct scene *scene);
 const char *runtime_package(const struct scene *scene); /* that gkube would install */
 bool lacks_runtime(const struct scene *scene);
 bool lacks_toolkit(const struct scene *scene);
+/* Warns of a runtime or toolkit that the host lacks, and that is newer than the default. */
+void plan_untested_packages(const struct scene *scene, struct plan *plan);
 
 /* repositories.c */
 struct repositories {

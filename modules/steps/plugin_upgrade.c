@@ -4,6 +4,7 @@
  * gkube is taking over, "none" for no plugin, and no label for gkube's. So the old pod is gone
  * before the new one starts. All that is needed to go on or back is kept in the cluster.
  */
+#include "base/defaults.h"
 #include "base/version.h"
 #include "engine/pod_state.h"
 #include "steps/plugin.h"
@@ -127,6 +128,8 @@ static int decide_begin(const struct scene *scene, struct plan *plan, struct err
            *wanted = upgraded_daemonset(scene);
     if (check_adopted(scene, found, err) || check_takeover(found, nodes, wanted, err))
         return -1;
+    plan_note_untested(plan, "device plugin", plugin_version(daemonset_plugin(wanted)),
+                       DEFAULT_PLUGIN_VERSION);
     confine_others(plan, found.others, nodes);
 
     if (!found.own) {

@@ -1,5 +1,6 @@
 /* What an upgrade changes on a host, and its first and last steps there. */
 #include "steps/upgrade.h"
+#include "base/defaults.h"
 
 #include "base/version.h"
 #include "steps/packages.h"
@@ -42,6 +43,10 @@ static int decide_survey(const struct scene *scene, struct plan *plan, struct er
         return fail_hint(err, "`gkube doctor` says why; or set `maintenance: true` on it");
     }
     plan_etcd_notes(plan);
+    if (kubernetes_behind(scene))
+        plan_note_untested(plan, "Kubernetes", scene->target->kubernetes_version,
+                           DEFAULT_KUBERNETES_VERSION);
+    plan_untested_packages(scene_without_the_old(scene), plan);
     return check_packages_upgradable(scene, err) || check_driver_upgradable(scene, err) ? -1 : 0;
 }
 

@@ -40,8 +40,9 @@ def defaults_are_the_shipped_profiles_versions() -> Iterator[str]:
 def the_last_two_minor_versions_get_the_patches_that_ran() -> Iterator[str]:
     table = (ROOT / "modules/engine/target.c").read_text()
     newest = re.findall(r'^    \{"1\.\d+", "([\d.]+)"', table, re.MULTILINE)[-2:]
-    if newest != list(golang.releases("kubernetes")):
-        yield f"target.c ends with {newest}, and the shipped profiles have {list(golang.releases('kubernetes'))}"
+    offered = list(golang.releases("kubernetes"))
+    if newest != offered:
+        yield f"target.c ends with {newest}, and the shipped profiles have {offered}"
 
 
 CHECKS = [defaults_are_the_shipped_profiles_versions, the_last_two_minor_versions_get_the_patches_that_ran]

@@ -53,14 +53,14 @@ class Scenario:
 
 
 SCENARIOS = []
-SUITES = ("quick", "ci", "slow", "shipped")
+SUITES = ("quick", "ci", "slow", "shipped", "conformance")
 CLUSTERS = {}
 
 
 def scenario(*clusters, spoils=False, **suites):
     """Runs once on each of the named clusters. With none, it boots its own hosts.
 
-    It belongs to `make test`, unless `ci`, `slow` or `shipped` moves it to that suite: on the clusters
+    It belongs to `make test`, unless a keyword moves it to the suite of that name: on the clusters
     that it names, or if True on all.
     """
 
@@ -109,9 +109,9 @@ class Lab:
         self.first_boot = {}
         self.succeeded = set()
 
-    def run(self, *command, status=0, stdin=""):
+    def run(self, *command, status=0, stdin="", seconds=1800):
         done = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, cwd=ROOT, timeout=1800, check=False
+            command, input=stdin, capture_output=True, text=True, cwd=ROOT, timeout=seconds, check=False
         )
         self.commands.append(done)
         assert not re.search(r"Sanitizer|runtime error:", done.stderr), "a sanitizer complained"

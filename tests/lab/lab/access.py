@@ -120,6 +120,13 @@ def _admin_config(lab: Lab) -> Path:
     return fresh.rename(KUBECTL_HOME / "admin.conf")
 
 
+def as_administrator(lab: Lab, argv: list[str]) -> NoReturn:
+    _enter()
+    os.environ["KUBECONFIG"] = str(_admin_config(lab))
+    os.environ["HOME"] = str(KUBECTL_HOME)
+    _become(argv)
+
+
 def kubectl(lab: Lab, argv: list[str]) -> NoReturn:
     _enter()
     own = argv[: argv.index("--")] if "--" in argv else argv

@@ -5,7 +5,19 @@ import os
 import sys
 from pathlib import Path
 
-from . import access, disk, isolation, lifecycle, machine, network, power, state, web, workstation
+from . import (
+    access,
+    conformance,
+    disk,
+    isolation,
+    lifecycle,
+    machine,
+    network,
+    power,
+    state,
+    web,
+    workstation,
+)
 from .cloud import server as cloud
 from .gpus import MODELS
 from .profiles import PROFILES
@@ -40,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="run a command in the lab's network").add_argument("CMD")
     commands.add_parser("ssh", help="run a command on a host as root").add_argument("HOST")
     commands.add_parser("kubectl", help="run kubectl against the lab's cluster")
+    commands.add_parser("conformance", help="run Kubernetes' conformance tests, with these options of ginkgo")
     desk = commands.add_parser("workstation", help="run a script on a clean Debian in the lab's network")
     desk.add_argument("release", choices=workstation.RELEASES)
     desk.add_argument("folder", type=Path, help="becomes /mnt")
@@ -95,7 +108,7 @@ def _manage(options: argparse.Namespace) -> None:
 
 
 def _dispatch(argv: list[str]) -> None:
-    # The first three pass their arguments on untouched; the next three are the lab's own daemons.
+    # The first four pass their arguments on untouched; the next three are the lab's own daemons.
     match argv:
         case ["run", program, *rest] if not program.startswith("-"):
             state.load()
@@ -104,6 +117,8 @@ def _dispatch(argv: list[str]) -> None:
             access.ssh(state.load().host(name), rest)
         case ["kubectl", *rest]:
             access.kubectl(state.load(), rest)
+        case ["conformance", *rest]:
+            conformance.start(state.load(), rest)
         case ["serve", certificates]:
             network.serve(state.load(), Path(certificates))
         case ["serve-cloud", certificates]:

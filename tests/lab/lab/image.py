@@ -23,13 +23,14 @@ def image(
     command: str | None = None,
     env: tuple[str, ...] = (),
     user: str = "",
+    arguments: tuple[str, ...] = (),
 ) -> Image:
     config = {
         "architecture": "amd64",
         "os": "linux",
         "config": {
             "Entrypoint": [entrypoint] if entrypoint else None,
-            "Cmd": [command] if command else None,
+            "Cmd": [command, *arguments] if command else None,
             "Env": [PATH, *env],
             "User": user,
         },

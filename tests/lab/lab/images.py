@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from . import binaries, debian, layers, overrides, programs, real_images
+from . import binaries, conformance, debian, layers, overrides, programs, real_images
 from .cache import cached, file_hash
 from .image import ALL_GPUS, Catalogue, Image, image
 from .profiles import PLUGIN_PATCHES, Profile
@@ -156,6 +156,8 @@ def build_catalogue(profile: Profile) -> Catalogue:
         catalogue |= _device_plugins(tools)
     for version in (profile.kubernetes, *profile.newer_kubernetes):
         catalogue |= _kubernetes(version, profile)
+    if profile.conformance:
+        catalogue |= conformance.images(profile)
     for archive in overrides.image_archives():
         catalogue |= _supplied(archive)
     return catalogue

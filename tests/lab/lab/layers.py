@@ -119,6 +119,15 @@ def grpc(tools: Path) -> Path:
     )
 
 
+def system(root: Path) -> Path:
+    """A whole root filesystem."""
+
+    def fill(tree: Path) -> None:
+        run("cp", "-a", f"{root}/.", tree)
+
+    return _layer("system", [root], fill)
+
+
 def files(name: str, built: Mapping[str, Path]) -> Path:
     """The folder images/NAME, if there is one, and some built files."""
     folder = SOURCE / "images" / name

@@ -23,7 +23,7 @@ from . import (
 )
 from .cloud import server as cloud
 from .paths import HOME, HOSTS, LOGS, OUTPUT, SSH_KEY, STATE, WWW
-from .profiles import PROFILES
+from .profiles import PROFILES, SHIPPED_KUBERNETES
 from .state import Host, Lab
 from .util import LabError, copy, remove, run, say, symlink, write
 
@@ -39,7 +39,7 @@ def _write_inventory(lab: Lab, in_cloud: bool) -> None:
         place = "provider: aliyun, region: cn-beijing, zone: cn-beijing-h"
         lines[2:] = [f"cloud: {{{place}, allow_from: [203.0.113.0/24]}}"]
         lines += ["masters: [{count: 1}]", "nodes: [{count: 1}]"]
-    settings = [] if lab.profile == "shipped" else [f"version: {profile.kubernetes}"]
+    settings = [] if profile.kubernetes == SHIPPED_KUBERNETES else [f"version: {profile.kubernetes}"]
     if profile.shipped and not machine.has_cgroup_v2() and not all(host.qemu for host in lab.hosts):
         settings.append("kubelet: {failCgroupV1: false}")
     if settings:

@@ -16,6 +16,7 @@ class Profile:
     newer_kubernetes: tuple[str, ...] = ()  # also offered, to upgrade to
     rpm_drivers: tuple[str, ...] = ()  # with these, hosts pose as Rocky Linux; they are runfiles too
     shipped: bool = False  # upstream's programs are the real ones, at the versions that go/ pins
+    conformance: bool = False  # the registry has the images of Kubernetes' conformance tests
 
 
 PROFILES = {
@@ -45,6 +46,7 @@ PREVIOUS_KUBERNETES, SHIPPED_KUBERNETES = golang.releases("kubernetes")
 PROFILES["shipped"] = replace(
     PROFILES["default"], kubernetes=SHIPPED_KUBERNETES, drivers=("595.91.07",), shipped=True
 )
+PROFILES["conformance"] = replace(PROFILES["shipped"], conformance=True)
 PROFILES["shipped-upgrade"] = replace(
     PROFILES["shipped"], kubernetes=PREVIOUS_KUBERNETES, newer_kubernetes=(SHIPPED_KUBERNETES,)
 )

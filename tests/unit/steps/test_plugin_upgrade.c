@@ -262,6 +262,12 @@ TEST(a_node_is_left_alone_only_if_the_new_plugin_is_its_only_one)
     assert_contains(summaries(plan_of(&step_plugin_switch, scene)), "stop old");
 }
 
+TEST(an_untested_plugin_comes_with_a_warning)
+{
+    start_with(PLUGIN_DAEMONSET, daemonset_of("0.7.0"));
+    assert_contains(notes_of(perform(&step_plugin_begin, "0.99.0")), "0.99.0 is untested");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -276,6 +282,7 @@ int main(void)
         cmocka_unit_test(a_takeover_that_cannot_work_is_refused),
         cmocka_unit_test(the_old_pod_is_gone_before_the_new_one_may_start),
         cmocka_unit_test(a_node_is_left_alone_only_if_the_new_plugin_is_its_only_one),
+        cmocka_unit_test(an_untested_plugin_comes_with_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

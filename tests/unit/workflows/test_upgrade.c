@@ -253,6 +253,12 @@ TEST(jobs_that_are_waited_for_are_no_victims)
     assert_true(effects_on_workloads(EFFECT_DISRUPT, scene, &victims) & EFFECT_DISRUPT);
 }
 
+TEST(the_plan_warns_of_an_untested_kubernetes)
+{
+    assert_contains(warnings_of("1.37.0", "1.37.99", "etcd:3.7.0-0"),
+                    "Kubernetes 1.37.99 is untested");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,6 +274,7 @@ int main(void)
         cmocka_unit_test(the_way_back_is_downloaded_and_recorded_before_the_driver_goes),
         cmocka_unit_test(only_gkubes_own_cordon_is_lifted),
         cmocka_unit_test(jobs_that_are_waited_for_are_no_victims),
+        cmocka_unit_test(the_plan_warns_of_an_untested_kubernetes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,24 @@
+"""Upstream's own judgement of a cluster that gkube built."""
+
+import json
+from collections import Counter
+
+from harness import LAB, WORK, scenario
+
+REPORT = WORK / "conformance.json"
+
+
+@scenario(conformance=True)
+def cluster_passes_kubernetes_conformance_tests(lab):
+    lab.boot("--profile", "conformance")
+    lab.gkube("up")
+    REPORT.unlink(missing_ok=True)
+    options = ("--procs=8", "--timeout=2h", f"--output-dir={WORK}", f"--json-report={REPORT.name}")
+    lab.run(LAB, "conformance", *options, status=None, seconds=7500)
+
+    (suite,) = json.loads(REPORT.read_text())
+    tests = [test for test in suite["SpecReports"] if "Conformance" in (test["LeafNodeLabels"] or [])]
+    print(f"       {dict(Counter(test['State'] for test in tests))}; the report is {REPORT}")
+    assert [test["LeafNodeText"] for test in tests if test["State"] != "passed"] == []
+    assert len(tests) > 400
+    lab.gkube("verify")
