@@ -99,7 +99,9 @@ TEST(new_nodes_get_the_plugin_that_the_cluster_runs)
     assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v" DEFAULT_PLUGIN_VERSION));
     target_keep_plugin(
         (struct target *)scene->target,
-        tree_of("spec: {template: {spec: {containers: [{image: '" PLUGIN_IMAGE ":v0.20.0'}]}}}"));
+        tree_of(
+            "spec: {template: {spec: {volumes: [{name: v, hostPath: {path: /k/device-plugins}}], "
+            "containers: [{volumeMounts: [{name: v}], image: '" PLUGIN_IMAGE ":v0.20.0'}]}}}"));
     assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v0.20.0"));
 }
 

@@ -37,6 +37,22 @@ TEST(nvidia_smi_may_withhold_the_memory_size)
     assert_string_equal(driver.gpus[2].name, "Odd, with a comma");
 }
 
+/* What templates/host/facts.sh prints on a machine with an H100, with another UUID. */
+TEST(a_real_h100_is_recognised)
+{
+    struct facts *facts = facts_of(
+        "pci 0000:00:06.0 0x030200 0x2330 nvidia\n"
+        "driver-loaded NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.178.04  "
+        "Release Build  (user@host)  \n"
+        "smi GPU-00000000-63ff-e275-cdf0-5bb54511445e, 81559, NVIDIA H100 80GB HBM3\nsmi =0\n");
+    assert_int_equal(facts->card_count, 1);
+    assert_true(facts->driver.works);
+    assert_string_equal(facts->driver.loaded, "580.178.04");
+    assert_int_equal(facts->driver.gpu_count, 1);
+    assert_int_equal(facts->driver.gpus[0].memory_mib, 81559);
+    assert_string_equal(facts->driver.gpus[0].name, "NVIDIA H100 80GB HBM3");
+}
+
 TEST(a_failing_nvidia_smi_keeps_its_complaint)
 {
     struct driver_facts driver = facts_of("smi Driver/library version mismatch\nsmi =18\n")->driver;
@@ -118,6 +134,7 @@ int main(void)
         cmocka_unit_test(output_that_was_cut_short_is_refused),
         cmocka_unit_test(only_display_and_3d_functions_outside_vms_are_cards),
         cmocka_unit_test(nvidia_smi_may_withhold_the_memory_size),
+        cmocka_unit_test(a_real_h100_is_recognised),
         cmocka_unit_test(a_failing_nvidia_smi_keeps_its_complaint),
         cmocka_unit_test(versions_are_read_from_each_programs_own_wording),
         cmocka_unit_test(files_keep_their_bytes_and_mode),

@@ -173,7 +173,7 @@ TEST(the_plugin_reads_a_node_s_file_from_the_first_need_on)
 
     scene->objects = json_object();
     assert_contains(refusal(&step_sharing, scene), "not set up for time-slicing");
-    scene->cluster = cluster_of("plugin: {version: 0.11.0}");
+    scene->target = worker_scene("plugin: {version: 0.11.0}", "")->target;
     assert_contains(refusal(&step_sharing_fit, scene), "0.12.0 or later, not 0.11.0");
 }
 

@@ -73,10 +73,10 @@ TEST(a_ctr_that_cannot_run_the_image_is_named)
     int status;
     assert_contains(unpack_with("v2.3.8", "echo 'ctr: no space left' >&2; false", &status),
                     "ctr: no space left\ncannot run etcdutl from a.io/etcd:3.7");
-    assert_int_equal(status, 1);
+    assert_int_equal(WEXITSTATUS(status), 1);
     assert_contains(unpack_with("v2.4.0", "echo --initial-cluster", &status),
                     "containerd 2.4.0 cannot mount a folder");
-    assert_int_equal(status, 1);
+    assert_int_equal(WEXITSTATUS(status), 1);
 }
 
 int main(void)
