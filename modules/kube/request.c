@@ -54,9 +54,15 @@ bool response_blames_budget(struct http_response response)
             str_contains(response.body, "disruption budget"));
 }
 
+/* A server that has just started forbids everything until it has loaded the roles. */
+static bool blames_roles(struct http_response response)
+{
+    return response.status == HTTP_FORBIDDEN && str_contains(response.body, "forbidden: User ");
+}
+
 bool response_may_pass(struct http_response response)
 {
-    return response.status >= HTTP_SERVER_ERROR ||
+    return response.status >= HTTP_SERVER_ERROR || blames_roles(response) ||
            (response.status == HTTP_TOO_MANY_REQUESTS && !response_blames_budget(response));
 }
 

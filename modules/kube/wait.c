@@ -18,7 +18,7 @@ struct watch {
     const char *collection; /* with the field selector */
     struct arena *arena;    /* holds `object`, and is replaced with it */
     json_t *object;
-    bool is_done, saw_outage;
+    bool is_done;
     struct error fault; /* why the last round failed, if it did */
 };
 
@@ -111,16 +111,13 @@ static int ask(struct watch *watch, const struct http_request *request,
     struct error *fault = &watch->fault;
     if (http_send(watch->kube->http, request, response, fault)) {
         bool may_pass = fault->code == ERROR_UNREACHABLE || fault->code == ERROR_INTERRUPTED;
-        watch->saw_outage = true;
         request_fail_unanswered(request, fault);
         return may_pass ? 0 : -1;
     }
     if (response_check(request, *response, fault) == 0)
         return 0;
-    /* A server that has just restarted forbids everything until it has loaded the roles. */
     bool may_pass = response_may_pass(*response) || response->status == HTTP_NOT_FOUND ||
-                    response->status == HTTP_GONE ||
-                    (response->status == HTTP_FORBIDDEN && watch->saw_outage);
+                    response->status == HTTP_GONE;
     return may_pass ? 0 : -1;
 }
 
@@ -162,7 +159,6 @@ static int watch_round(struct watch *watch)
     const json_t *list = response_object(response, &watch->fault);
     if (!list)
         return -1;
-    watch->saw_outage = false;
     observe(watch, json_array_get(json_at(list, "items"), 0));
     if (watch->is_done || clock_now() >= watch->wait->deadline)
         return 0;

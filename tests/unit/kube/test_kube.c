@@ -7,6 +7,7 @@
 #include "tests/unit/test.h"
 
 #define APPLY "?fieldManager=gkube&force=true"
+#define NO_ROLES_YET "{\"message\":\"pods is forbidden: User \\\"admin\\\" cannot list resource\"}"
 #define LIST_NODE "GET /api/v1/nodes?fieldSelector=metadata.name%3Dg1"
 #define WATCH_NODE LIST_NODE "&watch=true&timeoutSeconds=120&resourceVersion="
 
@@ -84,6 +85,22 @@ TEST(a_certificate_for_another_name_is_refused_at_once)
     assert_int_equal(kube_wait_ready(kube, soon(), &err), -1);
     assert_int_equal(err.code, ERROR_API);
     assert_int_equal(finish(), 1);
+}
+
+TEST(a_server_that_has_not_loaded_its_roles_is_asked_again)
+{
+    const struct exchange script[] = {
+        {"GET /a", 403, .body = NO_ROLES_YET},
+        {"GET /a", 200, .body = "{}"},
+        {"GET /b", 403, .body = "{\"message\":\"pods \\\"b\\\" is forbidden: exceeded quota\"}"},
+        {0},
+    };
+    start(script);
+    json_t *object;
+    assert_int_equal(kube_get(kube, "/a", &object, &err), 0);
+    assert_int_equal(kube_get(kube, "/b", &object, &err), -1);
+    assert_contains(err.message, "exceeded quota");
+    finish();
 }
 
 static void collect_name(const json_t *item, void *names)
@@ -211,7 +228,7 @@ TEST(a_wait_outlasts_an_expired_watch_and_a_restart)
         {LIST_NODE, 200, .body = "{\"metadata\":{\"resourceVersion\":\"5\"},\"items\":[]}"},
         {WATCH_NODE "5", 200, .body = "{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n"},
         {LIST_NODE, .status = 0},
-        {LIST_NODE, .status = 403},
+        {LIST_NODE, 403, .body = NO_ROLES_YET},
         {LIST_NODE, 200, .body = "{\"metadata\":{\"resourceVersion\":\"9\"},\"items\":[{}]}"},
         {WATCH_NODE "9", 200,
          "{\"type\":\"DELETED\",\"object\":{\"step\":3}}\n"
@@ -266,6 +283,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SSH_TEST(requests_share_a_connection_and_ignore_proxies),
         SSH_TEST(a_certificate_for_another_name_is_refused_at_once),
+        SSH_TEST(a_server_that_has_not_loaded_its_roles_is_asked_again),
         SSH_TEST(a_list_is_read_page_by_page),
         SSH_TEST(apply_waits_for_a_fresh_kind_and_its_prerequisites),
         SSH_TEST(a_disruption_budget_is_not_retried),
