@@ -31,6 +31,8 @@ def notebook_is_reached_through_ssh_and_outlives_its_pod(lab):
     write_addons(lab, jupyter={"gpus": 2})
     assert "gkube open jupyter" in lab.gkube("up").stdout
     assert lab.kubectl("exec", *IN_ADDONS, "deployment/jupyter", "--", "nvidia-smi", "-L").count("T4") == 2
+    shared = lab.kubectl("exec", *IN_ADDONS, "deployment/jupyter", "--", "df", "-k", "/dev/shm")
+    assert int(shared.splitlines()[-1].split()[1]) > 64 * 1024
     with opened(lab, "jupyter") as entrance:
         url, generated = f"{entrance['url']}/api/contents/a.ipynb", entrance["secret"]
         assert fetch(lab, url)[0] == 403

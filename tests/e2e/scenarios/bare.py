@@ -60,8 +60,8 @@ def wrong_checksum_and_wrong_gpu_count_stop_their_hosts(lab):
 @scenario(ci=True)
 def bash_completes_commands(lab):
     script = lab.run(GKUBE, "completion", "bash").stdout
-    script += """
-        COMP_WORDS=(gkube upg) COMP_CWORD=1
-        $(complete -p gkube | sed 's/.*-F \\([^ ]*\\).*/\\1/') gkube upg gkube
-        printf '%s\\n' "${COMPREPLY[@]}" | sort"""
+    script += f"""
+        COMP_LINE='gkube upg' COMP_POINT=9
+        _gkube {GKUBE}
+        printf '%s\\n' "${{COMPREPLY[@]}}" | sort"""
     assert lab.run("bash", stdin=script).stdout.split() == ["upgrade", "upgrade-plugin"]

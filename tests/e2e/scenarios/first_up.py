@@ -54,6 +54,17 @@ def only_the_nouveau_host_reboots_and_keeps_its_settings(lab):
 
 
 @scenario(*BOTH, ci=["docker"])
+def limits_are_raised_for_containers(lab):
+    """A lab host cannot pass this machine's hard limits, so only one under QEMU shows them in a pod."""
+    show = "systemctl show containerd --value -p"
+    assert lab.ssh("m1", f"{show} LimitNOFILESoft") in ("1048576", "infinity")
+    assert lab.ssh("g1", f"{show} LimitMEMLOCK") == "infinity"
+    assert lab.ssh("m1", f"{show} LimitMEMLOCK") != "infinity"
+    assert lab.ssh("g1", "sysctl -n fs.inotify.max_user_instances") == "8192"
+    assert int(lab.ssh("g1", "sysctl -n fs.inotify.max_user_watches")) >= 524288
+
+
+@scenario(*BOTH, ci=["docker"])
 def second_up_changes_nothing(lab):
     def state():
         processes = [lab.ssh(host, f"systemctl show -p MainPID {SERVICES}") for host in HOSTS]

@@ -114,6 +114,18 @@ def gates_roll_one_node_at_a_time_and_a_failure_stops_the_roll(lab):
     assert lab.container_of("job") == container
 
 
+@scenario("default", ci=True)
+def node_without_resolved_loses_the_masters_resolv_conf(lab):
+    line = "resolvConf: /run/systemd/resolve/resolv.conf\n"
+    stored = lab.get("configmap", "-n", "kube-system", "kubelet-config")
+    stored["data"]["kubelet"] += line
+    lab.kubectl("replace", "-f", "-", stdin=json.dumps(stored))
+    lab.ssh("g1", f"printf '{line}' >>/var/lib/kubelet/config.yaml; systemctl restart kubelet")
+    lab.gkube("up")
+    assert kubelet_config(lab, "g1")["resolvConf"] == "/etc/resolv.conf"
+    assert "resolvConf" not in lab.get("configmap", "-n", "kube-system", "kubelet-config")["data"]["kubelet"]
+
+
 @scenario("default")
 def up_never_upgrades(lab):
     lab.edit_inventory("1.34.3", "1.33.4")

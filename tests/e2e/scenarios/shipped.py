@@ -1,12 +1,14 @@
 """Every default version, as the real programs. The inventory names only hosts."""
 
 import json
+import re
 
 import metallb
 from clouds import fetch
 from harness import WORK, cluster, default, events, eventually, gpu_pod, scenario
 from scenarios.backup import BACKUP, keep, names
 from scenarios.down import GONE
+from scenarios.field_faults import errors
 from scenarios.masters import ETCD, check_new_pod_works, etcd_members
 from scenarios.plugin import assert_serves
 from scenarios.upgrade import always_running, kubelets, start_replicas
@@ -18,6 +20,13 @@ CRICTL = """
 release=https://github.com/kubernetes-sigs/cri-tools/releases/download/v1.37.0
 curl -fsS $release/crictl-v1.37.0-linux-amd64.tar.gz | tar -xzC /tmp
 /tmp/crictl --runtime-endpoint unix:///run/containerd/containerd.sock info
+"""
+NO_GATEWAY_OR_NAME_SERVER = """
+names=$(getent hosts mirror.lab.test dl.k8s.io download.docker.com github.com raw.githubusercontent.com \\
+    registry.k8s.io ghcr.io nvcr.io nvidia.github.io developer.download.nvidia.com registry-1.docker.io)
+echo "$names" >>/etc/hosts
+: >/etc/resolv.conf
+ip route delete default
 """
 
 
@@ -96,6 +105,8 @@ def shipped_node_is_added_and_removed(lab):
     lab.kubectl("delete", "service/job", "pod/job")
     lab.gkube("remove-node", "g3", "--yes")
     assert "g3" not in lab.kubectl("get", "nodes")
+    on_g3 = ("pods", "-A", "--field-selector", "spec.nodeName=g3")
+    eventually(lambda: not lab.get(*on_g3)["items"], "Kubernetes to collect the node's pods")
 
 
 @scenario("shipped", shipped=True)
@@ -173,6 +184,26 @@ def previous_minor_version_is_upgraded_to_the_default_under_a_workload(lab):
     assert etcd_versions(lab) == [tag_of(lab, "component=etcd")[1].partition("-")[0]] * 3 != old_etcd
     check_new_pod_works(lab, "job", "g1")
     lab.gkube("plan", "--check")
+
+
+@scenario(shipped=True)
+def hints_for_a_site_without_gateway_or_name_server_give_a_working_cluster(lab):
+    lab.boot("--profile", "shipped", "--gpu-nodes", "1")
+    for host in ("m1", "g1"):
+        lab.ssh(host, NO_GATEWAY_OR_NAME_SERVER)
+    refusal = lab.gkube("up", "--json", status=1)
+    for host in ("m1", "g1"):
+        found = errors(refusal, host)
+        assert sorted(error["check"] for error in found) == ["name-server", "service-route"]
+        for error in found:
+            lab.ssh(host, re.search("run `(.*?)`", error["hint"])[1])
+    if "kubelet: {" in lab.original_inventory:
+        lab.edit_inventory("kubelet: {", "kubelet: {resolvConf: /etc/resolv.pods.conf, ")
+    else:
+        lab.set_kubernetes("kubelet: {resolvConf: /etc/resolv.pods.conf}")
+    lab.gkube("up")
+    pods = lab.get("pods", "-n", "kube-system", "-l", "k8s-app=kube-dns")["items"]
+    assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods] == [0, 0]
 
 
 @scenario(shipped=True)
