@@ -8,8 +8,6 @@
 #include "host/resolver.h"
 #include "steps/shared_file.h"
 
-#define MERGED_ANNOTATION "gkube/kubelet"
-
 json_t *kubelet_settings(const struct scene *scene)
 {
     const struct kubernetes_settings *wanted = &scene->cluster->kubernetes;
@@ -116,6 +114,7 @@ const struct step step_kubelet_settings = {
     .files = LIST_OF(KUBELET_CONFIG, ORIGINAL(KUBELET_CONFIG), MERGED_RECORD),
     .paths = LIST_OF(RESOLVEDS_CONF),
     .services = LIST_OF(RESOLVED_SERVICE),
+    .objects = LIST_OF(KUBELET_DEFAULTS, KUBELET_DEFAULTS_1_23),
 };
 
 const struct step step_kubelet_defaults = {

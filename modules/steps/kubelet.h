@@ -5,6 +5,7 @@
 
 #define KUBELET_CONFIG "/var/lib/kubelet/config.yaml"
 #define MERGED_RECORD STATE_FOLDER "/kubelet.json"
+#define MERGED_ANNOTATION "gkube/kubelet" /* the same record, on kubeadm's ConfigMap */
 #define KUBELET_DROP_IN KUBELET_UNIT ".d/zz-gkube.conf"
 
 /* kubelet_config.c */

@@ -86,8 +86,13 @@ int plan_kubelet_config(struct plan *plan, const char *path, const json_t *wante
         return fail_hint(err,
                          "`kubeadm upgrade node phase kubelet-config` on the host writes it again");
     }
-    if (!facts_adopted(scene->facts))
+    if (!facts_adopted(scene->facts)) {
         merge.resolv_conf = host_resolv_conf(scene->facts);
+        /* A node that has just joined has a copy of the ConfigMap, with what was merged there. */
+        const char *copied = release_kubelet_defaults(scene->target->kubernetes_version);
+        merge.record = str_or(merge.record, api_annotation(json_object_get(scene->objects, copied),
+                                                           MERGED_ANNOTATION));
+    }
     /* In a cluster of gkube's own, the first file had the inventory's settings of that day. */
     if ((scene->target->adopted || facts_adopted(scene->facts)) &&
         !was_edited(scene->facts, path, &merge.original))

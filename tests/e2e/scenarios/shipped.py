@@ -213,6 +213,8 @@ def host_with_cgroup_v2_joins_with_no_setting(lab):
     # The master is a container, and may have needed a setting for this machine's cgroups.
     if "kubernetes:" in lab.original_inventory:
         lab.edit_inventory(lab.inventory_line("kubernetes:"), "")
+        stored = lab.kubectl("get", "configmap", "-n", "kube-system", "kubelet-config", "-o", "json")
+        lab.kubectl("replace", "-f", "-", stdin=stored.replace("failCgroupV1: false\\n", ""))
     lab.gkube("add-node", "g1")
     assert lab.ssh("g1", "stat -fc %T /sys/fs/cgroup") == "cgroup2fs"
     assert "failCgroupV1: false" not in lab.ssh("g1", "cat /var/lib/kubelet/config.yaml")

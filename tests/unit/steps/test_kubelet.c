@@ -55,6 +55,18 @@ TEST(nodes_that_join_later_get_the_settings_too)
     assert_plan(&step_kubelet_defaults, scene, "");
 }
 
+/* add-node leaves the ConfigMap as the last `up` wrote it. */
+TEST(a_new_node_loses_a_dropped_setting_that_it_copied)
+{
+    struct scene *master = master_scene(SETTINGS, JOINED);
+    scene_add_object(master, DEFAULTS, tree_of("data: {kubelet: 'port: 1'}"));
+    json_t *stored = action_with(plan_of(&step_kubelet_defaults, master), "join later")->object;
+    struct scene *scene = node_with("", json_text(stored, "data.kubelet"));
+    scene_add_object(scene, DEFAULTS, stored);
+    assert_tree(tree_of(text_written(plan_of(&step_kubelet_settings, scene), CONFIG)),
+                "{port: 1, cgroupDriver: systemd}");
+}
+
 TEST(a_systemd_reload_under_gpu_containers_needs_consent)
 {
     struct scene *scene =
@@ -147,6 +159,7 @@ int main(void)
         cmocka_unit_test(an_invalid_configuration_is_left_alone),
         cmocka_unit_test(a_kubelet_is_not_started_before_it_joins),
         cmocka_unit_test(nodes_that_join_later_get_the_settings_too),
+        cmocka_unit_test(a_new_node_loses_a_dropped_setting_that_it_copied),
         cmocka_unit_test(a_systemd_reload_under_gpu_containers_needs_consent),
         cmocka_unit_test(each_host_gets_its_own_resolv_conf),
         cmocka_unit_test(a_resolv_conf_dropped_from_the_inventory_gives_way_to_the_hosts),
