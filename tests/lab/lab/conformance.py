@@ -12,7 +12,7 @@ from .state import Lab
 from .util import LabError, run, write
 
 # What the tests run inside agnhost, whose own base is Alpine, and a web server.
-PACKAGES = "bind9-dnsutils busybox curl netcat-openbsd nginx"
+PACKAGES = "bind9-dnsutils bash-static busybox curl netcat-openbsd nginx"
 FIT = """
 for applet in $(busybox --list); do command -v $applet || ln -s /usr/bin/busybox /usr/local/bin/$applet; done
 ln -s agnhost /agnhost-2
@@ -40,12 +40,15 @@ def _demo_page(name: str) -> Path:
 def images(profile: Profile) -> Catalogue:
     """Under whatever tags the tests ask for: these are their tools, and not what they test."""
     built = golang.programs("conformance")
-    system = layers.system(chroot.extended(debian.base(profile), PACKAGES, FIT))
+    root = chroot.extended(debian.base(profile), PACKAGES, FIT)
+    system = layers.system(root)
+    # The shell of Debian's BusyBox drops variables with names such as data-1, and upstream's does not.
+    shell = layers.files("shell", {"usr/bin/sh": root / "usr/bin/bash-static"})
     agnhost = [system, layers.files("agnhost", {"agnhost": built / "agnhost"})]
     server = layers.files("sample-apiserver", {"sample-apiserver": built / "sample-apiserver"})
     by_name: dict[str, Image] = {
         "agnhost": image(agnhost, "/agnhost", "pause"),
-        "busybox": image([layers.base(debian.tools(profile))], command="sh"),
+        "busybox": image([layers.base(debian.tools(profile)), shell], command="sh"),
         "glibc-dns-testing": image([system], command="sh"),
         "nginx": image([system], command="nginx", arguments=("-g", "daemon off;")),
         "sample-apiserver": image([system, server], "/sample-apiserver"),
