@@ -111,7 +111,13 @@ class Lab:
 
     def run(self, *command, status=0, stdin="", seconds=1800):
         done = subprocess.run(
-            command, input=stdin, capture_output=True, text=True, cwd=ROOT, timeout=seconds, check=False
+            command,
+            input=stdin,
+            capture_output=True,
+            errors="replace",
+            cwd=ROOT,
+            timeout=seconds,
+            check=False,
         )
         self.commands.append(done)
         assert not re.search(r"Sanitizer|runtime error:", done.stderr), "a sanitizer complained"

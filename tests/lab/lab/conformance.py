@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import NoReturn
 
-from . import access, chroot, debian, golang, layers, real_images
+from . import access, chroot, debian, golang, keys, layers, real_images
 from .cache import cached
 from .image import Catalogue, Image, image
 from .profiles import PROFILES, Profile
 from .state import Lab
-from .util import LabError, run, write
+from .util import LabError, copy, run, write
 
 # What the tests run inside agnhost, whose own base is Alpine, and a web server.
 PACKAGES = "bind9-dnsutils bash-static busybox curl netcat-openbsd nginx"
@@ -37,6 +37,14 @@ def _demo_page(name: str) -> Path:
     return cached("demo-page", [name], build) / "data.json"
 
 
+def _setuid(program: Path) -> Path:
+    def build(out: Path) -> None:
+        copy(program, out / program.name)
+        (out / program.name).chmod(0o4755)
+
+    return layers.system(cached("setuid", [program], build))
+
+
 def images(profile: Profile) -> Catalogue:
     """Under whatever tags the tests ask for: these are their tools, and not what they test."""
     built = golang.programs("conformance")
@@ -44,13 +52,15 @@ def images(profile: Profile) -> Catalogue:
     system = layers.system(root)
     # The shell of Debian's BusyBox drops variables with names such as data-1, and upstream's does not.
     shell = layers.files("shell", {"usr/bin/sh": root / "usr/bin/bash-static"})
-    agnhost = [system, layers.files("agnhost", {"agnhost": built / "agnhost"})]
+    certificate = {f"localhost.{end}": keys.certificates() / f"server.{end}" for end in ("crt", "key")}
+    agnhost = [system, layers.files("agnhost", {"agnhost": built / "agnhost", **certificate})]
     server = layers.files("sample-apiserver", {"sample-apiserver": built / "sample-apiserver"})
     by_name: dict[str, Image] = {
         "agnhost": image(agnhost, "/agnhost", "pause"),
         "busybox": image([layers.base(debian.tools(profile)), shell], command="sh"),
         "glibc-dns-testing": image([system], command="sh"),
         "nginx": image([system], command="nginx", arguments=("-g", "daemon off;")),
+        "nonewprivs": image([_setuid(built / "nonewprivs")], command="/nonewprivs"),
         "sample-apiserver": image([system, server], "/sample-apiserver"),
     }
     for name in ("kitten", "nautilus"):

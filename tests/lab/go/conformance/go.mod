@@ -265,5 +265,6 @@ replace k8s.io/streaming => k8s.io/streaming v0.37.3
 tool (
 	github.com/onsi/ginkgo/v2/ginkgo
 	k8s.io/kubernetes/test/images/agnhost
+	k8s.io/kubernetes/test/images/nonewprivs
 	k8s.io/sample-apiserver
 )
