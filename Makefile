@@ -4,7 +4,7 @@
 # make demo       boot the lab, build a cluster in it and run a GPU pod
 # make test       unit tests and end-to-end scenarios; T=name runs one
 # make test-ci    that, and a short scenario for every other command and platform
-# make test-shipped  every default version, as the real programs; the first run compiles them
+# make test-shipped  every default but Flannel, as the real programs; the first run compiles them
 # make test-conformance  Kubernetes' conformance tests, on such a cluster
 # make test-slow  the longer scenarios, which CI leaves out
 # make test-threads  the scenarios of `make test` under ThreadSanitizer

@@ -10,8 +10,7 @@
 #define DEFAULT_POD_CIDR "10.244.0.0/16"
 #define DEFAULT_SERVICE_CIDR "10.96.0.0/12"
 #define DEFAULT_DRIVER_BRANCH 580
-/* A branch gets its first; a bundle may hold a later one. */
-#define RUNFILE_VERSIONS "580.196.07", "580.178.04", "595.91.07", "610.57.04"
+#define RUNFILE_VERSIONS "580.178.04", "595.91.07", "610.57.04"
 #define DEFAULT_PLUGIN_VERSION "0.20.2"
 /* Before it, options are flags only, and GPUs are always named by UUID. */
 #define FIRST_PLUGIN_WITH_VARIABLES "0.9.0"

@@ -1,6 +1,7 @@
 #include "engine/bundle.h"
 
 #include "base/crypto.h"
+#include "base/version.h"
 #include "engine/internal.h"
 
 const char *bundle_system(struct platform platform)
@@ -15,13 +16,19 @@ const char *bundle_download(const struct pack *bundle, const char *url)
     return json_member(json_at(bundle->manifest, "downloads"), sha256_hex(url));
 }
 
-void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster, bool is_new,
-                         struct target *target)
+const char *bundle_kubernetes(const struct pack *bundle, const char *wanted)
+{
+    const char *held = json_text(bundle->manifest, "kubernetes_version");
+    return !wanted || version_in(held, wanted) ? held : wanted;
+}
+
+void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster,
+                         const json_t *record, struct target *target)
 {
     /* Bundles of gkube 0.1.0 do not say, and hold that release's defaults. */
     if (!cluster->plugin.version)
         target->plugin_version = str_or(json_text(bundle->manifest, "plugin_version"), "0.20.0");
-    if (is_new)
+    if (!json_text(record, "toolkit_version"))
         target->toolkit_version =
             str_or(json_text(bundle->manifest, "toolkit_version"), "1.20.0-1");
 }

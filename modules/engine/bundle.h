@@ -16,9 +16,11 @@
 const char *bundle_system(struct platform platform); /* "debian-13-amd64" */
 /* The member that holds what is at a URL, or NULL. */
 const char *bundle_download(const struct pack *bundle, const char *url);
+/* The bundle's version, unless the inventory asks for another. */
+const char *bundle_kubernetes(const struct pack *bundle, const char *wanted);
 /* Where neither the inventory nor the cluster names a version, the bundle's is the default. */
-void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster, bool is_new,
-                         struct target *target);
+void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster,
+                         const json_t *record, struct target *target);
 bool bundle_has_package(const struct scene *scene, const char *name);
 /* Those of the bundle's images that the host needs, by name. */
 json_t *bundle_images(const struct scene *scene);

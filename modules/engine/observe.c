@@ -261,13 +261,13 @@ static int resolve_target(struct run *run, struct error *err)
         adoption_describe(master, run->master->node.node, run->objects, record, &run->target, err))
         return -1;
     const struct pack *bundle = run->options.wishes.bundle;
-    if (bundle && !wanted.kubernetes.version && !running_version(master) && !backup)
-        wanted.kubernetes.version = json_text(bundle->manifest, "kubernetes_version");
+    bool is_new = !running_version(master) && !backup;
+    if (bundle && is_new)
+        wanted.kubernetes.version = bundle_kubernetes(bundle, wanted.kubernetes.version);
     if (target_resolve(&wanted, master, record, &run->target, err))
         return -1;
     if (bundle)
-        bundle_set_defaults(bundle, run->cluster, !running_version(master) && !backup,
-                            &run->target);
+        bundle_set_defaults(bundle, run->cluster, is_new ? NULL : record, &run->target);
     target_keep_plugin(&run->target, json_object_get(run->objects, PLUGIN_DAEMONSET));
     masters_resolve(run);
     return 0;

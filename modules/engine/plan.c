@@ -235,6 +235,14 @@ struct action *plan_service(struct plan *plan, struct service_state wanted)
     return action;
 }
 
+void plan_unit_removal(struct plan *plan, const char *service, const char *path)
+{
+    if (facts_has_path(plan->scene->facts, path))
+        plan_script(plan, str_format("disable %s", service), "steps/disable-service.sh",
+                    json_pack("{s:s}", "service", service));
+    plan_file(plan, (struct file_change){.path = path});
+}
+
 struct action *plan_reboot(struct plan *plan, const char *reason)
 {
     struct action *action = plan_add(plan, ACTION_REBOOT, str_format("reboot %s", reason));

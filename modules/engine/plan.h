@@ -186,6 +186,8 @@ struct service_state {
     unsigned restart_effects;
 };
 struct action *plan_service(struct plan *plan, struct service_state wanted);
+/* Disables a service of gkube's own, and removes its file. */
+void plan_unit_removal(struct plan *plan, const char *service, const char *path);
 struct action *plan_reboot(struct plan *plan, const char *reason);
 
 /* Applies those of the objects that differ from the scene's. */

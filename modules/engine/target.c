@@ -103,11 +103,13 @@ int release_complete(const char *given, const char **version, struct error *err)
 
 /* Where no record says, later hosts get what Docker's repository gave the master. */
 static const char *containerd_series(const struct cluster *cluster, const struct facts *master,
-                                     const json_t *record)
+                                     const json_t *record, const char *kubernetes)
 {
     const struct package *installed = record ? facts_package(master, "containerd.io") : NULL;
     const char *version = str_or(json_text(record, "containerd_series"),
                                  installed ? installed->version : CONTAINERD_SERIES);
+    if (!version_at_least(version, release_for(kubernetes)->oldest_containerd))
+        version = CONTAINERD_SERIES;
     if (cluster->runtime_version && !str_equal(cluster->runtime, RUNTIME_DOCKER))
         version = cluster->runtime_version;
     return str_format("%ld.%ld", strtol(version, NULL, 10), version_minor(version));
@@ -151,7 +153,8 @@ int target_resolve(const struct cluster *cluster, const struct facts *master, co
     }
     if (!running)
         record = NULL;
-    target->containerd_series = containerd_series(cluster, master, record);
+    target->containerd_series =
+        containerd_series(cluster, master, record, target->kubernetes_version);
     target->plugin_version = str_or(cluster->plugin.version, DEFAULT_PLUGIN_VERSION);
     target->endpoint = json_text(record, "endpoint");
     target->masters = json_at(record, "masters");

@@ -51,7 +51,7 @@ static int read_driver_version(const struct field *field, void *target)
     size_t numbers = count_numbers(version);
     if (numbers < 2 || numbers > 3 || strtol(version, NULL, 10) < LOWEST_BRANCH)
         return reject_value(field, "a driver's full version",
-                            "write it as 580.196.07, or give only a `branch`");
+                            "write it as 580.178.04, or give only a `branch`");
     return setting_store(target, "driver.version", json_string(version));
 }
 

@@ -1,4 +1,5 @@
 /* Add-ons whose objects others wrote: MetalLB, and the user's own. */
+#include "base/version.h"
 #include "format/template.h"
 #include "inventory/mirrors.h"
 #include "steps/addon.h"
@@ -14,6 +15,8 @@ static bool where_balanced(const struct scene *scene)
 {
     return addon_applies(scene, "load-balancer", has_balancer(scene->cluster));
 }
+
+#define FIRST_TO_IGNORE_EXCLUSION "0.14.4"
 
 static bool has_master_as_node(const struct cluster *cluster)
 {
@@ -35,9 +38,11 @@ static void fit_pod(const struct scene *scene, json_t *pod, bool is_on_every_nod
                       json_pack("{s:s*, s:s, s:s}", "key", is_on_every_node ? NULL : key,
                                 "operator", "Exists", "effect", "NoSchedule"));
     JSON_EACH(container, json_at(pod, "containers")) {
-        json_put(container, "image",
-                 mirror_image(scene->cluster, str_or(json_text(container, "image"), "")));
-        if (str_equal(json_text(container, "name"), "speaker") &&
+        const char *image = str_or(json_text(container, "image"), "");
+        const char *version = version_find(strrchr(image, ':'));
+        bool knows_flag = !version || version_at_least(version, FIRST_TO_IGNORE_EXCLUSION);
+        json_put(container, "image", mirror_image(scene->cluster, image));
+        if (str_equal(json_text(container, "name"), "speaker") && knows_flag &&
             has_master_as_node(scene->cluster))
             json_append_under(container, "args", json_string("--ignore-exclude-lb"));
     }

@@ -58,11 +58,8 @@ static int decide_device_links(const struct scene *scene, struct plan *plan, str
 
 static int undo_device_links(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    (void)err;
-    if (facts_has_path(scene->facts, UNIT))
-        plan_script(plan, "disable " SERVICE, "steps/disable-service.sh",
-                    json_pack("{s:s}", "service", SERVICE));
-    plan_file(plan, (struct file_change){.path = UNIT});
+    (void)scene, (void)err;
+    plan_unit_removal(plan, SERVICE, UNIT);
     return 0;
 }
 

@@ -2,8 +2,6 @@
 
 #include "base/defaults.h"
 #include "base/version.h"
-#include "engine/bundle.h"
-#include "inventory/mirrors.h"
 #include "steps/packages.h"
 
 enum {
@@ -118,13 +116,13 @@ static int usual_branch(const struct scene *scene, const char *source, struct li
 
 static const char *runfile_hint(int branch)
 {
-    const char *version = NULL;
+    const char *version = "VERSION";
     for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known; known++)
-        if (strtol(*known, NULL, 10) == branch && !version)
+        if (strtol(*known, NULL, 10) == branch)
             version = *known;
     return str_format("set `driver: {source: runfile, version: %s}` on this host, or install a "
                       "driver by hand, and gkube keeps it",
-                      str_or(version, "VERSION"));
+                      version);
 }
 
 static int check_nvidias_packages(const struct scene *scene, const struct driver_choice *choice,
@@ -168,21 +166,10 @@ static int check_own_packages(const struct scene *scene, const struct driver_cho
     return 0;
 }
 
-const char *runfile_url(const struct scene *scene, const char *version)
+static int find_runfile(struct driver_choice *choice, struct error *err)
 {
-    return str_format("%s/%s/NVIDIA-Linux-%s-%s.run",
-                      mirror_trusted_url(scene->cluster, SOURCE_RUNFILES), version,
-                      scene->facts->machine, version);
-}
-
-static int find_runfile(const struct scene *scene, struct driver_choice *choice, struct error *err)
-{
-    const struct pack *bundle = scene->wishes->bundle;
-    if (choice->version)
-        return 0;
-    for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known; known++)
-        if (strtol(*known, NULL, 10) == choice->branch &&
-            (!choice->version || (bundle && bundle_download(bundle, runfile_url(scene, *known)))))
+    for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known && !choice->version; known++)
+        if (strtol(*known, NULL, 10) == choice->branch)
             choice->version = *known;
     if (choice->version)
         return 0;
@@ -278,6 +265,6 @@ int driver_choose(const struct scene *scene, struct driver_choice *choice, struc
         check_signature(scene, choice, err))
         return -1;
     if (str_equal(source, DRIVER_FROM_RUNFILE))
-        return find_runfile(scene, choice, err);
+        return find_runfile(choice, err);
     return is_own ? 0 : check_nvidias_packages(scene, choice, err);
 }

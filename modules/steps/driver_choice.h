@@ -15,4 +15,3 @@ struct driver_choice {
 bool kernel_outgrew_debians_driver(const struct scene *scene);
 /* Refuses what cannot work on this host's cards, firmware and distribution. */
 int driver_choose(const struct scene *scene, struct driver_choice *choice, struct error *err);
-const char *runfile_url(const struct scene *scene, const char *version);

@@ -157,8 +157,10 @@ static void install_runfile(struct plan *plan, const struct driver_choice *choic
         strlist_add(&packages, "libc6-dev");
     install(plan, packages);
 
-    const char *url = runfile_url(scene, choice->version), *name = strrchr(url, '/') + 1;
+    const char *name = str_format("NVIDIA-Linux-%s-%s.run", scene->facts->machine, choice->version);
     const char *path = str_format(STATE_FOLDER "/%s", name);
+    const char *url = str_format("%s/%s/%s", mirror_trusted_url(scene->cluster, SOURCE_RUNFILES),
+                                 choice->version, name);
     if (!facts_has_path(scene->facts, path))
         plan_fetch(plan, name, (struct download){url, path, .mode = 0600});
     json_t *variables =

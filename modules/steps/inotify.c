@@ -61,11 +61,8 @@ static int decide_inotify(const struct scene *scene, struct plan *plan, struct e
 
 static int undo_inotify(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    (void)err;
-    if (facts_has_path(scene->facts, UNIT))
-        plan_script(plan, "disable " SERVICE, "steps/disable-service.sh",
-                    json_pack("{s:s}", "service", SERVICE));
-    plan_file(plan, (struct file_change){.path = UNIT});
+    (void)scene, (void)err;
+    plan_unit_removal(plan, SERVICE, UNIT);
     return 0;
 }
 

@@ -108,8 +108,12 @@ static void note_toolkit_faults(struct plan *plan, const char *version)
 
 void plan_untested_packages(const struct scene *scene, struct plan *plan)
 {
+    const char *series = str_equal(runtime_package(scene), "containerd.io")
+                             ? scene->target->containerd_series
+                             : NULL;
     if (lacks_runtime(scene) && uses_containerd(scene))
-        plan_note_untested(plan, "containerd", scene->cluster->runtime_version, CONTAINERD_SERIES);
+        plan_note_untested(plan, "containerd", str_or(scene->cluster->runtime_version, series),
+                           CONTAINERD_SERIES);
     if (lacks_toolkit(scene))
         plan_note_untested(plan, "NVIDIA Container Toolkit", scene->host->toolkit.version,
                            version_find(TOOLKIT_PACKAGE_VERSION));

@@ -131,6 +131,16 @@ static int collect_all(struct run *run, struct strlist entries, struct collectio
     return add_inputs(run, collection, err);
 }
 
+/* One that the bundle holds, for an inventory that names none. */
+static const char *bundled_toolkit(struct run *run)
+{
+    EACH_MEMBER(member, run)
+        if (member->selected && member->facts && member->facts->card_count)
+            return member->host->toolkit.version ? str_format("%s-1", member->host->toolkit.version)
+                                                 : run->target.toolkit_version;
+    return run->target.toolkit_version;
+}
+
 json_t *bundle_make(struct run *run, struct strlist collectors, const char *path, struct error *err)
 {
     struct collection collection = {
@@ -139,7 +149,7 @@ json_t *bundle_make(struct run *run, struct strlist collectors, const char *path
                               run->target.kubernetes_version, "downloads", "systems", "images"),
         .listing = json_pack("{s:[], s:[], s:[]}", "packages", "files", "images"),
     };
-    json_put(collection.manifest, "toolkit_version", run->target.toolkit_version);
+    json_put(collection.manifest, "toolkit_version", bundled_toolkit(run));
     json_put(collection.manifest, "plugin_version", run->target.plugin_version);
     if (path && !(collection.writer = pack_create(path, err)))
         return NULL;

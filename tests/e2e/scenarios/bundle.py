@@ -62,7 +62,11 @@ def check_offline_cluster(lab, ready_collector="apt-get update; apt-get install 
 @scenario("default", ci=True)
 def node_is_added_from_a_bundle(lab):
     lab.gkube("upgrade-plugin", "--version", "0.20.0", "--no-write")
+    lab.edit_inventory(append="toolkit: {version: 1.19.1}\n")
     lab.gkube("bundle", "-o", str(BUNDLE), "--force", "--via", "g1")
+    with tarfile.open(BUNDLE) as archive:
+        manifest = json.load(archive.extractfile("manifest.json"))
+    assert (manifest["toolkit_version"], manifest["plugin_version"]) == ("1.19.1-1", "0.20.0")
     lab.control("wipe", "g3")
     lab.ssh("g3", CUT_OFF)
     lab.gkube("add-node", "g3", "--bundle", str(BUNDLE))
@@ -82,7 +86,7 @@ def rocky_cluster(lab):
 def dnf_installs_and_holds_the_driver(lab):
     lab.create(gpu_pod("job"))
     assert len(lab.gpus_seen_by("job")) == 1
-    assert "kmod-nvidia-open-dkms-3:580.196.07" in lab.ssh("g1", "dnf -q versionlock list")
+    assert "kmod-nvidia-open-dkms-3:580.178.04" in lab.ssh("g1", "dnf -q versionlock list")
     lab.gkube("plan", "--check")
 
 
@@ -121,4 +125,4 @@ def rocky_cluster_is_built_from_a_bundle(lab):
     lab.edit_inventory("name: g2,", "name: g2, driver: {branch: 595},")
     check_offline_cluster(lab, "dnf install -y tar createrepo_c")
     versions = [lab.ssh(host, "modinfo -F version nvidia") for host in ("g1", "g2")]
-    assert versions == ["580.196.07", "595.91.07"]
+    assert versions == ["580.178.04", "595.91.07"]

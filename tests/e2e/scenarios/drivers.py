@@ -10,7 +10,7 @@ LAB = """
 --new-kernel g4
 """
 GPU_HOSTS = ("g1", "g2", "g3", "g4")
-RUNFILE = "https://us.download.nvidia.com/tesla/580.196.07/NVIDIA-Linux-x86_64-580.196.07.run"
+RUNFILE = "https://us.download.nvidia.com/tesla/580.178.04/NVIDIA-Linux-x86_64-580.178.04.run"
 
 OLD_LIST = "/etc/apt/sources.list.d/nvidia-docker.list"
 OLD_ENTRIES = """\
@@ -41,7 +41,7 @@ def check_first_up_explains(lab):
 
 def follow_the_advice(lab, output):
     checksum = lab.ssh("m1", f"curl -fsS {RUNFILE} | sha256sum").split()[0]
-    lab.edit_inventory("module: open", f"source: runfile, version: 580.196.07, sha256: '{checksum}'")
+    lab.edit_inventory("module: open", f"source: runfile, version: 580.178.04, sha256: '{checksum}'")
 
     assert "dkms generate_mok" in error_of("g2", output)
     lab.ssh("g2", "apt-get update; apt-get install -y dkms; dkms generate_mok")
@@ -62,7 +62,7 @@ def driver_faults_are_explained_and_then_mended(lab):
     lab.gkube("up")
     assert [lab.offered(host) for host in GPU_HOSTS] == ["2"] * 4
     versions = [lab.ssh(host, "cat /sys/module/nvidia/version") for host in GPU_HOSTS]
-    assert versions == ["580.196.07", "595.91.07", "610.57.04", "610.57.04"]
+    assert versions == ["580.178.04", "595.91.07", "610.57.04", "610.57.04"]
     lab.ssh("g1", "dkms status | grep installed; systemctl is-active nvidia-persistenced")
     assert lab.ssh("g3", "dpkg --audit; dpkg -l | grep -F ' 595' || true") == ""
     assert lab.ssh("g4", "rpm -qa | grep -F -- -595 || true") == ""

@@ -34,11 +34,11 @@ def connects(lab, host, address, port):
 
 
 def check_drivers(lab):
-    assert lab.ssh("g1", LOADED) == "580.196.07\nNVIDIA"
+    assert lab.ssh("g1", LOADED) == "580.178.04\nNVIDIA"
     assert lab.ssh("g2", LOADED) == "595.91.07\nDual MIT/GPL"
     assert lab.ssh("g3", LOADED) == "595.71.05\nDual MIT/GPL"
     assert lab.ssh("g1", "rpm -q kernel-core") == "kernel-core-" + lab.ssh("g1", "uname -r")
-    assert "kmod-nvidia-latest-dkms-3:580.196.07" in lab.ssh("g1", "dnf -q versionlock list")
+    assert "kmod-nvidia-latest-dkms-3:580.178.04" in lab.ssh("g1", "dnf -q versionlock list")
     lab.ssh("g3", "rpm -q nvidia-docker2")
 
     # The repositories have a newer Fabric Manager for g2 and g3.

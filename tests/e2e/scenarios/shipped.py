@@ -1,4 +1,4 @@
-"""Every default version, as the real programs. The inventory names only hosts."""
+"""Every default version but Flannel's, as the real programs. The inventory names only hosts."""
 
 import json
 import re

@@ -33,13 +33,13 @@ PROFILES = {
         release="12",
         runtime="docker",
         kubernetes="1.23.6",
-        drivers=("580.196.07", "595.91.07", "610.57.04"),
+        drivers=("580.178.04", "595.91.07", "610.57.04"),
         docker_packages="docker.io",
     ),
 }
 PROFILES["upgrade"] = replace(PROFILES["default"], kubernetes="1.33.4", newer_kubernetes=("1.34.3",))
 PROFILES["rpm"] = replace(
-    PROFILES["default"], rpm_drivers=("580.196.07", "595.71.05", "595.91.07", "610.57.04")
+    PROFILES["default"], rpm_drivers=("580.178.04", "595.71.05", "595.91.07", "610.57.04")
 )
 
 PREVIOUS_KUBERNETES, SHIPPED_KUBERNETES = golang.releases("kubernetes")

@@ -89,6 +89,7 @@ TEST(later_hosts_get_the_containerd_series_of_the_first)
     assert_string_equal(series_of("", bare, "{}"), CONTAINERD_SERIES);
     assert_string_equal(series_of("", running, "{containerd_series: '2.2'}"), "2.2");
     assert_string_equal(series_of("", running, RECORD), "2.4");
+    assert_string_equal(series_of("", running, "{containerd_series: '1.6'}"), CONTAINERD_SERIES);
     assert_string_equal(series_of("runtime: {name: containerd, version: 2.5.1}", running, RECORD),
                         "2.5");
 }

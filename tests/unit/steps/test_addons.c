@@ -225,6 +225,13 @@ TEST(metallb_announces_from_masters_that_are_nodes_and_from_tainted_nodes)
         assert_tree(json_at(json_array_get(json_at(pod, "containers"), 0), "args"),
                     is_node ? "[-x, --ignore-exclude-lb]" : "[-x]");
     }
+
+    /* An older speaker would exit on the flag. */
+    json_t *pod = json_at(json_array_get(inputs_of(scene)->load_balancer, 0), "spec.template.spec");
+    json_put(json_array_get(json_at(pod, "containers"), 0), "image", "a.io/b:v0.13.12");
+    assert_lacks(
+        json_compact(action_with(plan_of(&step_load_balancer, scene), "DaemonSet")->object),
+        "--ignore");
 }
 
 int main(void)

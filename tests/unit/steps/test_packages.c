@@ -115,6 +115,11 @@ TEST(versions_that_are_newer_than_the_defaults_come_with_a_warning)
         else
             assert_string_equal(notes, "");
     }
+
+    struct scene *scene = worker_scene("", "");
+    ((struct target *)scene->target)->containerd_series = "2.99";
+    assert_contains(notes_of(plan_of(&step_runtime_packages, scene)),
+                    "containerd 2.99 is untested");
 }
 
 int main(void)

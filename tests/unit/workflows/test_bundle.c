@@ -107,7 +107,7 @@ TEST(a_bundle_gives_the_versions_that_it_holds)
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct scene *scene = with_bundle(master_scene("", T4_CARD), tree_of(cases[i][0]));
-        bundle_set_defaults(scene->wishes->bundle, scene->cluster, true,
+        bundle_set_defaults(scene->wishes->bundle, scene->cluster, NULL,
                             (struct target *)scene->target);
         struct plan packages = {.scene = scene};
         step_runtime_packages.decide(scene, &packages, &(struct error){0});
@@ -117,17 +117,20 @@ TEST(a_bundle_gives_the_versions_that_it_holds)
     }
 }
 
-TEST(a_bundle_with_an_earlier_runfile_still_serves)
+TEST(a_bundle_completes_a_minor_version_and_yields_to_the_record)
 {
-    struct driver_choice choice;
-    struct error err = {0};
-    struct scene *scene = worker_scene("driver: {source: runfile}", T4_CARD);
-    assert_int_equal(driver_choose(scene, &choice, &err), 0);
-    assert_string_equal(choice.version, "580.196.07");
-    with_bundle(scene, json_pack("{s:{s:s}}", "downloads",
-                                 sha256_hex(runfile_url(scene, "580.178.04")), "m"));
-    assert_int_equal(driver_choose(scene, &choice, &err), 0);
-    assert_string_equal(choice.version, "580.178.04");
+    struct scene *scene =
+        with_bundle(master_scene("", T4_CARD), tree_of("kubernetes_version: 1.34.11"));
+    const struct pack *bundle = scene->wishes->bundle;
+    assert_string_equal(bundle_kubernetes(bundle, NULL), "1.34.11");
+    assert_string_equal(bundle_kubernetes(bundle, "1.34"), "1.34.11");
+    assert_string_equal(bundle_kubernetes(bundle, "1.34.1"), "1.34.1");
+
+    struct target target = {.toolkit_version = "1.19.1-1"};
+    bundle_set_defaults(bundle, scene->cluster, tree_of("toolkit_version: 1.19.1-1"), &target);
+    assert_string_equal(target.toolkit_version, "1.19.1-1");
+    bundle_set_defaults(bundle, scene->cluster, json_object(), &target);
+    assert_string_equal(target.toolkit_version, "1.20.0-1");
 }
 
 int main(void)
@@ -139,7 +142,7 @@ int main(void)
         cmocka_unit_test(what_a_bundle_lacks_is_named_beforehand),
         cmocka_unit_test(a_host_is_sent_only_the_images_that_it_needs_and_lacks),
         cmocka_unit_test(a_bundle_gives_the_versions_that_it_holds),
-        cmocka_unit_test(a_bundle_with_an_earlier_runfile_still_serves),
+        cmocka_unit_test(a_bundle_completes_a_minor_version_and_yields_to_the_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
