@@ -71,6 +71,7 @@ def opened(lab, name):
         os.kill(process.pid, signal.SIGINT)
         process.communicate(timeout=30)
     assert process.returncode == 0
+    lab.succeeded.add("open")
 
 
 def result(done):
