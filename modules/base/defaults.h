@@ -1,7 +1,4 @@
-/*
- * Every default version, URL and image. A default is a version that has run: tests/docs/defaults.py
- * holds these and the lab's shipped profile together.
- */
+/* Every default version, URL and image. A default is a version that has run. */
 #pragma once
 
 #define GKUBE_VERSION "0.1.0"
