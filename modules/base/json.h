@@ -48,6 +48,7 @@ json_t *json_parse(const char *text, const char *source, struct error *err);
 const char *json_compact(const json_t *value);
 const char *json_pretty(const json_t *value); /* indented, with a final newline */
 
-#define JSON_EACH(item, array)                                                  \
-    for (size_t item##_at = 0; item##_at < json_array_size(array); item##_at++) \
-        for (json_t * (item) = json_array_get(array, item##_at); (item); (item) = NULL)
+/* The outer `for` runs once, as in STRLIST_EACH. */
+#define JSON_EACH(item, array)                                                \
+    for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0) \
+        for (json_t * (item); ((item) = json_array_get(array, item##_at)); item##_at++)

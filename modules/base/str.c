@@ -49,6 +49,13 @@ void strlist_add_once(struct strlist *list, const char *text)
         strlist_add(list, text);
 }
 
+const char *strlist_seek(struct strlist list, size_t *at)
+{
+    while (*at < list.count && !list.items[*at])
+        ++*at;
+    return *at < list.count ? list.items[*at] : NULL;
+}
+
 bool strlist_has(struct strlist list, const char *text)
 {
     STRLIST_EACH(item, list)

@@ -29,9 +29,12 @@ bool strlist_has(struct strlist list, const char *text);
 const char *strlist_join(struct strlist list, const char *separator);
 /* Joins with ", " and cuts the list after `most` items: "a, b and 3 more". */
 const char *strlist_summary(struct strlist list, size_t most);
-#define STRLIST_EACH(item, list)                                      \
-    for (size_t item##_at = 0; item##_at < (list).count; item##_at++) \
-        for (const char *(item) = (list).items[item##_at]; (item); (item) = NULL)
+/* The first item from `*at` on that is not NULL, with `*at` moved to it; else NULL. */
+const char *strlist_seek(struct strlist list, size_t *at);
+/* The outer `for` runs once, to declare the index, so `break` ends the whole loop. */
+#define STRLIST_EACH(item, list)                                              \
+    for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0) \
+        for (const char *(item); ((item) = strlist_seek(list, &item##_at)); item##_at++)
 
 char *str_format(const char *format, ...) PRINTF(1) __attribute__((returns_nonnull));
 char *str_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));

@@ -40,6 +40,17 @@ TEST(parsing_is_strict)
     assert_non_null(json_parse("{}\n", "daemon.json", &err));
 }
 
+TEST(break_ends_a_loop_over_an_array)
+{
+    json_t *array = json_pack("[i, i, i]", 1, 2, 3), *seen = json_array();
+    JSON_EACH(item, array) {
+        if (json_integer_value(item) == 2)
+            break;
+        json_array_append(seen, item);
+    }
+    assert_string_equal(json_compact(seen), "[1]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -47,6 +58,7 @@ int main(void)
         cmocka_unit_test(setting_creates_the_way),
         cmocka_unit_test(lists_convert_and_search),
         cmocka_unit_test(parsing_is_strict),
+        cmocka_unit_test(break_ends_a_loop_over_an_array),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,6 +98,18 @@ TEST(quoted_words_reach_sh_unchanged)
         assert_string_equal(through_sh(shell_quote(words[i])), str_format("<%s>", words[i]));
 }
 
+TEST(break_ends_a_loop_over_a_list)
+{
+    struct strlist list = str_words("a b c d"), seen = {0};
+    list.items[0] = NULL;
+    STRLIST_EACH(item, list) {
+        if (str_equal(item, "c"))
+            break;
+        strlist_add(&seen, item);
+    }
+    assert_string_equal(strlist_join(seen, " "), "b");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +121,7 @@ int main(void)
         cmocka_unit_test(printable_text_cannot_steer_a_terminal),
         cmocka_unit_test(counts_and_summaries),
         cmocka_unit_test(quoted_words_reach_sh_unchanged),
+        cmocka_unit_test(break_ends_a_loop_over_a_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
