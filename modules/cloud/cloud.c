@@ -1,5 +1,6 @@
 #include "base/crypto.h"
 #include "cloud/provider.h"
+#include "format/stored.h"
 #include "inventory/names.h"
 #include "ssh/remote.h"
 
@@ -172,8 +173,8 @@ const char *cloud_key_mark(const struct cloud *cloud)
 
 json_t *cloud_tags(const struct cloud *cloud)
 {
-    return json_pack("{s:s, s:s, s:s, s:s}", TAG_FORMAT, CLOUD_FORMAT, TAG_CLUSTER,
-                     cloud->cluster->name, TAG_ID, cloud->id, TAG_KEY,
+    return json_pack("{s:s, s:s, s:s, s:s}", TAG_FORMAT, str_format("%d", CLOUD_FORMAT),
+                     TAG_CLUSTER, cloud->cluster->name, TAG_ID, cloud->id, TAG_KEY,
                      str_or(cloud->estate.key_mark, str_or(cloud_key_mark(cloud), "none")));
 }
 
@@ -190,12 +191,12 @@ int cloud_claim(const struct cloud *cloud, const json_t *tags, const char *what,
     if (!str_equal(json_member(tags, TAG_CLUSTER), cloud->cluster->name) ||
         !made_of(id, LOWER_CASE DIGITS) || (estate->id && !str_equal(id, estate->id)))
         return cloud_refuse_foreign(what, err);
-    if (!str_equal(json_member(tags, TAG_FORMAT), CLOUD_FORMAT)) {
-        error_set(err, ERROR_UNSUPPORTED, "%s was created by a newer gkube", what);
-        return fail_hint(err, "use that version, or a later one");
-    }
+    static const struct stored_format format = {CLOUD_FORMAT, .refusal = ERROR_UNSUPPORTED};
+    json_t *current = json_deep_copy(tags);
+    if (stored_migrate_text(&format, json_member(tags, TAG_FORMAT), current, what, err))
+        return -1;
     estate->id = id;
-    estate->key_mark = json_member(tags, TAG_KEY);
+    estate->key_mark = json_member(current, TAG_KEY);
     return 0;
 }
 

@@ -9,7 +9,7 @@
 #define TAG_CLUSTER "gkube-cluster"
 #define TAG_ID "gkube-id"
 #define TAG_KEY "gkube-key"
-#define CLOUD_FORMAT "1"
+#define CLOUD_FORMAT 1
 
 /* Where an error's code or message holds `needle`. A table ends with {0}. */
 struct explanation {

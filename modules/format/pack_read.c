@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "format/stored.h"
 #include "format/tar.h"
 
 /* Up to the first block that is no header. */
@@ -76,11 +77,10 @@ static int check(struct pack *pack, const char *kind, struct error *err)
         return refuse(pack, kind,
                       str_format("it is a %s", str_or(json_text(pack->manifest, "kind"), "?")),
                       err);
-    if (json_long(pack->manifest, "format") != PACK_FORMAT) {
-        error_set(err, ERROR_INVALID_FILE, "%s has format %ld, and this gkube reads format %d",
-                  pack->path, json_long(pack->manifest, "format"), PACK_FORMAT);
-        return fail_hint(err, "use the gkube that made it, or a newer one");
-    }
+    static const struct stored_format format = {PACK_FORMAT, .refusal = ERROR_INVALID_FILE};
+    if (stored_migrate(&format, json_long(pack->manifest, "format"), pack->manifest, pack->path,
+                       err))
+        return -1;
 
     struct strlist names = json_keys(json_at(pack->manifest, "files"));
     STRLIST_EACH(name, names) {
