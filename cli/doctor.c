@@ -71,8 +71,9 @@ int command_doctor(const struct options *options)
     if (!options->json && count)
         print_findings(rows);
     else if (!options->json)
-        printf("Nothing is wrong on %s. `%s` proves it with a CUDA call.\n",
-               str_count(examined, "host"), command_line(options, "verify"));
+        printf("Nothing is wrong on %s%s. `%s` proves it with a CUDA call.\n",
+               str_count(examined, "host"), invocation_skipped_text(&invocation),
+               command_line(options, "verify"));
 
     bool failed = deadline_check(invocation.run->options.deadline, "the hosts", &err) ||
                   (options->report && write_report(&invocation, rows, &err));

@@ -165,6 +165,8 @@ static size_t choose_hosts(struct invocation *invocation, const bool *selected,
         else
             results[count++].host = host;
     }
+    STRLIST_EACH(name, shielded)
+        invocation_note_skipped(invocation, name, SKIPPED_IN_MAINTENANCE);
     if (shielded.count)
         invocation_warn(invocation,
                         str_format("skipped, being in maintenance: %s", hostlist_fold(shielded)));

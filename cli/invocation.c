@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include "base/defaults.h"
 #include "base/file.h"
+#include "engine/history.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
 #include "workflows/workflows.h"
@@ -90,6 +92,30 @@ static void hold(struct held_events *held, struct event event)
     arena_use(callers);
 }
 
+/* False if the object has that key already. */
+static bool keep_once(const struct invocation *invocation, json_t *object, const char *key,
+                      const json_t *value)
+{
+    if (json_object_get(object, key))
+        return false;
+    struct arena *callers = arena_use(invocation->arena);
+    json_object_set(object, key, json_deep_copy(value));
+    arena_use(callers);
+    return true;
+}
+
+void invocation_note_skipped(struct invocation *invocation, const char *name, const char *reason)
+{
+    keep_once(invocation, invocation->skipped, name,
+              json_pack("{s:s, s:s}", "name", name, "reason", reason));
+}
+
+const char *invocation_skipped_text(const struct invocation *invocation)
+{
+    struct strlist names = json_keys(invocation->skipped);
+    return names.count ? str_format("; %s was skipped, and is unknown", hostlist_fold(names)) : "";
+}
+
 void invocation_report(const struct event *event, void *context)
 {
     const struct invocation *invocation = context;
@@ -98,6 +124,9 @@ void invocation_report(const struct event *event, void *context)
         hold(invocation->held, *event);
         return;
     }
+    if (event->evicted &&
+        !keep_once(invocation, invocation->evicted, event->message, event->evicted))
+        return;
     invocation_log(invocation, event_text(event, DETAIL_ALL));
     if (invocation->trace)
         trace_update(invocation->trace, event);
@@ -153,15 +182,33 @@ static bool confirm(const char *question, void *invocation)
     return is_yes(invocation_ask(invocation, str_format("%sGo ahead? [y/N] ", question)));
 }
 
-static const char *lock_holder(const struct options *options)
+static const char *one_line(const char *text)
+{
+    return strlist_join(str_words(str_printable(text)), " ");
+}
+
+static const char *operator_name(void)
 {
     char machine[256] = "";
     gethostname(machine, sizeof(machine) - 1);
     const struct passwd *account = getpwuid(getuid());
-    const char *text = str_format("%s@%s, running `gkube %s` as process %ld since %s",
-                                  account ? account->pw_name : "someone", machine,
-                                  options->command->name, (long)getpid(), clock_timestamp(0));
-    return strlist_join(str_words(str_printable(text)), " ");
+    return one_line(str_format("%s@%s", account ? account->pw_name : "someone", machine));
+}
+
+static const char *lock_holder(const struct options *options)
+{
+    return str_format("%s, running `gkube %s` as process %ld since %s", operator_name(),
+                      options->command->name, (long)getpid(), clock_timestamp(0));
+}
+
+static json_t *author_of(const struct invocation *invocation)
+{
+    const char *given = invocation->options->inventory;
+    char path[PATH_MAX];
+    return json_pack("{s:s, s:s, s:s, s:s?, s:s}", "user", operator_name(), "command",
+                     invocation->options->command->name, "inventory",
+                     one_line(realpath(given, path) ? path : given), "inventory_sha256",
+                     invocation->cluster->sha256, "gkube_version", GKUBE_VERSION);
 }
 
 static millis deadline_of(const struct invocation *invocation)
@@ -171,7 +218,11 @@ static millis deadline_of(const struct invocation *invocation)
 
 int invocation_load(struct invocation *invocation, const struct options *options, struct error *err)
 {
-    *invocation = (struct invocation){.options = options, .began = clock_now()};
+    *invocation = (struct invocation){.options = options,
+                                      .began = clock_now(),
+                                      .arena = arena_new(),
+                                      .evicted = json_object(),
+                                      .skipped = json_object()};
     invocation->cluster = inventory_load(options->inventory, err);
     if (!invocation->cluster || cloud_check(invocation->cluster, err))
         return -1;
@@ -239,6 +290,7 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
         .wishes = {.purge = options->purge,
                    .recreate_pods = options->recreate_pods,
                    .report = options->report,
+                   .lists_differences = options->check,
                    .waits_for_jobs = options->wait_for_jobs,
                    .needs_no_way_back = options->force,
                    .backup = invocation->backup,
@@ -246,6 +298,7 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
                    .readmitted = options->readmitted,
                    .skipped_checks = options->skipped_checks},
         .holder = lock_holder(options),
+        .author = author_of(invocation),
         .lock_timeout = options->lock_timeout,
         .strict = options->strict,
         .credentials = invocation->credentials,
@@ -262,6 +315,9 @@ static int look(struct invocation *invocation, const struct workflow *workflow,
     invocation->run = run_new(invocation->cluster, workflow, options);
     if (run_observe(invocation->run, err))
         return -1;
+    EACH_MEMBER(member, invocation->run)
+        if (member->skipped && workflow->step_count)
+            invocation_note_skipped(invocation, member->host->name, member->skipped);
     run_predict(invocation->run);
     return run_lock_for_changes(invocation->run, err);
 }
@@ -315,10 +371,43 @@ int invocation_next_run(struct invocation *invocation, const struct workflow *wo
     return invocation_verdict(invocation, err);
 }
 
+static bool is_by_another(const json_t *entry, const json_t *author)
+{
+    return !json_equal(json_at(entry, "user"), json_at(author, "user")) ||
+           !json_equal(json_at(entry, "inventory"), json_at(author, "inventory"));
+}
+
+static void warn_of_others_changes(struct invocation *invocation)
+{
+    const struct run *run = invocation->run;
+    json_t *steps_by_author = json_object();
+    EACH_MEMBER(member, run) {
+        EACH_TASK(task, member, run) {
+            const json_t *entry = history_last_change(run, task);
+            if (entry && is_by_another(entry, run->options.author))
+                json_append_under(steps_by_author, history_entry_text(entry),
+                                  json_string(task->step->name));
+        }
+    }
+    struct strlist authors = json_keys(steps_by_author);
+    STRLIST_EACH(author, authors) {
+        struct strlist steps = {0};
+        JSON_EACH(step, json_object_get(steps_by_author, author))
+            strlist_add_once(&steps, json_string_value(step));
+        invocation_warn(invocation,
+                        str_format("%s: last changed by %s", strlist_summary(steps, 8), author));
+    }
+}
+
 void invocation_execute(struct invocation *invocation)
 {
+    bool is_up = invocation->run->workflow == &workflow_up;
+    if (is_up)
+        warn_of_others_changes(invocation);
     run_obtain_consent(invocation->run);
     run_execute(invocation->run);
+    if (is_up)
+        up_finish(invocation->run);
     run_reobserve_nodes(invocation->run);
     board_free(invocation->board, true);
     invocation->board = NULL;
@@ -370,6 +459,11 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
     }
     if (!failed.count && !unfinished.count)
         return 0;
+    if (run->was_refused) {
+        error_set(err, ERROR_CONSENT, "nothing was changed on any host, for lack of consent");
+        return fail_hint(err, "agree with `--allow` as the errors above say; the log is %s",
+                         invocation->log_path);
+    }
 
     struct strlist parts = {0};
     if (interrupt_requested() || clock_now() >= run->options.deadline) {
@@ -392,6 +486,15 @@ static void report_chain(const struct invocation *invocation, json_t *fields)
     invocation_log(invocation, text);
     if (!invocation->options->quiet && !invocation->options->json)
         fputs(text, stderr);
+}
+
+static json_t *values_of(const json_t *object)
+{
+    json_t *values = json_array();
+    struct strlist keys = json_keys(object);
+    STRLIST_EACH(key, keys)
+        json_array_append(values, json_object_get(object, key));
+    return values;
 }
 
 int invocation_end(struct invocation *invocation, json_t *fields, const struct error *err,
@@ -421,6 +524,8 @@ int invocation_end(struct invocation *invocation, json_t *fields, const struct e
     if (invocation->options->json) {
         if (fleet)
             json_object_update(json_object_at(fields, "cloud"), machines_json(fleet));
+        json_set(fields, "evicted", values_of(invocation->evicted));
+        json_set(fields, "skipped", values_of(invocation->skipped));
         json_set(fields, "error", json_error(err));
         json_set(fields, "duration_ms", json_integer(clock_now() - invocation->began));
         json_put(fields, "log", invocation->log ? invocation->log_path : NULL);
@@ -433,6 +538,7 @@ int invocation_end(struct invocation *invocation, json_t *fields, const struct e
     pack_close(invocation->backup);
     pack_close(invocation->bundle);
     credentials_free(invocation->credentials);
+    arena_free(invocation->arena);
     if (invocation->log) {
         invocation_log(invocation,
                        str_format("%sexit status %d\n", err ? error_text(err) : "", status));

@@ -19,7 +19,9 @@ struct invocation {
     FILE *log;
     const char *log_path;
     millis began;
-    struct held_events *held; /* of a look that may have to be repeated */
+    struct arena *arena;       /* for what outlasts a run: the next two */
+    json_t *evicted, *skipped; /* by name */
+    struct held_events *held;  /* of a look that may have to be repeated */
     bool holds_errors_back; /* hosts' errors go only to the log: the command reports them itself */
 };
 
@@ -62,6 +64,10 @@ bool is_yes(const char *answer);
 void invocation_warn(struct invocation *invocation, const char *message);
 event_handler invocation_report; /* logs and shows an event */
 void invocation_log(const struct invocation *invocation, const char *text);
+/* For the result's list of hosts that the command left out. */
+void invocation_note_skipped(struct invocation *invocation, const char *name, const char *reason);
+/* The end of a sentence that says that all is well: it names the skipped hosts, if any. */
+const char *invocation_skipped_text(const struct invocation *invocation);
 /* Warns if no host has a GPU. */
 void invocation_warn_of_no_gpus(struct invocation *invocation);
 

@@ -72,13 +72,18 @@ int command_plan(const struct options *options)
     bool failed = run && invocation_verdict(&invocation, &err) != 0;
     size_t changes = (run ? plan_change_count(run) : 0) + json_array_size(in_cloud);
     json_set(fields, "changes", json_integer((json_int_t)changes));
+    json_t *differences = run ? run_differences(run) : json_array();
+    json_set(fields, "differences", differences);
     if (!options->json)
         fputs(run ? plan_text(run) : "Then the cluster is built on those machines.\n\n", stdout);
     if (!options->json && changes)
         printf("%s. Nothing was changed: `%s` makes them.\n", str_count(changes, "change"),
                command_line(options, "up"));
-    else if (!options->json && !failed)
-        puts("The cluster matches the inventory.");
+    if (!options->json)
+        fputs(differences_text(differences), stdout);
+    bool differs = changes || json_array_size(differences);
+    if (!options->json && !failed && !differs)
+        printf("The cluster matches the inventory%s.\n", invocation_skipped_text(&invocation));
     return invocation_end(&invocation, fields, failed ? &err : NULL,
-                          options->check && changes ? EXIT_CHANGES : EXIT_DONE);
+                          options->check && differs ? EXIT_CHANGES : EXIT_DONE);
 }

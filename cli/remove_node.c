@@ -149,17 +149,18 @@ static struct inventory_change removal_of(const struct cluster *cluster, struct 
     return (struct inventory_change){.counts = counts};
 }
 
-static json_t *result_fields(const struct run *run)
+static json_t *result_fields(const struct run *run, const bool *had_node)
 {
     json_t *hosts = json_array();
     EACH_MEMBER(member, run) {
         bool removed = member_outcome(member, run) <= OUTCOME_CHANGED;
         if (member->selected)
-            json_array_append(hosts, json_pack("{s:s, s:b, s:b, s:b, s:o}", "name",
-                                               member->host->name, "removed", removed, "reset",
-                                               removed && is_to_be_reset(member), "adopted",
-                                               member->facts && facts_adopted(member->facts),
-                                               "error", json_error(member->error)));
+            json_array_append(
+                hosts, json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "name", member->host->name,
+                                 "had_node", had_node[member - run->members], "removed", removed,
+                                 "reset", removed && is_to_be_reset(member), "adopted",
+                                 member->facts && facts_adopted(member->facts), "error",
+                                 json_error(member->error)));
     }
     return json_pack("{s:o}", "hosts", hosts);
 }
@@ -206,6 +207,22 @@ static void tell_the_nodes(struct invocation *invocation)
                                    command_line(invocation->options, "up"), err.message));
 }
 
+static void print_removal(const json_t *host, bool had_machine)
+{
+    bool was_reset = json_is_true(json_at(host, "reset"));
+    const char *name = json_text(host, "name");
+    if (!json_is_true(json_at(host, "had_node")) && !had_machine)
+        printf("The cluster has no Node %s. Its host was %sreset.\n", name,
+               was_reset ? "" : "not ");
+    else
+        printf("Removed %s%s.\n", name,
+               had_machine ? ", and deleted its machine"
+               : was_reset || json_is_true(json_at(host, "adopted"))
+                   ? ""
+                   : ". Its host was not reset, and the cluster refuses its kubelet; if it comes "
+                     "back, list it in the inventory and run this command again");
+}
+
 int command_remove_node(const struct options *options)
 {
     struct error err = {0};
@@ -217,19 +234,17 @@ int command_remove_node(const struct options *options)
         check_known(invocation.run, &err) || try_edit(&invocation, &err) ||
         obtain_agreement(&invocation, &err))
         return invocation_end(&invocation, NULL, &err, 0);
+    bool *had_node = NEW_ARRAY(bool, invocation.cluster->host_count);
+    EACH_MEMBER(member, invocation.run)
+        had_node[member - invocation.run->members] = member->node.node;
     invocation_execute(&invocation);
 
-    json_t *fields = result_fields(invocation.run);
+    json_t *fields = result_fields(invocation.run, had_node);
     if (invocation.fleet && fleet_delete_removed(invocation.fleet, invocation.run, &err))
         return invocation_end(&invocation, fields, &err, 0);
     JSON_EACH(host, json_at(fields, "hosts"))
         if (!options->json && json_is_true(json_at(host, "removed")))
-            printf("Removed %s%s.\n", json_text(host, "name"),
-                   invocation.fleet ? ", and deleted its machine"
-                   : json_is_true(json_at(host, "reset")) || json_is_true(json_at(host, "adopted"))
-                       ? ""
-                       : ". Its host was not reset: if it comes back, it registers again, until "
-                         "you run this command once more");
+            print_removal(host, invocation.fleet);
 
     struct inventory_change change =
         removal_of(invocation.cluster, listed_hosts(invocation.run, true));

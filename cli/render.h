@@ -31,6 +31,7 @@ const char *indented(const char *text, const char *prefix);
 const char *table_text(const struct strlist *rows, size_t count);
 
 /* render_json.c */
+json_t *history_json(const json_t *entry); /* NULL gives null */
 json_t *json_error(const struct error *err);
 json_t *json_event(const struct event *event);
 void json_print_line(const json_t *fields);
@@ -81,6 +82,8 @@ json_t *chain_json(const struct run *run);
 const char *chain_text(const struct run *run);
 
 /* render_plan.c */
+/* Of what run_differences() gives. */
+const char *differences_text(const json_t *differences);
 const char *plan_text(const struct run *run);
 json_t *plan_hosts_json(const struct run *run);
 size_t plan_change_count(const struct run *run);

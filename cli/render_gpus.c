@@ -38,7 +38,7 @@ static const char *ratio(const json_t *use, const json_t *resource)
                      resource);
 }
 
-static const char *pod_name(const json_t *pod)
+static const char *name_of(const json_t *pod)
 {
     return str_format("%s/%s", str_or(json_text(pod, "namespace"), ""),
                       str_or(json_text(pod, "name"), ""));
@@ -68,7 +68,7 @@ static void add_pods(struct table *table, const json_t *resource, const json_t *
     JSON_EACH(pod, json_at(resource, "pods"))
         if (gpus_share_of(pod, gpu))
             add_row(table, LIST_OF("", "", "", "", "",
-                                   str_format("  %s: %s", pod_name(pod),
+                                   str_format("  %s: %s", name_of(pod),
                                               with_unit(str_format("%ld", gpus_share_of(pod, gpu)),
                                                         resource))));
 }
@@ -109,7 +109,7 @@ static const char *pending_text(const json_t *pending, bool with_pods)
     struct table table = {0};
     add_row(&table, LIST_OF("PENDING", "ASKS FOR", "REASON"));
     JSON_EACH(pod, pending)
-        add_row(&table, LIST_OF(pod_name(pod),
+        add_row(&table, LIST_OF(name_of(pod),
                                 str_format("%ld %s", json_long(pod, "requested"),
                                            json_text(pod, "resource")),
                                 str_or(json_text(pod, "reason"), "-")));

@@ -15,6 +15,18 @@ json_t *json_error(const struct error *err)
                      text_or_null(err->hint), "check", text_or_null(err->check));
 }
 
+json_t *history_json(const json_t *entry)
+{
+    if (!entry)
+        return json_null();
+    json_t *shown = json_object();
+    for (const char *const *key =
+             LIST_OF("time", "user", "command", "inventory", "inventory_sha256");
+         *key; key++)
+        json_set(shown, *key, text_or_null(json_text(entry, *key)));
+    return shown;
+}
+
 json_t *json_event(const struct event *event)
 {
     static const char *const types[] = {

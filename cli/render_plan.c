@@ -1,4 +1,5 @@
 #include "cli/render.h"
+#include "engine/history.h"
 #include "format/hostlist.h"
 
 static size_t changes_on(const struct member *member, const struct run *run)
@@ -35,12 +36,22 @@ static const char *host_text(const struct member *member, const struct run *run)
 {
     struct strbuf text = {0};
     struct strlist checks = {0}, victims;
+    json_t *steps_by_author = json_object();
     EACH_TASK(task, member, run) {
+        const json_t *entry = history_last_change(run, task);
+        if (entry)
+            json_append_under(steps_by_author, history_entry_text(entry),
+                              json_string(task->step->name));
         if (task->step->is_check && task->predicted.count)
             strlist_add(&checks, task->step->name);
         for (size_t i = 0; i < task->predicted.count && !task->step->is_check; i++)
             add_action(&text, task, &task->predicted.actions[i]);
     }
+    struct strlist authors = json_keys(steps_by_author);
+    STRLIST_EACH(author, authors)
+        strbuf_addf(&text, "  %s: last changed by %s\n",
+                    strlist_summary(json_to_strlist(json_object_get(steps_by_author, author)), 8),
+                    author);
     if (!text.data && !member->error)
         strbuf_add(&text,
                    member->host->maintenance ? "  in maintenance: skipped\n" : "  no changes\n");
@@ -49,9 +60,10 @@ static const char *host_text(const struct member *member, const struct run *run)
 
     unsigned effects = member_effects(member, run, &victims);
     if (effects)
-        strbuf_addf(&text, "  %s: this would stop %s\n",
+        strbuf_addf(&text, "  %s: this would %s%s\n",
                     paint(stdout, COLOR_YELLOW,
                           str_format("needs --allow %s", strlist_join(effect_names(effects), ","))),
+                    victims.count ? "stop " : "delete data",
                     event_presentable(strlist_summary(victims, 10)));
     if (member->error)
         strbuf_addf(&text, "  %s\n",
@@ -84,17 +96,39 @@ const char *plan_text(const struct run *run)
     return strbuf_text(&all);
 }
 
+const char *differences_text(const json_t *differences)
+{
+    json_t *hosts_by_text = json_object();
+    JSON_EACH(one, differences)
+        json_append_under(
+            hosts_by_text,
+            str_format("%s: `%s`", json_text(one, "message"), json_text(one, "command")),
+            json_at(one, "host"));
+    struct strbuf text = {0};
+    struct strlist lines = json_keys(hosts_by_text);
+    if (lines.count)
+        strbuf_add(&text, "Other commands apply these differences:\n");
+    STRLIST_EACH(line, lines) {
+        struct strlist hosts = json_to_strlist(json_object_get(hosts_by_text, line));
+        strbuf_addf(&text, "  %s%s%s\n", hosts.count ? hostlist_fold(hosts) : "",
+                    hosts.count ? ": " : "", line);
+    }
+    return strbuf_text(&text);
+}
+
 static json_t *host_json(const struct member *member, const struct run *run)
 {
     json_t *actions = json_array();
     EACH_TASK(task, member, run) {
+        json_t *last_change = history_json(history_last_change(run, task));
         for (size_t i = 0; i < task->predicted.count && !task->step->is_check; i++) {
             const struct action *action = &task->predicted.actions[i];
             json_array_append(
-                actions, json_pack("{s:s, s:s, s:s, s:s?, s:s?}", "step", task->step->name, "kind",
-                                   action_kind_name(action->kind), "summary",
-                                   event_presentable(action->summary), "path", action->file.path,
-                                   "diff", event_presentable(action_diff(action))));
+                actions,
+                json_pack("{s:s, s:s, s:s, s:s?, s:s?, s:O}", "step", task->step->name, "kind",
+                          action_kind_name(action->kind), "summary",
+                          event_presentable(action->summary), "path", action->file.path, "diff",
+                          event_presentable(action_diff(action)), "last_change", last_change));
         }
     }
     struct strlist victims;

@@ -1,6 +1,7 @@
 #include "checks/checks.h"
 #include "cli/invocation.h"
 #include "engine/gpu_resources.h"
+#include "engine/history.h"
 #include "workflows/workflows.h"
 
 static const char *plugin_on(const struct node_facts *node)
@@ -57,6 +58,10 @@ static json_t *status_json(const struct run *run)
     const struct facts *master = run->master->facts ? run->master->facts : NEW(struct facts);
     json_t *days = certificate_days_to_first_expiry(master);
     json_set(status, "hosts", rows);
+    json_t *entries = history_entries(run), *history = json_array();
+    JSON_EACH(entry, entries)
+        json_array_append(history, history_json(entry));
+    json_set(status, "history", run->objects ? history : json_null());
     json_set(status, "api_server.answers", json_boolean(run->objects));
     json_set(status, "certificates.days_left", days ? days : json_null());
     json_set(status, "certificates.files", certificate_lifetimes(master));
@@ -123,6 +128,10 @@ static void print_status(const json_t *status)
            str_or(json_text(status, "api_server.internal"), "unknown"),
            api_answers ? "" : ": no answer");
 
+    const json_t *last = json_array_get(json_at(status, "history"), 0);
+    if (last)
+        printf("Last change   by %s\n", history_entry_text(last));
+
     long days = json_long(status, "certificates.days_left");
     if (json_is_integer(json_at(status, "certificates.days_left")))
         printf("Certificates  the first %s %ld days%s\n", days < 0 ? "expired" : "expires in",
@@ -142,7 +151,8 @@ int command_status(const struct options *options)
     json_t *status = status_json(invocation.run);
     if (!options->json)
         print_status(status);
-    bool failed = invocation_verdict(&invocation, &err) != 0;
+    bool failed =
+        run_check_control_plane(invocation.run, &err) || invocation_verdict(&invocation, &err);
     if (!failed && !invocation.run->objects) {
         failed = true;
         error_set(&err, ERROR_API,

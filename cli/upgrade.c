@@ -97,6 +97,18 @@ static int check_masters_answered(const struct run *run, struct error *err)
     return 0;
 }
 
+/* The one version in the inventory that another command applies. */
+static json_t *plugin_differences(const struct run *run)
+{
+    const char *wanted = run->cluster->plugin.version, *running = run->target.plugin_version;
+    if (!wanted || str_equal(wanted, running))
+        return json_array();
+    return json_pack(
+        "[{s:n, s:s, s:s}]", "host", "message",
+        str_format("device plugin %s is kept, and the inventory says %s", running, wanted),
+        "command", "gkube upgrade-plugin");
+}
+
 int command_upgrade(const struct options *options)
 {
     struct error err = {0};
@@ -111,9 +123,15 @@ int command_upgrade(const struct options *options)
     size_t count = json_array_size(upgrade.hosts);
     json_t *fields = json_pack("{s:o, s:o, s:n}", "hosts", upgrade.hosts, "kubernetes_versions",
                                json_from_strlist(upgrade.versions), "backup");
+    json_t *differences = plugin_differences(invocation.run);
+    json_set(fields, "differences", differences);
+    bool differs = count || json_array_size(differences);
     if (!options->json)
-        invocation_print(&invocation, count ? upgrade_text(&upgrade)
-                                            : "Every node has the inventory's versions.\n");
+        invocation_print(
+            &invocation,
+            differs ? str_format("%s%s", upgrade_text(&upgrade), differences_text(differences))
+                    : str_format("Every node has the inventory's versions%s.\n",
+                                 invocation_skipped_text(&invocation)));
     bool acts = count && !options->check;
     if ((acts && perform(&invocation, &upgrade, fields, &err)) ||
         check_masters_answered(invocation.run, &err))
@@ -123,5 +141,6 @@ int command_upgrade(const struct options *options)
     if (acts && !options->json)
         printf("Upgraded %s, in %s.\n", str_count(count, "node"),
                duration_text(clock_now() - invocation.began));
-    return invocation_end(&invocation, fields, NULL, count && !acts ? EXIT_CHANGES : EXIT_DONE);
+    return invocation_end(&invocation, fields, NULL,
+                          differs && options->check ? EXIT_CHANGES : EXIT_DONE);
 }

@@ -75,6 +75,14 @@ const char *rsa_sha256_signature(const char *pem, const char *text)
     return done ? base64_encode(signature, length) : NULL;
 }
 
+const char *random_base64(size_t bytes)
+{
+    unsigned char *random = arena_alloc(bytes, 1);
+    if (RAND_bytes(random, (int)bytes) != 1)
+        abort();
+    return base64_encode(random, bytes);
+}
+
 const char *random_text(size_t length)
 {
     static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz0123456789";

@@ -13,6 +13,7 @@ const char *hmac_sha256_hex(const char *key, const char *text);
 const char *rsa_sha256_signature(const char *pem, const char *text);
 /* Unpredictable lower-case letters and digits. */
 const char *random_text(size_t length);
+const char *random_base64(size_t bytes);
 /* Whole days until a PEM certificate expires; negative after that. */
 bool certificate_days_left(const char *pem, long *days);
 /* The host names and IP addresses that a PEM certificate is for. */

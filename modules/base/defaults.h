@@ -12,7 +12,6 @@
 /* Before it, options are flags only, and GPUs are always named by UUID. */
 #define FIRST_PLUGIN_WITH_VARIABLES "0.9.0"
 #define DEFAULT_ID_STRATEGY "index"
-#define DEFAULT_LIST_STRATEGY "envvar"
 #define TOOLKIT_PACKAGE_VERSION "1.20.2-1"
 #define OLDEST_SAFE_TOOLKIT "1.19.1"
 /* Under it, a GPU container with a read-only /etc/nvidia does not start. */

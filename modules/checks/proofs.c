@@ -18,7 +18,8 @@ static const char *fingerprint(const struct scene *scene, json_t *parts)
 static bool is_proven(const struct scene *scene, const char *key, const char *proof)
 {
     const char *recorded = api_annotation(scene->node.node, key);
-    return str_equal(recorded, proof) && !scene->host_changed && !scene->prove_again;
+    return str_equal(recorded, proof) && !scene->host_changed && !scene->prove_again &&
+           !node_cordon_reason(scene->node.node);
 }
 
 void plan_test_pod(struct plan *plan, struct test test)
@@ -29,6 +30,7 @@ void plan_test_pod(struct plan *plan, struct test test)
                   str_format("gkube-%s-%s", test.name, random_text(8)), "test", test.name, "node",
                   node_name(scene->host), "image", mirror_image(scene->cluster, test.image),
                   "command", test.command, "resources", test.resources);
+    json_set(values, "env", test.env ? test.env : json_null());
     struct action *action = plan_add(plan, ACTION_TEST_POD, test.summary);
     action->object = json_array_get(template_objects("manifests/test-pod.yaml", values), 0);
     api_object_fit(action->object, scene->target->kubernetes_version);
@@ -48,33 +50,35 @@ static void plan_test(const struct scene *scene, struct plan *plan, struct test 
     plan_patch(plan, "record the proof", node, annotation_patch(key, test.proof));
 }
 
+int plan_test_once(struct plan *plan, struct test test, json_t *parts, struct error *err)
+{
+    test.proof = fingerprint(plan->scene, parts);
+    if (is_proven(plan->scene, test.key, test.proof))
+        return 0;
+    if (require_network(plan->scene, err))
+        return -1;
+    plan_test(plan->scene, plan, test);
+    return 0;
+}
+
 static int decide_dns(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    const char *proof = fingerprint(scene, json_array());
-    if (is_proven(scene, DNS_PROOF, proof))
-        return 0;
-    if (require_network(scene, err))
-        return -1;
-
     const char *domain = str_or(json_text(scene->cluster->kubernetes.kubelet, "clusterDomain"),
                                 scene->target->adopted ? scene->target->adopted->dns_domain : NULL);
     const char *name = str_format("kubernetes.default.svc.%s", str_or(domain, "cluster.local"));
     const char *script = template_script("steps/dns-test.sh", json_pack("{s:s}", "name", name));
-    plan_test(scene, plan,
-              (struct test){
-                  .name = "dns",
-                  .key = DNS_PROOF,
-                  .summary = "look up a service's name from a pod",
-                  .image = DNS_TEST_IMAGE,
-                  .command = json_pack("[s, s, s]", "sh", "-c", script),
-                  .expected = str_format("Name:\t%s", name),
-                  .hint =
-                      "check that CoreDNS runs (`kubectl -n kube-system get pods`), that "
-                      "the host has a name server and a route to the services' subnet, and that "
-                      "no firewall drops UDP port 8472 between the nodes",
-                  .proof = proof,
-              });
-    return 0;
+    struct test test = {
+        .name = "dns",
+        .key = DNS_PROOF,
+        .summary = "look up a service's name from a pod",
+        .image = DNS_TEST_IMAGE,
+        .command = json_pack("[s, s, s]", "sh", "-c", script),
+        .expected = str_format("Name:\t%s", name),
+        .hint = "check that CoreDNS runs (`kubectl -n kube-system get pods`), that "
+                "the host has a name server and a route to the services' subnet, and that "
+                "no firewall drops UDP port 8472 between the nodes",
+    };
+    return plan_test_once(plan, test, json_array(), err);
 }
 
 struct test cuda_test(const char *resource)
@@ -109,7 +113,7 @@ static int decide_cuda(const struct scene *scene, struct plan *plan, struct erro
     const char *proof = fingerprint(scene, parts);
     if (is_proven(scene, CUDA_PROOF, proof))
         return 0;
-    if (require_network(scene, err))
+    if (require_network(scene, err) || require_plugin(scene, err))
         return -1;
 
     long offered = node_allocatable_gpus(scene->node.node);

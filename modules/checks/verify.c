@@ -23,6 +23,16 @@ int require_network(const struct scene *scene, struct error *err)
     return fail(err, ERROR_BUSY, "not proven: install a pod network, then run `gkube verify`");
 }
 
+/* `up` finishes the upgrade afterwards, and verifies the node then. */
+int require_plugin(const struct scene *scene, struct error *err)
+{
+    if (scene->ahead || !str_equal(node_label(scene->node.node, PLUGIN_GATE), GATE_NONE))
+        return 0;
+    error_set(err, scene->purpose == TO_BUILD ? ERROR_BUSY : ERROR_CHECK,
+              "no device plugin runs on the node, because its upgrade has not finished");
+    return fail_hint(err, "`gkube up` finishes it");
+}
+
 static int decide_nvidia_smi(const struct scene *scene, struct plan *plan, struct error *err)
 {
     const struct facts *facts = scene->facts;
@@ -149,6 +159,8 @@ static int await_shares(const struct scene *scene, struct plan *plan, struct err
 
 static int decide_gpus(const struct scene *scene, struct plan *plan, struct error *err)
 {
+    if (require_plugin(scene, err))
+        return -1;
     if (has_foreign_plugin(scene))
         return await_foreign_plugin(scene, plan, err);
     if (!scene->ahead && check_sharing_is_applied(scene->host, scene->node.node, err))

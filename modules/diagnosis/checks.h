@@ -20,6 +20,8 @@ host_check check_cpu, check_memory, check_disk, check_clock, check_machine_id, c
 host_check check_address_is_own, check_subnets_are_free, check_interface, check_service_route;
 /* name_servers.c */
 host_check check_name_server;
+/* unfinished.c */
+host_check check_unfinished;
 /* supplies.c: these read the answer to supplies_inquiry(). */
 const char *supplies_inquiry(const struct scene *scene);
 host_check check_repositories, check_registries, check_headers, check_driver_choice,
@@ -52,4 +54,4 @@ patient_check see_joined, see_certificates_expired, see_certificates_expiring, s
 /* doctor_gpu.c */
 patient_check see_cards, see_nouveau, see_secure_boot, see_module, see_mismatch, see_nvidia_smi,
     see_lost_card, see_xid, see_fabric_manager, see_mig, see_next_kernel, see_toolkit,
-    see_default_runtime, see_plugin, see_allocatable, see_stale_uuids, see_gpu_pods;
+    see_default_runtime, see_plugin, see_allocatable, see_stale_uuids, see_gpu_pods, see_isolation;

@@ -3,7 +3,7 @@
 
 #include "engine/run.h"
 
-extern const struct step step_preflight, step_doctor;
+extern const struct step step_preflight, step_doctor, step_unfinished;
 
 /* What --skip-check takes. docs/troubleshooting.md has a row for each. */
 struct strlist preflight_names(void);

@@ -1,5 +1,5 @@
 /* Walks each host's links in order, and leaves out those that an earlier finding explains. */
-#include "checks/checks.h"
+#include "checks/isolation.h"
 #include "diagnosis/checks.h"
 #include "format/template.h"
 #include "steps/sharing.h"
@@ -34,6 +34,11 @@ static int see_clock(const struct patient *patient, struct error *err)
 static int see_machine_id(const struct patient *patient, struct error *err)
 {
     return check_machine_id(patient->scene, err);
+}
+
+static int see_unfinished(const struct patient *patient, struct error *err)
+{
+    return check_unfinished(patient->scene, err);
 }
 
 static const struct link {
@@ -76,10 +81,12 @@ static const struct link {
     {"system-pods", see_system_pods, PODS, BASICS},
     {"extender", see_extender, PODS, PLUGIN},
 
+    {"unfinished", see_unfinished, PODS | CARDS | DRIVER | PLUGIN, PLUGIN},
     {"plugin", see_plugin, GPU_PODS, PLUGIN},
     {"allocatable", see_allocatable, GPU_PODS, PLUGIN},
     {"stale-uuid", see_stale_uuids, GPU_PODS | NOT_OUR_DRIVER, PLUGIN},
     {"gpu-pods", see_gpu_pods, PODS | CARDS | DRIVER | PLUGIN, 0},
+    {"isolation", see_isolation, GPU_PODS | NOT_OUR_DRIVER, 0},
 };
 
 struct strlist doctor_names(void)
@@ -127,7 +134,11 @@ struct findings doctor_examine(struct run *run)
     const json_t *ailing = ailing_pods(run);
     EACH_MEMBER(member, run) {
         struct patient patient = patient_of(run, member, ailing);
-        if (patient.scene) {
+        struct finding lost = {.host = member->host};
+        if (member == run->master && run_check_control_plane(run, &lost.error)) {
+            error_set_check(&lost.error, "control-plane");
+            APPEND(findings.items, findings.count) = lost;
+        } else if (patient.scene) {
             examine_patient(&patient, &findings);
         } else if (member->error && member->complaint) {
             struct finding finding = {member->host, *member->complaint};
@@ -147,10 +158,12 @@ static const char *report_inquiry(const struct scene *scene)
 const struct step step_doctor = {
     .name = "doctor",
     .inquiry = report_inquiry,
-    .files = LIST_OF("/var/lib/kubelet/config.yaml", TOOLKIT_CONFIG, DEVICE_CHECKPOINT),
+    .files =
+        LIST_OF("/var/lib/kubelet/config.yaml", TOOLKIT_CONFIG, DEVICE_CHECKPOINT, ISOLATED_CONFIG),
     .paths = LIST_OF(NVIDIA_RUNTIME),
     .services = LIST_OF("containerd.service", "docker.service", FABRIC_MANAGER ".service"),
     .sysctls = LIST_OF("net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"),
-    .probes = LIST_OF("probes/doctor.sh", KUBELET_CERTIFICATE_PROBE, SPACE_PROBE, MIG_PROBE),
+    .probes = LIST_OF("probes/doctor.sh", KUBELET_CERTIFICATE_PROBE, SPACE_PROBE, MIG_PROBE,
+                      GPU_VISIBILITY_PROBE),
     .is_check = true,
 };

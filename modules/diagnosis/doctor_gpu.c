@@ -1,5 +1,5 @@
 /* A GPU's path, from the PCI bus to a pod. */
-#include "checks/checks.h"
+#include "checks/isolation.h"
 #include "checks/offer.h"
 #include "diagnosis/checks.h"
 #include "format/toml.h"
@@ -248,4 +248,22 @@ int see_gpu_pods(const struct patient *patient, struct error *err)
 {
     return blame_pod(patient, ROLE_GPU_USER,
                      "delete it; `gkube verify` shows whether a new pod gets a GPU", err);
+}
+
+int see_isolation(const struct patient *patient, struct error *err)
+{
+    const struct scene *scene = patient->scene;
+    if (check_isolation_is_on(scene, err))
+        return -1;
+    struct strlist names = {0};
+    for (const struct pod *pod = scene->node.pods; pod < scene->node.pods + scene->node.pod_count;
+         pod++)
+        if (pod_sees_other_gpus(scene->facts, pod))
+            strlist_add(&names, pod_name(pod));
+    if (!names.count || !wants_isolation(scene))
+        return 0;
+    return found(
+        err, NULL,
+        "a pod from before the isolation keeps them until it is replaced: delete it when it can go",
+        "these pods see GPUs that they did not ask for: %s", strlist_summary(names, 5));
 }

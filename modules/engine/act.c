@@ -144,6 +144,35 @@ static int act_as_owner(struct kube *kube, const struct action *action, struct e
     return kube_apply(kube, object, err);
 }
 
+static void add_path(const json_t *item, void *listing)
+{
+    const char *collection = json_text(listing, "path"), *resource = strrchr(collection, '/');
+    json_append_under(
+        listing, "items",
+        json_string(str_format("%.*s/namespaces/%s%s/%s", (int)(resource - collection), collection,
+                               json_text(item, "metadata.namespace"), resource,
+                               json_text(item, "metadata.name"))));
+}
+
+static int patch_each(struct kube *kube, const struct action *action, millis deadline,
+                      struct error *err)
+{
+    json_t *listing = json_pack("{s:s}", "path", action->path);
+    if (kube_list(kube, action->path, add_path, listing, err))
+        return -1;
+    JSON_EACH(path, json_at(listing, "items")) {
+        SCRATCH(scratch);
+        json_t *left = NULL;
+        if (deadline_check(deadline, str_format("the chance to %s", action->summary), err))
+            return -1;
+        /* One that has been deleted meanwhile needs nothing. */
+        if (kube_patch(kube, json_string_value(path), action->object, err) &&
+            (kube_get(kube, json_string_value(path), &left, err) || left))
+            return -1;
+    }
+    return 0;
+}
+
 static int act_on_api(struct job *job, const struct action *action, millis deadline,
                       struct error *err)
 {
@@ -158,7 +187,8 @@ static int act_on_api(struct job *job, const struct action *action, millis deadl
     case ACTION_DELETE:
         return kube_delete(kube, action->path, err);
     case ACTION_PATCH:
-        return kube_patch(kube, action->path, action->object, err);
+        return action->to_each ? patch_each(kube, action, deadline, err)
+                               : kube_patch(kube, action->path, action->object, err);
     case ACTION_WAIT:
         return wait_for_object(job, kube, action, deadline, err);
     case ACTION_WAIT_FOR_POD:
@@ -233,6 +263,9 @@ int plan_carry_out(struct job *job, struct error *err)
     int result = 0;
     for (size_t i = 0; i < job->plan.count; i++) {
         const struct action *action = &job->plan.actions[i];
+        job->task->leaves_work |= action->is_for_later;
+        if (action->is_for_later)
+            continue;
         /* A service is brought in line with its new files even when the run is ending. */
         bool may_stop = !action->always && !(i && action->kind == ACTION_SERVICE);
         if (!result && may_stop)
@@ -251,6 +284,8 @@ int plan_carry_out(struct job *job, struct error *err)
         if (failed && action->kind == ACTION_SERVICE && own.code != ERROR_CONFLICT)
             roll_back(job, action, &own);
         note_change(job, action);
+        JSON_EACH(pod, failed ? NULL : action->ended_pods)
+            job_report_eviction(job, json_text(pod, "namespace"), json_text(pod, "name"));
         if (failed && !result) {
             *err = own;
             result = -1;

@@ -1,7 +1,19 @@
 #include "engine/api_facts.h"
 
 #include "base/version.h"
+#include "engine/admission.h"
 #include "engine/gpu_resources.h"
+
+/* A claim does not say what kind of device it is for. */
+bool pod_holds_gpus(const struct pod *pod)
+{
+    return pod->gpu_limits || pod->has_claims;
+}
+
+const char *pod_name(const struct pod *pod)
+{
+    return str_format("%s/%s", pod->namespace, pod->name);
+}
 
 long node_gpus_in_use(const struct node_facts *facts)
 {
@@ -45,6 +57,7 @@ void node_facts_add_pod(struct node_facts *facts, const json_t *object)
         .gpu_limits = pod_gpu_limits(json_at(object, "spec")),
         .plugin = plugin_container(json_at(object, "spec")),
         .is_ending = json_at(object, "metadata.deletionTimestamp") != NULL,
+        .has_claims = json_array_size(json_at(object, "spec.resourceClaims")) > 0,
     };
     pod.gpus =
         MAX(amount_of(pod.gpu_limits, GPU_RESOURCE), amount_of(pod.gpu_limits, ALPHA_GPU_RESOURCE));
@@ -62,7 +75,8 @@ void node_facts_add_pod(struct node_facts *facts, const json_t *object)
             "{s:o*, s:o*}", "tolerations", json_deep_copy(json_at(object, "spec.tolerations")),
             "nodeSelector", json_deep_copy(json_at(object, "spec.nodeSelector")));
     bool is_ours = pod.dns_placement || (is_system && json_member(labels, TEST_LABEL));
-    pod.is_workload = !is_ours && (!pod.stays || pod.gpu_limits);
+    pod.is_workload = !is_ours && (!pod.stays || pod_holds_gpus(&pod));
+    admission_describe_pod(&pod, object);
 
     /* Memory-backed volumes, which training jobs mount on /dev/shm, hold nothing that lasts. */
     JSON_EACH(volume, json_at(object, "spec.volumes"))

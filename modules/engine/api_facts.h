@@ -7,6 +7,15 @@
 #define TEST_LABEL "gkube/test"
 #define UNFINISHED_PODS "/api/v1/pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed"
 
+/* What a kubelet counts when it admits a pod. */
+enum resource {
+    RESOURCE_CPU,
+    RESOURCE_MEMORY,
+    RESOURCE_STORAGE,
+    RESOURCE_PODS,
+    RESOURCE_COUNT
+};
+
 struct pod {
     const char *namespace, *name, *uid;
     json_t *plugin;        /* if it is NVIDIA's device plugin: see plugin_container() */
@@ -17,7 +26,18 @@ struct pod {
     bool stays;         /* a drain leaves it: a DaemonSet's pod or a static one */
     bool is_workload;   /* someone would miss it */
     bool loses_data;    /* when evicted: no controller brings it back, or it has local storage */
+    bool has_claims;    /* on devices, through Dynamic Resource Allocation */
+
+    /* See admission.h. */
+    const char *created;
+    double requests[RESOURCE_COUNT];
+    json_t *placement; /* a workload's nodeSelector, affinity and tolerations */
+    bool is_critical, has_sysctls;
+    bool awaits_gpus; /* a container that asks for one does not run */
 };
+
+bool pod_holds_gpus(const struct pod *pod);
+const char *pod_name(const struct pod *pod); /* NAMESPACE/NAME */
 
 struct node_facts {
     json_t *node; /* NULL while the API does not know it */

@@ -2,13 +2,23 @@
 
 #include "base/version.h"
 
-const char *api_object_path(const json_t *object)
+const char *api_object_key(const json_t *object)
 {
-    const char *version = json_text(object, "apiVersion"), *kind = json_text(object, "kind");
-    const char *namespace = json_text(object, "metadata.namespace");
-    return str_format("/%s/%s%s%s/%s%s/%s", strchr(version, '/') ? "apis" : "api", version,
-                      namespace ? "/namespaces/" : "", str_or(namespace, ""), str_lower(kind),
-                      str_ends(kind, "s") ? "es" : "s", json_text(object, "metadata.name"));
+    struct strlist api = str_split(str_or(json_text(object, "apiVersion"), ""), '/');
+    return str_format("%s %s %s %s", api.count > 1 ? api.items[0] : "",
+                      str_or(json_text(object, "kind"), ""),
+                      str_or(json_text(object, "metadata.namespace"), "default"),
+                      str_or(json_text(object, "metadata.name"), ""));
+}
+
+json_t *api_object_find(const json_t *objects, const json_t *wanted)
+{
+    const char *key = api_object_key(wanted);
+    struct strlist paths = json_keys(objects);
+    STRLIST_EACH(path, paths)
+        if (str_equal(api_object_key(json_object_get(objects, path)), key))
+            return json_object_get(objects, path);
+    return NULL;
 }
 
 /* The server leaves out fields that hold their zero value. */

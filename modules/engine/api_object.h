@@ -3,8 +3,10 @@
 
 #include "base/json.h"
 
-/* The path of an object of one of the kinds that gkube itself deploys. */
-const char *api_object_path(const json_t *object);
+/* Names an object without its API's version: one that moves to a newer is the same object. */
+const char *api_object_key(const json_t *object);
+/* Its live counterpart among objects that were read, by path; or NULL. */
+json_t *api_object_find(const json_t *objects, const json_t *wanted);
 /* Whether `live` has all that `wanted` says. What the server or others added does not count. */
 bool api_object_covers(const json_t *live, const json_t *wanted);
 /* Leaves out what that version's server lacks. False if it lacks the object's very kind. */

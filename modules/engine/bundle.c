@@ -28,7 +28,7 @@ void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluste
     /* Bundles of gkube 0.1.0 do not say, and hold that release's defaults. */
     if (!cluster->plugin.version)
         target->plugin_version = str_or(json_text(bundle->manifest, "plugin_version"), "0.20.0");
-    if (!json_text(record, "toolkit_version"))
+    if (!json_text(record, "new_hosts.toolkit_version"))
         target->toolkit_version =
             str_or(json_text(bundle->manifest, "toolkit_version"), "1.20.0-1");
 }

@@ -20,9 +20,9 @@ struct remote *pool_log_in(struct remote_pool *pool, const struct host *host, mi
 
 static struct remote *take_idle(struct run *run, struct member *member)
 {
-    pthread_mutex_lock(&run->lock);
+    pthread_mutex_lock(&run->idle_lock);
     struct remote *remote = member->idle_count ? member->idle[--member->idle_count] : NULL;
-    pthread_mutex_unlock(&run->lock);
+    pthread_mutex_unlock(&run->idle_lock);
     return remote;
 }
 
@@ -42,11 +42,11 @@ static struct remote *borrow(struct run *run, struct member *member, millis dead
 
 static void give_back(struct run *run, struct member *member, struct remote *remote)
 {
-    pthread_mutex_lock(&run->lock);
+    pthread_mutex_lock(&run->idle_lock);
     bool has_room = member->idle_count < LENGTH(member->idle);
     if (has_room)
         member->idle[member->idle_count++] = remote;
-    pthread_mutex_unlock(&run->lock);
+    pthread_mutex_unlock(&run->idle_lock);
     if (!has_room)
         remote_close(remote);
 }
@@ -94,10 +94,10 @@ int member_watch(struct run *run, struct member *member, const char *script, mil
 
 const char *member_peer_address(struct run *run, struct member *member)
 {
-    pthread_mutex_lock(&run->lock);
+    pthread_mutex_lock(&run->idle_lock);
     const char *address =
         member->idle_count ? str_copy(remote_peer_address(member->idle[0])) : NULL;
-    pthread_mutex_unlock(&run->lock);
+    pthread_mutex_unlock(&run->idle_lock);
     return address;
 }
 

@@ -1,4 +1,5 @@
 /* Which effects would touch someone's work, and whether the operator has agreed to them. */
+#include "engine/history.h"
 #include "engine/internal.h"
 
 static unsigned add_pods(const struct scene *scene, bool all, struct strlist *victims)
@@ -6,7 +7,7 @@ static unsigned add_pods(const struct scene *scene, bool all, struct strlist *vi
     unsigned effects = 0;
     for (size_t i = 0; i < scene->node.pod_count; i++) {
         const struct pod *pod = &scene->node.pods[i];
-        if (pod->gpu_limits ? scene->wishes->waits_for_jobs && !pod->stays : !all)
+        if (pod_holds_gpus(pod) ? scene->wishes->waits_for_jobs && !pod->stays : !all)
             continue;
         if (pod->is_workload)
             strlist_add(victims, str_format("pod %s/%s%s", pod->namespace, pod->name,
@@ -49,6 +50,17 @@ unsigned effects_on_workloads(unsigned declared, const struct scene *scene, stru
     return victims->count ? effects | EFFECT_DISRUPT : effects;
 }
 
+unsigned plan_effects_on_workloads(const struct plan *plan, const struct scene *scene,
+                                   struct strlist *victims)
+{
+    unsigned effects = effects_on_workloads(plan_effects(plan), scene, victims);
+    for (const struct action *action = plan->actions; action < plan->actions + plan->count;
+         action++)
+        STRLIST_EACH(work, action->harmed)
+            strlist_add_once(victims, work);
+    return victims->count ? effects | EFFECT_DISRUPT : effects;
+}
+
 static unsigned effects_to_agree_to(const struct plan *plan)
 {
     return plan_effects(plan) & ~(unsigned)EFFECT_TAKE_TURNS;
@@ -61,7 +73,7 @@ static const char *causes(const struct plan *plan)
         if (plan->actions[i].effects & ~(unsigned)EFFECT_TAKE_TURNS &&
             !strlist_has(summaries, plan->actions[i].summary))
             strlist_add(&summaries, plan->actions[i].summary);
-    return strlist_join(summaries, " and ");
+    return summaries.count > 3 ? strlist_summary(summaries, 3) : strlist_join(summaries, " and ");
 }
 
 int refuse_effects(unsigned effects, const struct plan *plan, struct strlist victims,
@@ -81,13 +93,22 @@ int refuse_effects(unsigned effects, const struct plan *plan, struct strlist vic
                      strlist_join(effect_names(effects), ","));
 }
 
+/* One `--allow` covers every step on the host, so a refusal names them all. */
+static struct plan all_predicted(const struct run *run, const struct member *member)
+{
+    struct plan all = {0};
+    EACH_TASK(task, member, run)
+        for (size_t i = 0; i < task->predicted.count; i++)
+            if (task->predicted.actions[i].effects)
+                APPEND(all.actions, all.count) = task->predicted.actions[i];
+    return all;
+}
+
 unsigned member_effects(const struct member *member, const struct run *run, struct strlist *victims)
 {
-    unsigned declared = 0;
-    EACH_TASK(task, member, run)
-        declared |= plan_effects(&task->predicted);
+    struct plan all = all_predicted(run, member);
     struct scene scene = member_scene(run, member);
-    return effects_on_workloads(declared, &scene, victims);
+    return plan_effects_on_workloads(&all, &scene, victims);
 }
 
 static struct task *first_with_effects(const struct run *run, const struct member *member)
@@ -96,16 +117,6 @@ static struct task *first_with_effects(const struct run *run, const struct membe
         if (effects_to_agree_to(&task->predicted))
             return task;
     return NULL;
-}
-
-/* One `--allow` covers every step on the host, so the refusal names them all. */
-static struct plan all_predicted(const struct run *run, const struct member *member)
-{
-    struct plan all = {0};
-    EACH_TASK(task, member, run)
-        for (size_t i = 0; i < task->predicted.count; i++)
-            APPEND(all.actions, all.count) = task->predicted.actions[i];
-    return all;
 }
 
 static unsigned unapproved(const struct run *run, const struct member *member,
@@ -134,6 +145,20 @@ static bool operator_agrees(struct run *run)
            run->options.confirm(str_printable(question.data), run->options.context);
 }
 
+static void refuse(struct run *run, struct member *member, unsigned effects, struct strlist victims)
+{
+    struct error err = {0};
+    struct task *task = first_with_effects(run, member);
+    struct plan all = all_predicted(run, member);
+    refuse_effects(effects | member->approved, &all, victims, &err);
+    const json_t *entry = history_last_change(run, task);
+    if (entry)
+        error_set_detail(&err, str_format("last changed by %s", history_entry_text(entry)));
+    task->outcome = OUTCOME_FAILED;
+    task->error = member_fail(run, member, task->step->name, &err);
+    member->stopped = run->was_refused = true;
+}
+
 void run_obtain_consent(struct run *run)
 {
     bool agreed = operator_agrees(run);
@@ -142,15 +167,12 @@ void run_obtain_consent(struct run *run)
         unsigned effects = unapproved(run, member, &victims);
         if (agreed)
             member->approved |= effects;
-        if (agreed || !effects)
-            continue;
-
-        struct error err = {0};
-        struct task *task = first_with_effects(run, member);
-        struct plan all = all_predicted(run, member);
-        refuse_effects(effects | member->approved, &all, victims, &err);
-        task->outcome = OUTCOME_FAILED;
-        task->error = member_fail(run, member, task->step->name, &err);
-        member->stopped = true;
+        else if (effects)
+            refuse(run, member, effects, victims);
     }
+    /* What the other hosts and the API would get may be one half of the same change. */
+    EACH_MEMBER(member, run)
+        EACH_TASK(task, member, run)
+            if (run->was_refused && task->outcome == OUTCOME_PENDING)
+                task->outcome = OUTCOME_SKIPPED;
 }

@@ -20,13 +20,14 @@ static int await_progress(struct run *run, const char *awaited, struct error *er
 static int take_slot(struct job *job, struct error *err)
 {
     struct run *run = job->run;
-    if (api_annotation(job->member->node.node, CORDON_MARK))
+    if (job->member->holds_slot || node_cordon_reason(job->member->node.node))
         return 0;
 
     /* Nodes that an earlier run took out of service still count. */
     size_t slots = run->options.max_unavailable;
     EACH_MEMBER(member, run) {
-        if (member->host->maintenance || !api_annotation(member->node.node, CORDON_MARK) || !slots)
+        if (member->host->maintenance || !slots ||
+            !str_equal(node_cordon_reason(member->node.node), CORDONED_TO_DRAIN))
             continue;
         if (--slots == 0)
             run->left_broken = member->host;
@@ -68,14 +69,19 @@ int disruption_reserve(struct job *job, struct error *err)
     return result;
 }
 
-static int set_cordon(struct job *job, bool cordoned, struct error *err)
+/* NULL uncordons. */
+static int set_cordon(struct job *job, const char *reason, struct error *err)
 {
-    job_announce(job, cordoned ? "cordon the node" : "uncordon the node", NULL);
+    job_announce(job,
+                 !reason         ? "uncordon the node"
+                 : job->cordoned ? "keep the node cordoned"
+                                 : "cordon the node",
+                 NULL);
     job->cordoned = true;
-    if (kube_patch(job->run->kube, node_path(node_name(job->member->host)), cordon_patch(cordoned),
+    if (kube_patch(job->run->kube, node_path(node_name(job->member->host)), cordon_patch(reason),
                    err))
         return -1;
-    job->cordoned = cordoned;
+    job->cordoned = reason;
     return 0;
 }
 
@@ -120,7 +126,7 @@ static int evict_round(struct job *job, bool first, enum dns_fate *dns, struct s
         return -1;
     for (size_t i = 0; i < node.pod_count; i++) {
         const struct pod *pod = &node.pods[i];
-        if (!pod->gpu_limits && !(plan_effects(&job->plan) & EFFECT_DISRUPT))
+        if (!pod_holds_gpus(pod) && !(plan_effects(&job->plan) & EFFECT_DISRUPT))
             continue;
         /* Without a kubelet to confirm it, an evicted pod never goes. */
         if (pod->stays || (pod->is_ending && !node_is_ready(node.node)))
@@ -138,6 +144,8 @@ static int evict_round(struct job *job, bool first, enum dns_fate *dns, struct s
         bool refused = kube_evict(job->run->kube, pod->namespace, pod->name, err) != 0;
         if (refused && err->code != ERROR_BUSY)
             return -1;
+        if (!refused && pod->is_workload && !pod->is_ending)
+            job_report_eviction(job, pod->namespace, pod->name);
         const char *line = str_format("%s/%s: %s", pod->namespace, pod->name,
                                       refused ? err->message : "still stopping");
         strbuf_addf(remaining, "%s\n", line);
@@ -155,8 +163,8 @@ static int list_jobs(struct job *job, struct strlist *names, struct error *err)
     if (node_facts_read(job->run->kube, node_name(job->member->host), &node, err))
         return -1;
     for (const struct pod *pod = node.pods; pod < node.pods + node.pod_count; pod++)
-        if (pod->gpu_limits && pod->is_workload && !pod->stays)
-            strlist_add(names, str_format("%s/%s", pod->namespace, pod->name));
+        if (pod_holds_gpus(pod) && pod->is_workload && !pod->stays)
+            strlist_add(names, pod_name(pod));
     return 0;
 }
 
@@ -206,7 +214,7 @@ static int drain(struct job *job, struct error *err)
 int disruption_begin(struct job *job, struct error *err)
 {
     struct strlist victims;
-    unsigned effects = effects_on_workloads(plan_effects(&job->plan), &job->scene, &victims);
+    unsigned effects = plan_effects_on_workloads(&job->plan, &job->scene, &victims);
     if (effects & ~job->member->approved)
         return refuse_effects(effects, &job->plan, victims, err);
     struct strlist outside = job->scene.facts->workloads;
@@ -223,10 +231,11 @@ int disruption_begin(struct job *job, struct error *err)
     if (lease_check(job->run, err))
         return -1;
     /* A node that the operator cordoned stays cordoned. */
-    bool is_cordoned = json_is_true(json_at(node, "spec.unschedulable"));
     bool stays_as_it_is =
-        is_cordoned && (!api_annotation(node, CORDON_MARK) || job->run->workflow->keeps_cordons);
-    if (!stays_as_it_is && set_cordon(job, true, err))
+        node_is_cordoned(node) && (!node_cordon_reason(node) || job->run->workflow->keeps_cordons);
+    if (!job->cordoned && node_is_cordoned(node))
+        job->earlier_cordon = node_cordon_reason(node);
+    if (!stays_as_it_is && set_cordon(job, CORDONED_TO_DRAIN, err))
         return -1;
     if (drain(job, err))
         return -1;
@@ -255,6 +264,36 @@ static int await_return(struct job *job, struct error *err)
     return kube_wait(job->run->kube, &wait, &node, err);
 }
 
+static bool is_verified_later(const struct job *job)
+{
+    const struct task *uncordon = member_task(job->run, job->member, STEP_UNCORDON);
+    return uncordon && uncordon->applies && has_cards(&job->scene);
+}
+
+/* With the lock held. */
+static void end_turn(struct run *run, const struct member *member, bool is_broken)
+{
+    if (is_broken) {
+        run->left_broken = member->host;
+    } else {
+        run->unavailable--;
+        run->lacks_a_master &= !member->host->is_master;
+    }
+    pthread_cond_broadcast(&run->progress);
+}
+
+/* Kept while its checks wait for another host, the slot could be the one that host waits for. */
+void disruption_review_slot(struct run *run, struct member *member)
+{
+    if (!member->holds_slot)
+        return;
+    enum outcome outcome = member_task(run, member, STEP_UNCORDON)->outcome;
+    if (outcome == OUTCOME_PENDING && member->running)
+        return;
+    member->holds_slot = false;
+    end_turn(run, member, outcome >= OUTCOME_SKIPPED);
+}
+
 int disruption_end(struct job *job, bool succeeded, struct error *err)
 {
     struct run *run = job->run;
@@ -268,18 +307,19 @@ int disruption_end(struct job *job, bool succeeded, struct error *err)
 
     bool is_broken = job->acted && (!succeeded || result);
     bool stays_out = is_broken || (job->acted && run->workflow->keeps_cordons);
-    if (job->cordoned && !stays_out && set_cordon(job, false, succeeded ? err : &later))
+    bool awaits_checks = job->cordoned && job->acted && !stays_out && is_verified_later(job);
+    const char *reason = awaits_checks ? CORDONED_UNTIL_VERIFIED
+                         : job->acted  ? NULL
+                                       : job->earlier_cordon;
+    if (job->cordoned && !stays_out && set_cordon(job, reason, succeeded ? err : &later))
         result = -1;
 
     pthread_mutex_lock(&run->lock);
     job->member->want_to_be_alone--;
     job->member->is_being_drained = false;
-    if (job->took_slot && is_broken) {
-        run->left_broken = job->member->host;
-    } else if (job->took_slot) {
-        run->unavailable--;
-        run->lacks_a_master &= !job->member->host->is_master;
-    }
+    job->member->holds_slot |= job->took_slot && awaits_checks;
+    if (job->took_slot && !awaits_checks)
+        end_turn(run, job->member, is_broken);
     pthread_cond_broadcast(&run->progress);
     pthread_mutex_unlock(&run->lock);
     return result;

@@ -32,6 +32,7 @@ struct event {
     enum outcome outcome;
     millis duration;
     const struct error *error;
+    const json_t *evicted;         /* of a warning: the pod's `namespace`, `name` and `node` */
     size_t steps_done, step_count; /* of the host */
 };
 

@@ -1,15 +1,7 @@
 /* Whose hosts these are. No flag overrides what is refused here. */
 #include "base/crypto.h"
 #include "engine/internal.h"
-
-static int check_format(long format, const char *source, struct error *err)
-{
-    if (format == RECORD_FORMAT)
-        return 0;
-    error_set(err, ERROR_IDENTITY, "%s has format %ld, and this gkube reads format %d", source,
-              format, RECORD_FORMAT);
-    return fail_hint(err, "use the gkube that last changed this cluster, or a newer one");
-}
+#include "format/stored.h"
 
 /* An empty object for a host that has no record. */
 json_t *host_record(const struct facts *facts, struct error *err)
@@ -23,7 +15,7 @@ json_t *host_record(const struct facts *facts, struct error *err)
         error_set_hint(err, "copy it from another host of its cluster, and correct \"node\" in it");
         return NULL;
     }
-    return check_format(json_long(record, "format"), HOST_RECORD, err) ? NULL : record;
+    return host_record_migrate(record, HOST_RECORD, err) ? NULL : record;
 }
 
 static bool has_been_in_a_cluster(const struct facts *facts)
@@ -132,6 +124,33 @@ static int check_member(const struct run *run, const struct member *member, stru
     return check_role(member, json_is_true(json_at(record, "master")), err);
 }
 
+const char *identity_former_name(const struct run *run, const struct member *member)
+{
+    if (!member->facts || facts_adopted(member->facts) || !has_been_in_a_cluster(member->facts))
+        return NULL;
+    json_t *record = host_record(member->facts, &(struct error){0});
+    const char *name = json_text(record, "node");
+    return str_equal(json_text(record, "cluster_id"), run->target.id) &&
+                   !str_equal(name, member->host->name)
+               ? name
+               : NULL;
+}
+
+/* A host that did not answer, or was not asked, is known by its address. */
+const struct member *run_renamed_host(const struct run *run, const json_t *node)
+{
+    const char *address = node_address(node);
+    EACH_MEMBER(member, run) {
+        const struct host *host = member->host;
+        if (member->facts
+                ? str_equal(identity_former_name(run, member), json_text(node, "metadata.name"))
+                : address && !member->node.node &&
+                      str_equal(str_or(host->internal_address, host->address), address))
+            return member;
+    }
+    return NULL;
+}
+
 /* Whether a host says that it is of this cluster: by the cluster's name, or by its master. */
 static bool claims_this_cluster(const struct run *run, const json_t *record)
 {
@@ -139,10 +158,10 @@ static bool claims_this_cluster(const struct run *run, const json_t *record)
            str_equal(json_text(record, "master_address"), run->master->address);
 }
 
-static int refuse_wiped_master(const struct run *run, struct error *err)
+int run_check_control_plane(const struct run *run, struct error *err)
 {
     const struct facts *master = run->master->facts;
-    if (facts_adopted(master) ||
+    if (!master || facts_adopted(master) ||
         (facts_has_path(master, ETCD_DATA) && facts_has_path(master, CLUSTER_CA_KEY)))
         return 0;
 
@@ -155,11 +174,10 @@ static int refuse_wiped_master(const struct run *run, struct error *err)
     if (!joined.count)
         return 0;
 
-    error_set(
-        err, ERROR_IDENTITY,
-        "%s: identity: the control plane's data is gone, but %s joined this cluster before; a "
-        "new control plane would be another cluster",
-        run->master->host->name, strlist_summary(joined, 5));
+    error_set(err, ERROR_IDENTITY,
+              "the control plane's data is gone from %s, but %s joined this cluster before; a "
+              "new control plane would be another cluster",
+              run->master->host->name, strlist_summary(joined, 5));
     return fail_hint(err,
                      "check the master's address, or bring the cluster back with `gkube restore`; "
                      "to start again, run `gkube down`");
@@ -245,7 +263,7 @@ int identity_check_hosts(struct run *run, struct error *err)
     }
     enum purpose purpose = run->workflow->purpose;
     if (purpose != TO_DESTROY && purpose != TO_REPORT && !run->options.wishes.backup &&
-        refuse_wiped_master(run, err))
+        run_check_control_plane(run, err))
         return -1;
 
     json_t *names_by_boot = json_object();
@@ -263,9 +281,9 @@ int identity_check_api(const struct run *run, struct error *err)
     json_t *record = json_object_get(run->objects, CLUSTER_RECORD);
     if (!record)
         return 0;
-    long format = 0;
-    str_to_long(json_text(record, "data.format"), &format);
-    if (check_format(format, "the ConfigMap kube-system/gkube", err))
+    static const struct stored_format format = {CLUSTER_FORMAT, .refusal = ERROR_IDENTITY};
+    if (stored_migrate_text(&format, json_text(record, "data.format"), record,
+                            "the ConfigMap kube-system/gkube", err))
         return -1;
     if (str_equal(json_text(record, "data.id"), run->target.id))
         return 0;

@@ -13,6 +13,7 @@ struct job {
     bool alone;     /* no other task works on the host */
     bool took_slot; /* it counts against --max-unavailable */
     bool cordoned, drained;
+    const char *earlier_cordon; /* the reason for which gkube had cordoned the node already */
     bool acted;
     int attempts; /* the one under way included */
 };
@@ -20,9 +21,7 @@ struct job {
 /* run.c */
 void job_announce(struct job *job, const char *message, const char *detail);
 void job_note(struct job *job, const char *message);
-/* Keeps and reports an error that has no host or step in its message yet. */
-struct error *member_fail(struct run *run, struct member *member, const char *step,
-                          const struct error *err);
+void job_report_eviction(struct job *job, const char *namespace, const char *name);
 /* Stops a host that cannot be read or must not be touched. It is reported later, if at all. */
 void member_complain(struct member *member, const struct error *err);
 bool has_purpose(const struct run *run, enum purpose purpose);
@@ -100,13 +99,20 @@ int job_observe(struct job *job, bool afresh, struct error *err);
 json_t *host_record(const struct facts *facts, struct error *err);
 /* Fails for the cluster as a whole; a single host that is refused gets a complaint. */
 int identity_check_hosts(struct run *run, struct error *err);
+/* The name under which the host joined this cluster, if the inventory now has another. */
+const char *identity_former_name(const struct run *run, const struct member *member);
 /* Whether someone else built the cluster. Its id must be known. */
 bool identity_is_adopted(const struct run *run);
 int identity_check_api(const struct run *run, struct error *err);
 
 /* consent.c */
+unsigned plan_effects_on_workloads(const struct plan *plan, const struct scene *scene,
+                                   struct strlist *victims);
 int refuse_effects(unsigned effects, const struct plan *plan, struct strlist victims,
                    struct error *err);
+
+/* encryption.c: settles the target's. */
+void encryption_resolve(struct run *run);
 
 /* chain.c: adds the slowest chain of the workflow that has just been executed to the run's. */
 void chain_extend(struct run *run);
@@ -121,6 +127,8 @@ json_t *job_list_open_nodes(struct job *job, struct error *err);
 int disruption_reserve(struct job *job, struct error *err);
 int disruption_begin(struct job *job, struct error *err);
 int disruption_end(struct job *job, bool succeeded, struct error *err);
+/* With the lock held: frees the slot of a node whose checks are over, or wait for other hosts. */
+void disruption_review_slot(struct run *run, struct member *member);
 
 /* scripts.c: these return 0 when the script ran, whatever its status. `out` has both streams. */
 int job_run_script(struct job *job, const struct action *action, const char *script,

@@ -16,11 +16,16 @@ static int decide(struct job *job, bool afresh, struct error *err)
     return plan_decide(&job->plan, job->task->step, err);
 }
 
+static bool is_held_back(const struct job *job)
+{
+    return job->member->stopped && job->plan.count && !job->task->step->is_for_maintenance;
+}
+
 static int attempt(struct job *job, bool afresh, struct error *err)
 {
     if (decide(job, afresh, err))
         return -1;
-    if (job->member->stopped && job->plan.count)
+    if (is_held_back(job))
         return 0;
 
     if (plan_effects(&job->plan) && !job->alone) {
@@ -87,7 +92,7 @@ enum outcome job_perform(struct job *job, struct error *err)
         return OUTCOME_BUSY;
     if (result)
         return OUTCOME_FAILED;
-    if (job->member->stopped && job->plan.count)
+    if (is_held_back(job))
         return OUTCOME_SKIPPED;
     return job->acted && !step->is_check ? OUTCOME_CHANGED : OUTCOME_OK;
 }

@@ -105,9 +105,19 @@ json_t *label_patch(const char *key, const char *value)
     return labels_patch(json_pack("{s:s?}", key, value));
 }
 
-json_t *cordon_patch(bool cordoned)
+json_t *cordon_patch(const char *reason)
 {
-    json_t *patch = annotation_patch(CORDON_MARK, cordoned ? "true" : NULL);
-    json_set(patch, "spec.unschedulable", cordoned ? json_true() : json_null());
+    json_t *patch = annotation_patch(CORDON_MARK, reason);
+    json_set(patch, "spec.unschedulable", reason ? json_true() : json_null());
     return patch;
+}
+
+bool node_is_cordoned(const json_t *node)
+{
+    return json_is_true(json_at(node, "spec.unschedulable"));
+}
+
+const char *node_cordon_reason(const json_t *node)
+{
+    return api_annotation(node, CORDON_MARK);
 }

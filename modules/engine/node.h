@@ -9,7 +9,14 @@
 #define ALPHA_GPU_RESOURCE "alpha.kubernetes.io/nvidia-gpu"
 /* On a Node whose name is not its host's: the host's name in the inventory. */
 #define HOST_ANNOTATION "gkube/host"
+/* On a Node that gkube has cordoned, with one of the reasons below. */
 #define CORDON_MARK "gkube/cordoned"
+#define CORDONED_TO_DRAIN "true"
+#define CORDONED_FOR_MAINTENANCE "maintenance"
+#define CORDONED_UNTIL_VERIFIED "unverified"
+/* A GPU node registers with this taint, which keeps pods off until gkube has cordoned it. */
+#define UNVERIFIED_TAINT "gkube/unverified"
+#define ISOLATION_PROOF "gkube/isolation-proof"
 #define DNS_PROOF "gkube/dns-proof"
 #define CUDA_PROOF "gkube/cuda-proof"
 #define REMOVED_KEY "removed.%s"
@@ -35,5 +42,8 @@ const char *api_annotation(const json_t *object, const char *key);
 json_t *annotation_patch(const char *key, const char *value);
 json_t *label_patch(const char *key, const char *value);
 json_t *labels_patch(json_t *labels);
-/* A merge patch that cordons a node, marked as gkube's doing, or undoes that. */
-json_t *cordon_patch(bool cordoned);
+/* A merge patch that cordons a node for one of gkube's reasons, or for NULL undoes that. */
+json_t *cordon_patch(const char *reason);
+bool node_is_cordoned(const json_t *node);
+/* NULL unless gkube cordoned it. */
+const char *node_cordon_reason(const json_t *node);

@@ -1,5 +1,6 @@
 /* Reads the hosts, all at once, and the API. The master's thread goes on to the API by itself. */
 #include "base/parallel.h"
+#include "base/version.h"
 #include "engine/access.h"
 #include "engine/adoption.h"
 #include "engine/bundle.h"
@@ -198,6 +199,7 @@ static void judge(struct run *run, struct member *member)
         (has_purpose(run, TO_BUILD) || has_purpose(run, TO_OPERATE) ||
          has_purpose(run, TO_REPAIR))) {
         member->selected = false;
+        member->skipped = SKIPPED_AS_REMOVED;
         warn(run, member->host,
              str_format("skipped, because it was removed from the cluster; take it out of the "
                         "inventory, or bring it back with `gkube %s %s`",
@@ -216,10 +218,11 @@ static void judge(struct run *run, struct member *member)
         member != run->master) {
         warn(run, member->host, str_format("skipped: %s", complaint->message));
         member->selected = false;
+        member->skipped = SKIPPED_AS_UNREACHABLE;
         return;
     }
     if (has_purpose(run, TO_SHRINK) && complaint->code != ERROR_INTERRUPTED &&
-        is_dead(run, member)) {
+        (member->node.node || !identity_former_name(run, member)) && is_dead(run, member)) {
         warn(run, member->host, str_format("the host itself is not reset: %s", complaint->message));
         member->facts = NEW(struct facts);
         member->is_gone = true;
@@ -232,13 +235,32 @@ static void judge(struct run *run, struct member *member)
 static void report_strays(struct run *run)
 {
     struct strlist names = {0};
-    JSON_EACH(node, run->strays)
-        strlist_add(&names, json_text(node, "metadata.name"));
+    JSON_EACH(node, run->strays) {
+        const char *name = json_text(node, "metadata.name");
+        const struct member *renamed = run_renamed_host(run, node);
+        if (renamed)
+            warn(run, renamed->host,
+                 str_format("this machine is the cluster's node %s, and a node cannot be renamed: "
+                            "restore that name in the inventory",
+                            name));
+        else
+            strlist_add(&names, name);
+    }
     if (names.count && !has_purpose(run, TO_REPORT))
         warn(run, NULL,
              str_format("in the cluster but not in the inventory, and left alone: %s; `gkube "
                         "remove-node` takes a node out",
                         hostlist_fold(names)));
+}
+
+static void report_maintenance(struct run *run)
+{
+    struct strlist names = {0};
+    EACH_MEMBER(member, run)
+        if (str_equal(member->skipped, SKIPPED_IN_MAINTENANCE))
+            strlist_add(&names, member->host->name);
+    if (names.count && run->workflow->step_count)
+        warn(run, NULL, str_format("skipped, being in maintenance: %s", hostlist_fold(names)));
 }
 
 /* A report is of what runs, whatever the inventory would like to run. */
@@ -254,6 +276,8 @@ static int resolve_target(struct run *run, struct error *err)
     const struct pack *backup = run->options.wishes.backup;
     if (backup && !running_version(master)) {
         record = json_deep_copy(json_at(backup->manifest, "record"));
+        if (host_record_migrate(record, backup->path, err))
+            return -1;
         json_put(record, "kubernetes_version", json_text(backup->manifest, "kubernetes_version"));
         json_object_del(record, "master_address");
     }
@@ -264,12 +288,16 @@ static int resolve_target(struct run *run, struct error *err)
     bool is_new = !running_version(master) && !backup;
     if (bundle && is_new)
         wanted.kubernetes.version = bundle_kubernetes(bundle, wanted.kubernetes.version);
+    if (run->options.wishes.lists_differences && !is_new && !run->target.adopted &&
+        version_compare(wanted.kubernetes.version, running_version(master)) > 0)
+        wanted.kubernetes.version = NULL;
     if (target_resolve(&wanted, master, record, &run->target, err))
         return -1;
     if (bundle)
         bundle_set_defaults(bundle, run->cluster, is_new ? NULL : record, &run->target);
     target_keep_plugin(&run->target, json_object_get(run->objects, PLUGIN_DAEMONSET));
     masters_resolve(run);
+    encryption_resolve(run);
     return 0;
 }
 
@@ -373,6 +401,7 @@ int run_observe(struct run *run, struct error *err)
     EACH_MEMBER(member, run)
         judge(run, member);
     report_strays(run);
+    report_maintenance(run);
     gather_claims(run);
     make_inquiries(run);
     APPEND(run->chain, run->chain_length) =

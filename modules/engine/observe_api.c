@@ -31,6 +31,7 @@ static int read_nodes(struct run *run, struct error *err)
 static bool was_proven(const json_t *node)
 {
     return api_annotation(node, DNS_PROOF) &&
+           !str_equal(node_cordon_reason(node), CORDONED_UNTIL_VERIFIED) &&
            (!node_has_gpus(node) || api_annotation(node, CUDA_PROOF));
 }
 

@@ -22,26 +22,63 @@ static bool tolerates(const json_t *toleration, const json_t *taint)
             str_equal(text_at(toleration, "value"), text_at(taint, "value")));
 }
 
-static bool repels(const json_t *taint, const json_t *spec)
+bool pod_tolerates(const json_t *spec, const json_t *taint)
 {
     JSON_EACH(toleration, json_at(spec, "tolerations"))
         if (tolerates(toleration, taint))
-            return false;
-    return !str_equal(json_text(taint, "effect"), "PreferNoSchedule");
+            return true;
+    return str_equal(json_text(taint, "effect"), "PreferNoSchedule");
 }
 
-static bool fits(const json_t *spec, const json_t *node)
+static bool meets(const char *value, const json_t *requirement)
 {
-    JSON_EACH(taint, json_at(node, "spec.taints"))
-        if (repels(taint, spec))
+    const char *comparison = text_at(requirement, "operator");
+    struct strlist values = json_to_strlist(json_at(requirement, "values"));
+    long number, bound;
+    if (str_equal(comparison, "In") || str_equal(comparison, "NotIn"))
+        return (value && strlist_has(values, value)) == str_equal(comparison, "In");
+    if (str_equal(comparison, "Exists") || str_equal(comparison, "DoesNotExist"))
+        return (value != NULL) == str_equal(comparison, "Exists");
+    return values.count && str_to_long(value, &number) && str_to_long(values.items[0], &bound) &&
+           (str_equal(comparison, "Gt") ? number > bound : number < bound);
+}
+
+/* A term without requirements matches no node. */
+static bool matches_term(const json_t *term, const json_t *node)
+{
+    const json_t *labels = json_at(term, "matchExpressions"),
+                 *fields = json_at(term, "matchFields");
+    JSON_EACH(requirement, labels)
+        if (!meets(json_member(json_at(node, "metadata.labels"), text_at(requirement, "key")),
+                   requirement))
             return false;
+    JSON_EACH(requirement, fields)
+        if (!meets(json_text(node, text_at(requirement, "key")), requirement))
+            return false;
+    return json_array_size(labels) || json_array_size(fields);
+}
+
+bool pod_matches_node(const json_t *spec, const json_t *node)
+{
     const json_t *wanted = json_at(spec, "nodeSelector");
     struct strlist keys = json_keys(wanted);
     STRLIST_EACH(key, keys)
         if (!json_equal(json_object_get(wanted, key),
                         json_object_get(json_at(node, "metadata.labels"), key)))
             return false;
-    return true;
+    const json_t *required = json_at(spec, REQUIRED_AFFINITY);
+    JSON_EACH(term, json_at(required, "nodeSelectorTerms"))
+        if (matches_term(term, node))
+            return true;
+    return !required;
+}
+
+static bool fits(const json_t *spec, const json_t *node)
+{
+    JSON_EACH(taint, json_at(node, "spec.taints"))
+        if (!pod_tolerates(spec, taint))
+            return false;
+    return pod_matches_node(spec, node);
 }
 
 bool pod_fits_any(const json_t *spec, const json_t *nodes)
@@ -54,7 +91,7 @@ bool pod_fits_any(const json_t *spec, const json_t *nodes)
 
 static void keep_if_open(const json_t *node, void *nodes)
 {
-    if (!node_is_ready(node) || json_is_true(json_at(node, "spec.unschedulable")))
+    if (!node_is_ready(node) || node_is_cordoned(node))
         return;
     json_array_append(nodes, json_pack("{s:{s:s?, s:o*}, s:{s:o*}}", "metadata", "name",
                                        json_text(node, "metadata.name"), "labels",

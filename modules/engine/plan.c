@@ -3,6 +3,7 @@
 
 #include "base/crypto.h"
 #include "base/secret.h"
+#include "engine/admission.h"
 #include "engine/bundle.h"
 #include "format/diff.h"
 #include "format/template.h"
@@ -82,6 +83,20 @@ unsigned plan_effects(const struct plan *plan)
     return effects;
 }
 
+void action_harms(struct action *action, const char *work)
+{
+    action->effects |= EFFECT_HARM_NAMED;
+    strlist_add(&action->harmed, work);
+}
+
+void action_ends_pod(struct action *action, const struct pod *pod)
+{
+    if (!action->ended_pods)
+        action->ended_pods = json_array();
+    json_array_append(action->ended_pods,
+                      json_pack("{s:s?, s:s?}", "namespace", pod->namespace, "name", pod->name));
+}
+
 struct action *plan_add(struct plan *plan, enum action_kind kind, const char *summary)
 {
     APPEND(plan->actions, plan->count) =
@@ -97,6 +112,19 @@ void plan_note(struct plan *plan, const char *format, ...)
     va_end(arguments);
 }
 
+void plan_difference(struct plan *plan, const char *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = str_printable(str_vformat(format, arguments));
+    va_end(arguments);
+    plan_note(plan, "%s; `gkube %s` applies the inventory", message, command);
+    if (!plan->differences)
+        plan->differences = json_array();
+    json_array_append(plan->differences, json_pack("{s:s, s:s}", "message", message, "command",
+                                                   str_format("gkube %s", command)));
+}
+
 void plan_note_untested(struct plan *plan, const char *what, const char *version,
                         const char *tested)
 {
@@ -109,6 +137,13 @@ int plan_defer(struct plan *plan, const char *summary)
 {
     plan_add(plan, ACTION_DEFERRED, summary);
     return 0;
+}
+
+struct action *plan_later(struct plan *plan, const char *summary)
+{
+    struct action *action = plan_add(plan, ACTION_DEFERRED, summary);
+    action->is_for_later = true;
+    return action;
 }
 
 struct action *plan_file(struct plan *plan, struct file_change file)
@@ -231,6 +266,8 @@ struct action *plan_service(struct plan *plan, struct service_state wanted)
     action->effects = runs && service.active ? wanted.restart_effects : 0;
     if (changes_unit(plan, wanted.name) || service.masked)
         action->effects |= reload_effects(plan->scene->facts);
+    if (runs && str_equal(wanted.name, "kubelet"))
+        plan_kubelet_start(plan, action);
     action->hint = str_format("`journalctl -u %s` on the host has the rest", wanted.name);
     return action;
 }
@@ -268,8 +305,7 @@ void plan_objects(struct plan *plan, const json_t *objects)
             continue;
         json_t *hash = json_stringn(sha256_hex(json_compact(object)), 16);
         json_object_set(json_object_at(object, "metadata.annotations"), APPLIED_HASH, hash);
-        json_t *live = json_object_get(plan->scene->objects, api_object_path(object));
-        if (!api_object_covers(live, object))
+        if (!api_object_covers(api_object_find(plan->scene->objects, object), object))
             plan_apply(plan, object);
     }
 }

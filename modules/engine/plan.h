@@ -24,6 +24,7 @@ enum effect {
     EFFECT_STOP_NOTEBOOK = 1 << 11,
     /* Harms nothing if it works, and so needs no consent; but a failure stops it on other nodes. */
     EFFECT_TAKE_TURNS = 1 << 12,
+    EFFECT_HARM_NAMED = 1 << 13, /* see action_harms() */
 };
 
 struct strlist effect_names(unsigned effects);
@@ -66,7 +67,10 @@ struct action {
     const char *summary; /* an order, as in "restart containerd" */
     const char *hint;    /* for when it fails */
     unsigned effects;
+    struct strlist harmed; /* see action_harms() */
+    json_t *ended_pods;    /* see action_ends_pod() */
     millis timeout;
+    bool is_for_later;  /* ACTION_DEFERRED: a later workflow of the run carries it out */
     bool always;        /* it cleans up, so it runs after a failure too */
     bool on_the_master; /* a script that runs there, for the sake of this host */
     bool uses_network;  /* a script that needs the proxy, as fetches and packages always do */
@@ -82,6 +86,7 @@ struct action {
 
     const char *path; /* in the API */
     json_t *object;   /* to apply or run, or a patch */
+    bool to_each;     /* ACTION_PATCH: `path` is a collection of objects in all namespaces */
     /* Marks `object` as this add-on's unless it was there before; deletes it only if it is so
      * marked. */
     const char *owner;
@@ -99,6 +104,7 @@ struct plan {
     struct action *actions;
     size_t count;
     struct strlist notes; /* warnings for the operator */
+    json_t *differences;  /* see plan_difference() */
     struct strlist removed_packages;
     struct strlist missing; /* from the bundle */
     struct error *problems; /* beside the one that the step fails with */
@@ -111,14 +117,23 @@ int plan_decide(struct plan *plan, const struct step *step, struct error *err);
 /* A file's change as a diff, with what looks like a credential masked; NULL for other actions. */
 const char *action_diff(const struct action *action);
 unsigned plan_effects(const struct plan *plan);
+/* The action stops this work, such as "pod a/b", and so needs `disrupt`. The node is not drained.
+ */
+void action_harms(struct action *action, const char *work);
+/* Once the action has run, the pod is reported as evicted. */
+void action_ends_pod(struct action *action, const struct pod *pod);
 
 struct action *plan_add(struct plan *plan, enum action_kind kind, const char *summary);
 void plan_note(struct plan *plan, const char *format, ...) PRINTF(2);
+/* The cluster differs from the inventory in a way that this run leaves. `command` applies it. */
+void plan_difference(struct plan *plan, const char *command, const char *format, ...) PRINTF(3);
 /* Warns of a version, about to be installed, that is newer than the newest `tested`. */
 void plan_note_untested(struct plan *plan, const char *what, const char *version,
                         const char *tested);
 /* Stands for actions that can be known only when earlier steps have run. Returns 0. */
 int plan_defer(struct plan *plan, const char *summary);
+/* Stands for what a later workflow of the same run does. */
+struct action *plan_later(struct plan *plan, const char *summary);
 
 struct action *plan_file(struct plan *plan, struct file_change file);
 struct action *plan_script(struct plan *plan, const char *summary, const char *template,
@@ -147,6 +162,7 @@ struct action *plan_send(struct plan *plan, const char *what, const struct file_
  * specs. A probe finds the other pods, under this key.
  */
 #define HOOKED_PODS "hooked-pod"
+#define RELOAD_PROBE "probes/device-rules.sh"
 unsigned reload_effects(const struct facts *facts);
 
 /*

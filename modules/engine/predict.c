@@ -1,4 +1,5 @@
 /* The dry run: every task is decided on the facts as they are, in the workflow's order. */
+#include "engine/drift.h"
 #include "engine/internal.h"
 
 static bool changes(const struct task *task)
@@ -19,12 +20,13 @@ static void follow(struct task *task, const struct member *owner, const char *co
     }
 }
 
-static int decide(struct run *run, struct task *task, struct error *err)
+static int decide(struct run *run, struct task *task, struct scene *scene, struct error *err)
 {
     const struct step *step = task->step;
-    const struct scene *scene = task->predicted.scene;
     if ((step->reads_node || step->objects) && !scene->api_answers && !scene->ahead)
         return fail_for_silent_api(run, err);
+    if (scene->api_answers && drift_read(run->kube, step, scene, err))
+        return -1;
     return plan_decide(&task->predicted, step, err);
 }
 
@@ -40,11 +42,13 @@ static void predict_task(struct run *run, struct task *task, bool host_changes)
     scene->ahead = task->ahead;
     scene->host_changed = host_changes;
     task->predicted.scene = scene;
-    task->applies = (!run->workflow->admits || run->workflow->admits(step, scene)) &&
-                    (!step->applies || step->applies(scene));
+    bool is_admitted = step->is_for_maintenance
+                           ? !member->selected
+                           : !run->workflow->admits || run->workflow->admits(step, scene);
+    task->applies = is_admitted && (!step->applies || step->applies(scene));
 
     struct error err = {0};
-    if (!task->applies || decide(run, task, &err) == 0)
+    if (!task->applies || decide(run, task, scene, &err) == 0)
         return;
     task->predicted.count = 0;
     /* What follows from an earlier refusal is no news, and busy is no failure. */
@@ -61,7 +65,8 @@ static void predict_member(struct run *run, struct member *member)
 {
     bool takes_part = member->selected && !member->stopped, host_changes = false;
     EACH_TASK(task, member, run) {
-        if (takes_part)
+        if (takes_part ||
+            (task->step->is_for_maintenance && str_equal(member->skipped, SKIPPED_IN_MAINTENANCE)))
             predict_task(run, task, host_changes);
         else
             task->outcome = OUTCOME_SKIPPED;

@@ -1,4 +1,5 @@
 /* Brings a task's scene up to date with what earlier tasks have changed. */
+#include "engine/drift.h"
 #include "engine/internal.h"
 
 const struct facts *member_read_facts(struct run *run, struct member *member, struct error *err)
@@ -87,6 +88,10 @@ int job_observe(struct job *job, bool afresh, struct error *err)
     if (stale && step->objects)
         job->scene.objects = api_objects_read(kube, list_of(step->objects), err);
     if (step->objects && !job->scene.objects)
+        return -1;
+    if (step->compares && !stale)
+        job->scene.drift = job->task->predicted.scene->drift;
+    else if (drift_read(kube, step, &job->scene, err))
         return -1;
     if (!job->alone || !step->reads_open_nodes || !step->reads_open_nodes(&job->scene))
         return 0;

@@ -1,4 +1,5 @@
 #include "base/secret.h"
+#include "engine/admission.h"
 #include "engine/internal.h"
 #include "host/kubelet_facts.h"
 
@@ -25,6 +26,11 @@ static const char *script_for(const struct cluster *cluster, const struct workfl
     add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, "probes/lease.sh"));
     add_all_once(&query.paths, LIST_OF(KUBEADM_MARK, ADOPTED_MARK));
     add_all_once(&query.files, LIST_OF(HOST_RECORD, ADMIN_CONF, CLUSTER_CA, API_SERVER_MANIFEST));
+    /* The engine itself judges what a reload of systemd or a start of the kubelet would harm. */
+    if (workflow->takes_lease || workflow->purpose == TO_BUILD) {
+        add_all_once(&query.probes, LIST_OF(RELOAD_PROBE, MEMORY_PROBE));
+        add_all_once(&query.files, LIST_OF(KUBELET_CONFIG, ENCRYPTION_CONFIG));
+    }
     const char *resolv_conf = json_text(cluster->kubernetes.kubelet, "resolvConf");
     add_all_once(&query.files, LIST_OF(resolv_conf));
     add_all_once(&query.paths, LIST_OF(resolv_conf));
@@ -53,8 +59,10 @@ static void take_up(struct run *run, const struct workflow *workflow, const bool
         bool shielded = member->host->maintenance && workflow->purpose != TO_DESTROY &&
                         workflow->purpose != TO_SHRINK;
         /* A run that grows has not read what the masters' steps need, and they would undo it. */
-        shielded |= member->host->is_master && workflow->purpose == TO_GROW;
-        member->selected = (!selected || selected[member - run->members]) && !shielded;
+        bool is_chosen = (!selected || selected[member - run->members]) &&
+                         !(member->host->is_master && workflow->purpose == TO_GROW);
+        member->selected = is_chosen && !shielded;
+        member->skipped = is_chosen && shielded ? SKIPPED_IN_MAINTENANCE : NULL;
         member->tasks_done = 0;
         member->tasks = NEW_ARRAY(struct task, workflow->step_count);
         for (size_t s = 0; s < workflow->step_count; s++)
@@ -76,6 +84,7 @@ struct run *run_new(const struct cluster *cluster, const struct workflow *workfl
     pthread_mutex_init(&run->lock, NULL);
     pthread_mutex_init(&run->event_lock, NULL);
     pthread_mutex_init(&run->api_lock, NULL);
+    pthread_mutex_init(&run->idle_lock, NULL);
     pthread_cond_init(&run->progress, NULL);
 
     for (size_t h = 0; h < cluster->host_count; h++) {
@@ -105,6 +114,9 @@ int run_continue(struct run *run, const struct workflow *workflow, const bool *s
     run_predict(run);
     run_execute(run);
 
+    EACH_MEMBER(member, run)
+        EACH_TASK(task, member, run)
+            member->changed_later |= task->outcome == OUTCOME_CHANGED;
     EACH_MEMBER(member, run) {
         EACH_TASK(task, member, run) {
             if (task->outcome == OUTCOME_FAILED) {
@@ -114,6 +126,28 @@ int run_continue(struct run *run, const struct workflow *workflow, const bool *s
         }
     }
     return deadline_check(run->options.deadline, "the next steps", err);
+}
+
+int run_interlude(struct run *run, int (*stages)(struct run *run, struct error *err),
+                  struct error *err)
+{
+    const struct workflow *workflow = run->workflow;
+    const struct cluster *cluster = run->cluster;
+    struct member *before = NEW_ARRAY(struct member, cluster->host_count);
+    for (size_t i = 0; i < cluster->host_count; i++)
+        before[i] = (struct member){.selected = run->members[i].selected,
+                                    .skipped = run->members[i].skipped,
+                                    .tasks = run->members[i].tasks};
+    int result = run_read_api(run, err) ? -1 : stages(run, err);
+    run->workflow = workflow;
+    run->cluster = cluster;
+    run->acted = true;
+    for (size_t i = 0; i < cluster->host_count; i++) {
+        run->members[i].selected = before[i].selected;
+        run->members[i].skipped = before[i].skipped;
+        run->members[i].tasks = before[i].tasks;
+    }
+    return result;
 }
 
 void run_free(struct run *run)
@@ -160,6 +194,16 @@ void job_note(struct job *job, const char *message)
 {
     run_emit(job->run, (struct event){EVENT_NOTE, job->member->host, job->task->step->name,
                                       .message = message});
+}
+
+void job_report_eviction(struct job *job, const char *namespace, const char *name)
+{
+    SCRATCH(scratch);
+    run_emit(job->run, (struct event){EVENT_WARNING, job->member->host, job->task->step->name,
+                                      .message = str_format("evicted pod %s/%s", namespace, name),
+                                      .evicted = json_pack("{s:s?, s:s?, s:s}", "namespace",
+                                                           namespace, "name", name, "node",
+                                                           node_name(job->member->host))});
 }
 
 struct error *member_fail(struct run *run, struct member *member, const char *step,
@@ -240,7 +284,7 @@ enum outcome member_outcome(const struct member *member, const struct run *run)
         return OUTCOME_FAILED;
     if (!member->selected)
         return OUTCOME_SKIPPED;
-    enum outcome worst = OUTCOME_OK;
+    enum outcome worst = member->changed_later ? OUTCOME_CHANGED : OUTCOME_OK;
     EACH_TASK(task, member, run)
         if (task->applies)
             worst = MAX(worst, task->outcome);

@@ -17,7 +17,8 @@ struct run_options {
     millis deadline;
     unsigned allowed; /* effects */
     struct wishes wishes;
-    const char *holder; /* who runs what, for those who find the cluster locked */
+    const char *holder;   /* who runs what, for those who find the cluster locked */
+    const json_t *author; /* the same for the history: see history.h */
     millis lock_timeout;
     bool looks_first;                /* see run_lock_for_changes() */
     bool strict;                     /* a busy node fails */
@@ -36,6 +37,7 @@ struct task {
     bool applies, started;
     struct plan predicted;
     bool ahead;
+    bool leaves_work; /* for a later workflow: see plan_later() */
     enum outcome outcome;
     struct error *error; /* why it failed or is busy */
     millis duration;
@@ -50,11 +52,17 @@ struct chain_link {
     millis duration;
 };
 
+/* These are in JSON output. */
+#define SKIPPED_IN_MAINTENANCE "maintenance"
+#define SKIPPED_AS_REMOVED "removed"
+#define SKIPPED_AS_UNREACHABLE "unreachable"
+
 /* One host's part in a run. The run's lock guards what changes during run_execute(). */
 struct member {
     const struct host *host;
     const struct host *login; /* the same, unless its address came from the API */
     bool selected;
+    const char *skipped;       /* why it is not, although the operator chose it; or NULL */
     const struct facts *facts; /* NULL if the host did not answer */
     const char *answer;        /* to the workflow's inquiry */
     struct node_facts node;
@@ -66,8 +74,9 @@ struct member {
     bool is_gone, was_removed;
     bool stopped; /* nothing may change on it */
     bool changed;
-    unsigned approved; /* effects */
-    bool only_drains;  /* what is approved does not reach work outside Kubernetes */
+    bool changed_later; /* in a workflow after the one that `tasks` are of */
+    unsigned approved;  /* effects */
+    bool only_drains;   /* what is approved does not reach work outside Kubernetes */
     struct task *tasks;
     size_t tasks_done;
 
@@ -76,6 +85,7 @@ struct member {
     size_t running, working;         /* its tasks; those that wait to be alone do not work */
     size_t want_to_be_alone;
     bool is_being_drained; /* from before its cordon shows in the API */
+    bool holds_slot;       /* of --max-unavailable, while its GPUs are checked after a drain */
     struct remote *idle[4];
     size_t idle_count;
 };
@@ -97,8 +107,11 @@ struct run {
     struct kube *kube; /* NULL until the API has answered */
     json_t *objects;   /* as first observed */
     bool acted;        /* what was first observed of the API may be stale */
+    bool was_refused;  /* for lack of consent, before any change */
+    json_t *history;   /* this run's entry, once it has one */
 
-    pthread_mutex_t lock, event_lock, api_lock;
+    /* Renewing the lease takes only `idle_lock`, so output that blocks cannot hold it up. */
+    pthread_mutex_t lock, event_lock, api_lock, idle_lock;
     pthread_cond_t progress;
     size_t unavailable;             /* nodes that this run has taken out of service */
     bool lacks_a_master;            /* one of them is a master */
@@ -129,13 +142,26 @@ void run_predict(struct run *run);
  * change. After a failure with `was_overtaken`, here or before, start a run that locks first.
  */
 int run_lock_for_changes(struct run *run, struct error *err);
-/* Stops each host whose predicted effects are not allowed or agreed to. */
+/* Stops the whole run unless every host's predicted effects are allowed or agreed to. */
 void run_obtain_consent(struct run *run);
 void run_execute(struct run *run);
 /* Goes on with another workflow, on other hosts: predicts and executes it. NULL selects the master.
  * Hosts are read as for the first workflow. */
 int run_continue(struct run *run, const struct workflow *workflow, const bool *selected,
                  struct error *err);
+/* Lets `stages` go on with other workflows, and then returns to this one and its results. */
+int run_interlude(struct run *run, int (*stages)(struct run *run, struct error *err),
+                  struct error *err);
+/* Keeps and reports an error that has no host or step in its message yet. */
+struct error *member_fail(struct run *run, struct member *member, const char *step,
+                          const struct error *err);
+/* Fails if hosts have joined a cluster whose only control plane has lost its data. */
+int run_check_control_plane(const struct run *run, struct error *err);
+/* What differs from the inventory and this run would leave: `host` or null, `message`, `command`.
+ */
+json_t *run_differences(const struct run *run);
+/* The host that has joined under this Node's name, and has another in the inventory; or NULL. */
+const struct member *run_renamed_host(const struct run *run, const json_t *node);
 void run_emit(struct run *run, struct event event);
 /* The API client, or NULL and an error if the API has never answered. */
 struct kube *run_api(struct run *run, struct error *err);

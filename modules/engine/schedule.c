@@ -4,6 +4,7 @@
  * own. A task that ends wakes it. At most `parallel` hosts have tasks running; one host may have
  * several. A task that failed or was skipped holds up only those that need it.
  */
+#include "engine/history.h"
 #include "engine/internal.h"
 
 struct worker {
@@ -73,7 +74,7 @@ static void report(struct run *run, struct task *task)
     if (task->applies)
         run_emit(run, event);
     if (member->tasks_done < run->workflow->step_count ||
-        !(member->selected || member->host->maintenance))
+        !(member->selected || str_equal(member->skipped, SKIPPED_IN_MAINTENANCE)))
         return;
     run_emit(run,
              (struct event){EVENT_HOST_DONE, member->host, .outcome = member_outcome(member, run),
@@ -199,6 +200,8 @@ static void advance(struct scheduler *scheduler)
         scheduler->settled = false;
         advance_once(scheduler);
     } while (scheduler->settled);
+    EACH_MEMBER(member, scheduler->run)
+        disruption_review_slot(scheduler->run, member);
 }
 
 static bool has_an_end(const struct scheduler *scheduler)
@@ -232,14 +235,35 @@ static void await_an_end(struct scheduler *scheduler)
     }
 }
 
+/* Only steps that wait for each other are left when nothing runs. */
+static void fail_pending(struct run *run)
+{
+    struct error err = {0};
+    error_set(&err, ERROR_CHECK, "this step never ran, because it waits for one that waits for it");
+    error_set_hint(&err, "this is a fault in gkube: report it, with the log");
+    EACH_MEMBER(member, run) {
+        EACH_TASK(task, member, run) {
+            if (task->outcome != OUTCOME_PENDING)
+                continue;
+            task->outcome = task->applies ? OUTCOME_FAILED : OUTCOME_SKIPPED;
+            task->error = task->applies ? member_fail(run, member, task->step->name, &err) : NULL;
+        }
+    }
+}
+
 void run_execute(struct run *run)
 {
     struct scheduler scheduler = {.run = run};
+    /* First, so that a killed run is on record too. Without an API, or before a restore, last. */
+    bool is_on_record = !run->options.wishes.backup && history_record(run);
     pthread_mutex_lock(&run->lock);
     for (advance(&scheduler); scheduler.worker_count; advance(&scheduler)) {
         await_an_end(&scheduler);
         reap(&scheduler);
     }
     pthread_mutex_unlock(&run->lock);
+    fail_pending(run);
+    if (!is_on_record && run->acted)
+        history_record(run);
     chain_extend(run);
 }

@@ -22,7 +22,8 @@ struct wishes {
     bool purge, recreate_pods;
     bool may_disrupt, may_delete_data;
     bool report;
-    bool collects; /* the plans only say what a bundle must hold */
+    bool lists_differences; /* another version of Kubernetes is one of them, and no refusal */
+    bool collects;          /* the plans only say what a bundle must hold */
     bool waits_for_jobs, needs_no_way_back;
     struct strlist skipped_checks;
     const struct pack *backup, *bundle; /* to restore, and to install from */
@@ -41,6 +42,7 @@ struct scene {
     struct node_facts node;   /* for steps that set `reads_node` */
     const json_t *objects;    /* the step's `objects` that exist, by path */
     const json_t *open_nodes; /* see `reads_open_nodes`; NULL if they were not read */
+    const json_t *drift;      /* see `compares`; NULL if nothing was compared */
     bool api_answers;
     /* Steps that this one needs have changes planned, which the facts do not show yet. */
     bool ahead;
@@ -77,6 +79,8 @@ struct step {
     /* Whether it needs the Nodes that take new pods. They are listed only just before an action
      * with effects, since a cluster may have thousands. May be NULL. */
     bool (*reads_open_nodes)(const struct scene *scene);
+    /* Objects to compare with the cluster's, or NULL: see drift.h. May be NULL. */
+    json_t *(*compares)(const struct scene *scene);
     /* A second look that depends on the first: a script that changes nothing, or NULL. It runs
      * once, before anything is predicted. A workflow has at most one step with this. */
     const char *(*inquiry)(const struct scene *scene);
@@ -84,6 +88,8 @@ struct step {
     bool (*has_objects_in)(const struct cluster *cluster);
 
     bool is_check; /* its actions prove something, and do not count as changes */
+    /* It is for hosts in maintenance alone. They are not read, so its scene has no facts. */
+    bool is_for_maintenance;
 };
 
 /* A step stands after all that it needs. Needs that are not in the workflow are taken as met. */
@@ -103,6 +109,9 @@ struct workflow {
 const char *gates_flag(const json_t *gates);
 /* Whether the host's pods have a cluster to move to, so that disrupting it takes a drain. */
 bool cluster_outlives_run(const struct scene *scene);
+
+/* In a workflow with this step, a GPU node that was drained stays cordoned until that has run. */
+#define STEP_UNCORDON "uncordon"
 
 /* These two checks are the engine's own. */
 #define CHECK_ACCESS "access"

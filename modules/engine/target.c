@@ -3,6 +3,7 @@
 #include "base/defaults.h"
 #include "base/version.h"
 #include "engine/api_facts.h"
+#include "format/stored.h"
 
 static const struct release releases[] = {
     {"1.23", "1.23.17", "3.6", "v1beta3", "1.23.0", "1.5", false},
@@ -101,12 +102,32 @@ int release_complete(const char *given, const char **version, struct error *err)
     return 0;
 }
 
+/* In format 1 these were what later hosts get, and nothing said what the host itself has. */
+static void move_versions_for_new_hosts(json_t *record)
+{
+    static const char *const keys[] = {"driver_branch", "toolkit_version", "containerd_series"};
+    for (size_t i = 0; i < LENGTH(keys); i++) {
+        json_put(json_object_at(record, "new_hosts"), keys[i], json_text(record, keys[i]));
+        json_object_del(record, keys[i]);
+    }
+}
+
+int host_record_migrate(json_t *record, const char *source, struct error *err)
+{
+    static const struct stored_format format = {
+        HOST_FORMAT, ERROR_IDENTITY, {[1] = move_versions_for_new_hosts}};
+    if (stored_migrate(&format, json_long(record, "format"), record, source, err))
+        return -1;
+    json_set(record, "format", json_integer(HOST_FORMAT));
+    return 0;
+}
+
 /* Where no record says, later hosts get what Docker's repository gave the master. */
 static const char *containerd_series(const struct cluster *cluster, const struct facts *master,
                                      const json_t *record, const char *kubernetes)
 {
     const struct package *installed = record ? facts_package(master, "containerd.io") : NULL;
-    const char *version = str_or(json_text(record, "containerd_series"),
+    const char *version = str_or(json_text(record, "new_hosts.containerd_series"),
                                  installed ? installed->version : CONTAINERD_SERIES);
     if (!version_at_least(version, release_for(kubernetes)->oldest_containerd))
         version = CONTAINERD_SERIES;
@@ -141,9 +162,9 @@ int target_resolve(const struct cluster *cluster, const struct facts *master, co
         {"kubernetes.pod_cidr", "pod_cidr", wanted->pod_cidr, DEFAULT_POD_CIDR, &target->pod_cidr},
         {"kubernetes.service_cidr", "service_cidr", wanted->service_cidr, DEFAULT_SERVICE_CIDR,
          &target->service_cidr},
-        {"", "driver_branch", NULL, str_format("%d", DEFAULT_DRIVER_BRANCH),
+        {"", "new_hosts.driver_branch", NULL, str_format("%d", DEFAULT_DRIVER_BRANCH),
          &target->driver_branch},
-        {"", "toolkit_version", NULL, TOOLKIT_PACKAGE_VERSION, &target->toolkit_version},
+        {"", "new_hosts.toolkit_version", NULL, TOOLKIT_PACKAGE_VERSION, &target->toolkit_version},
     };
     for (size_t i = 0; i < LENGTH(settings); i++) {
         const char *recorded = running ? json_text(record, settings[i].recorded_as) : NULL;

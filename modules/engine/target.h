@@ -14,8 +14,13 @@
 #define CLUSTER_INFO "/api/v1/namespaces/kube-public/configmaps/cluster-info"
 /* Where each node's own HAProxy listens. */
 #define API_PROXY_ENDPOINT "127.0.0.1:6444"
+/* Its key for Secrets, and its audit policy. */
+#define API_SERVER_FOLDER "/etc/kubernetes/api-server"
+#define ENCRYPTION_CONFIG API_SERVER_FOLDER "/encryption.yaml"
 enum {
-    RECORD_FORMAT = 1
+    HOST_FORMAT = 2,
+    CLUSTER_FORMAT = 2, /* as 1, but a gkube that knows only 1 would add hosts wrongly */
+    RECORD_FORMAT = 1   /* of all other records */
 };
 
 /* What a cluster that gkube did not build says of itself. Any text may be NULL. */
@@ -53,6 +58,7 @@ struct target {
     const char *endpoint;         /* HOST:PORT; NULL where nodes go straight to the only master */
     json_t *masters;              /* their addresses, by name */
     long master_clock_offset;
+    const char *encryption; /* the text of the masters' ENCRYPTION_CONFIG; NULL if they have none */
     struct inputs inputs;
     json_t *claims; /* the hosts that were read, by their machine ids and by their addresses */
     const struct adoption *adopted; /* NULL for a cluster that gkube built */
@@ -79,6 +85,9 @@ const char *release_kubelet_defaults(const char *version); /* the path of kubead
 int release_complete(const char *given, const char **version, struct error *err);
 /* Of a master's control plane; NULL if it has none. */
 const char *running_version(const struct facts *master);
+
+/* Brings a host's record, from the host or from a backup, to HOST_FORMAT. */
+int host_record_migrate(json_t *record, const char *source, struct error *err);
 
 /* Fills all but the id and the inputs. Refuses what a running cluster cannot change.
  */

@@ -28,7 +28,9 @@ static long special_character(const char *text, size_t *length)
 
 static bool can_be_plain(const char *text)
 {
-    if (!isalpha((unsigned char)*text) && *text != '/')
+    /* Scripts look for a static pod's flags as kubeadm writes them. */
+    const char *start = str_starts(text, "--") ? text + 2 : text;
+    if (!isalpha((unsigned char)*start) && *text != '/')
         return false;
     for (const char *c = text; *c; c++)
         if (!isalnum((unsigned char)*c) && !strchr("-_./=@+,: ", *c))

@@ -23,6 +23,7 @@ struct host {
     struct ssh_settings ssh;
     int gpu_count; /* GPU_COUNT_ANY when left out */
     struct sharing_settings sharing;
+    enum isolation_setting isolation;
     struct driver_settings driver;
     struct toolkit_settings toolkit;
     const char *data_dir;
@@ -46,14 +47,18 @@ struct kubernetes_settings {
     json_t *kubelet;       /* KubeletConfiguration fields, never NULL */
 };
 
+#define LIST_BY_VARIABLE "envvar"
+#define VOLUME_MOUNTS "volume-mounts"
+
 struct plugin_settings {
     const char *version;       /* "0.20.0" */
     const char *id_strategy;   /* "index" or "uuid" */
-    const char *list_strategy; /* "envvar" or "volume-mounts" */
+    const char *list_strategy; /* LIST_BY_VARIABLE or VOLUME_MOUNTS */
 };
 
 struct cluster {
     const char *path;   /* the inventory file */
+    const char *sha256; /* of its text */
     const char *name;   /* never NULL */
     struct host *hosts; /* masters first; there is at least one */
     size_t host_count;

@@ -120,11 +120,24 @@ static int read_profiles(const struct field *field, void *target)
     return setting_store(target, "gpu.profiles", json_from_strlist(profiles));
 }
 
+static int read_isolation(const struct field *field, void *target)
+{
+    bool isolates;
+    if (field_boolean(field, &isolates))
+        return -1;
+    return setting_store(target, "gpu.isolation", json_boolean(isolates));
+}
+
 int read_gpu(const struct field *field, void *target)
 {
     static const struct key keys[] = {
-        {"count", read_count},       {"sharing", read_sharing},   {"replicas", read_replicas},
-        {"profiles", read_profiles}, {"strategy", read_strategy}, {0},
+        {"count", read_count},
+        {"sharing", read_sharing},
+        {"replicas", read_replicas},
+        {"profiles", read_profiles},
+        {"strategy", read_strategy},
+        {"isolation", read_isolation},
+        {0},
     };
     return field_map(field, keys, target);
 }
@@ -161,6 +174,11 @@ void gpu_settings_apply(const json_t *settings, struct host *host)
     const json_t *count = json_object_get(settings, "gpu.count");
     host->gpu_count = count ? (int)json_integer_value(count) : GPU_COUNT_ANY;
 
+    const json_t *isolation = json_object_get(settings, "gpu.isolation");
+    host->isolation = !isolation                ? ISOLATION_LEFT_OUT
+                      : json_is_true(isolation) ? ISOLATION_ON
+                                                : ISOLATION_OFF;
+
     const char *mode = json_member(settings, "gpu.sharing");
     struct sharing_settings *sharing = &host->sharing;
     *sharing = (struct sharing_settings){.mode = str_equal(mode, NO_SHARING) ? NULL : mode};
@@ -182,6 +200,10 @@ int gpu_settings_check(const struct field *entry, const json_t *own, const struc
                           "%s has no effect on %s, whose sharing is %s", key, host->name,
                           str_or(sharing->mode, NO_SHARING));
     }
+    if (json_is_true(json_object_get(own, "gpu.isolation")) &&
+        str_equal(sharing->mode, SHARING_GPUSHARE))
+        return reject(entry, "remove `isolation`, or use time-slicing",
+                      "gpushare cannot isolate the GPUs of %s", host->name);
     if (str_equal(sharing->mode, SHARING_TIME_SLICING) && !sharing->replicas)
         return reject(entry, "say how many pods may share a card, as in `replicas: 4`",
                       "time-slicing on %s needs gpu.replicas", host->name);
@@ -194,6 +216,19 @@ int gpu_settings_check(const struct field *entry, const json_t *own, const struc
             return reject(entry, "keep to one profile, or write `strategy: mixed`",
                           "the single strategy cannot offer both %s and %s on %s",
                           sharing->profiles.items[0], profile, host->name);
+    return 0;
+}
+
+int check_isolation(const struct field *root, const struct cluster *cluster)
+{
+    if (!str_equal(cluster->plugin.list_strategy, LIST_BY_VARIABLE))
+        return 0;
+    struct field strategy = field_at(root, "plugin.list_strategy");
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (cluster->hosts[i].isolation == ISOLATION_ON)
+            return reject(&strategy, "leave `list_strategy` out, or write `isolation: false`",
+                          "gpu.isolation on %s needs the list strategy volume-mounts",
+                          cluster->hosts[i].name);
     return 0;
 }
 

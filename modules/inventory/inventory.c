@@ -1,5 +1,6 @@
 /* The top of the inventory. */
 #include "inventory/inventory.h"
+#include "base/crypto.h"
 
 #include "inventory/ansible/ansible.h"
 #include "inventory/draft.h"
@@ -82,7 +83,8 @@ struct cluster *inventory_read(const struct field *root)
     struct draft draft = {.settings = json_object(), .cluster = cluster};
     if (check_format_version(root) || settings_check_size(root) ||
         field_map(root, top_keys, &draft) || resolve_hosts(root, &draft) ||
-        resolve_groups(root, &draft) || check_subnets(root, cluster) || check_addons(root, cluster))
+        resolve_groups(root, &draft) || check_subnets(root, cluster) ||
+        check_isolation(root, cluster) || check_addons(root, cluster))
         return NULL;
     return cluster;
 }
@@ -90,9 +92,12 @@ struct cluster *inventory_read(const struct field *root)
 struct cluster *inventory_parse(const char *text, const char *path, struct error *err)
 {
     struct field root;
-    if (ansible_recognizes(text))
-        return ansible_parse(text, path, err);
-    return source_parse(text, path, &root, err) ? NULL : inventory_read(&root);
+    struct cluster *cluster = ansible_recognizes(text) ? ansible_parse(text, path, err)
+                              : source_parse(text, path, &root, err) ? NULL
+                                                                     : inventory_read(&root);
+    if (cluster)
+        cluster->sha256 = sha256_hex(text);
+    return cluster;
 }
 
 struct cluster *inventory_load(const char *path, struct error *err)

@@ -167,6 +167,30 @@ int kube_locate(struct kube *kube, const json_t *object, const char **path, stru
     return 0;
 }
 
+int kube_apply_dry_run(struct kube *kube, const json_t *object, json_t **result, struct error *err)
+{
+    const char *path;
+    *result = NULL;
+    if (kube_locate(kube, object, &path, err))
+        return -1;
+    if (!path)
+        return 0;
+    struct http_request request = {
+        .method = "PATCH",
+        .path = path_with_query(path, FIELD_MANAGER "&force=true&dryRun=All"),
+        .content_type = "application/apply-patch+yaml",
+        .body = json_compact(object),
+    };
+    struct http_response response;
+    if (request_send(kube, request, &response, err))
+        return -1;
+    if (response.status == HTTP_UNSUPPORTED_MEDIA_TYPE || response.status == HTTP_UNPROCESSABLE)
+        return 0;
+    return response_check(&request, response, err) || !(*result = response_object(response, err))
+               ? -1
+               : 0;
+}
+
 int kube_apply(struct kube *kube, const json_t *object, struct error *err)
 {
     struct identity identity;

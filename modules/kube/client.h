@@ -58,6 +58,9 @@ int kube_list(struct kube *kube, const char *path, kube_visitor *visit, void *co
  * A server that lacks server-side apply gets a merge patch, or the object to create.
  */
 int kube_apply(struct kube *kube, const json_t *object, struct error *err);
+/* What that would make of an object that exists. NULL if the server is too old to say, or finds the
+ * change invalid. */
+int kube_apply_dry_run(struct kube *kube, const json_t *object, json_t **result, struct error *err);
 /* Where such an object would be; NULL if the server has no such kind. */
 int kube_locate(struct kube *kube, const json_t *object, const char **path, struct error *err);
 /* A POST, and the server's answer. */

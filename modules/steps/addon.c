@@ -29,22 +29,12 @@ static json_t *record_of(const struct scene *scene, const char *name)
     return json_loads(str_or(addon_note(scene, name), "{}"), 0, NULL);
 }
 
-/* Without the API's version: an object that moves to a newer one is the same object. */
-static const char *key_of(const json_t *object)
-{
-    struct strlist api = str_split(str_or(json_text(object, "apiVersion"), ""), '/');
-    return str_format("%s %s %s %s", api.count > 1 ? api.items[0] : "",
-                      str_or(json_text(object, "kind"), ""),
-                      str_or(json_text(object, "metadata.namespace"), "default"),
-                      str_or(json_text(object, "metadata.name"), ""));
-}
-
 /* What is needed to find each object again, by its key. */
 static json_t *index_of(const json_t *objects)
 {
     json_t *index = json_object();
     JSON_EACH(object, objects)
-        json_object_set(index, key_of(object),
+        json_object_set(index, api_object_key(object),
                         json_pack("{s:s?, s:s?, s:{s:s*, s:s?}}", "apiVersion",
                                   json_text(object, "apiVersion"), "kind",
                                   json_text(object, "kind"), "metadata", "namespace",
@@ -62,13 +52,6 @@ static void plan_record(struct plan *plan, const char *name, const json_t *index
     json_t *record = json_pack("{s:o, s:s*}", "objects", objects, "sha256", hash);
     plan_patch(plan, str_format("%s the objects of %s", keys.count ? "record" : "forget", name),
                CLUSTER_RECORD, addon_note_patch(name, keys.count ? json_compact(record) : NULL));
-}
-
-/* Kubernetes' own groups have no dot, or end in k8s.io. */
-static bool is_custom(const json_t *object)
-{
-    const char *group = str_split(str_or(json_text(object, "apiVersion"), ""), '/').items[0];
-    return strchr(group, '.') && !str_ends(group, ".k8s.io");
 }
 
 /* Backwards, so that a custom resource goes while its controller still runs. */
@@ -89,8 +72,9 @@ static bool plan_pruning(struct plan *plan, const char *name, const json_t *had,
             NULL);
         action->object = object;
         action->owner = name;
-        /* Its operator may delete a database with it. */
-        if (is_custom(object) && !str_equal(name, LOAD_BALANCER))
+        /* Applying a user's object again revives neither its tokens nor what its operator deleted.
+         */
+        if (str_equal(name, "manifests"))
             action->effects = EFFECT_DELETE_DATA;
     }
     return any;
@@ -121,16 +105,46 @@ void plan_own_addon(struct plan *plan, const char *name, json_t *objects)
         plan_record(plan, name, has, NULL);
 }
 
+static const char *hash_of(const json_t *objects)
+{
+    return sha256_hex(objects ? json_compact(objects) : "");
+}
+
+static bool was_applied(const struct scene *scene, const char *name, const json_t *objects)
+{
+    return str_equal(hash_of(objects), json_text(record_of(scene, name), "sha256"));
+}
+
+json_t *addon_to_compare(const struct scene *scene, const char *name, json_t *objects)
+{
+    return was_applied(scene, name, objects) ? objects : NULL;
+}
+
+static void plan_drift(struct plan *plan, const char *name)
+{
+    JSON_EACH(entry, plan->scene->drift) {
+        json_t *object = json_at(entry, "object");
+        struct action *action = plan_apply(plan, object);
+        action->owner = name;
+        action->summary = str_format("%s, which %s in the cluster", action->summary,
+                                     json_at(entry, "missing") ? "is missing" : "was changed");
+        if (json_is_true(json_at(entry, "replaces_pods")) && !str_equal(name, LOAD_BALANCER))
+            action_harms(action, str_format("the pods of %s %s", json_text(object, "kind"),
+                                            json_text(object, "metadata.name")));
+    }
+}
+
 void plan_foreign_addon(struct plan *plan, const char *name, const json_t *objects)
 {
-    const char *hash = sha256_hex(objects ? json_compact(objects) : "");
-    if (str_equal(hash, json_text(record_of(plan->scene, name), "sha256")))
+    if (was_applied(plan->scene, name, objects)) {
+        plan_drift(plan, name);
         return;
+    }
     json_t *has = index_of(objects), *had = plan_intent(plan, name, has);
     JSON_EACH(object, objects)
         plan_apply(plan, object)->owner = name;
     plan_pruning(plan, name, had, has);
-    plan_record(plan, name, has, hash);
+    plan_record(plan, name, has, hash_of(objects));
 }
 
 void addon_stamp(json_t *workload)
@@ -142,8 +156,7 @@ void addon_stamp(json_t *workload)
 
 struct action *plan_addon_wait(struct plan *plan, const json_t *workload)
 {
-    json_t *status =
-        json_at(json_object_get(plan->scene->objects, api_object_path(workload)), "status");
+    json_t *status = json_at(api_object_find(plan->scene->objects, workload), "status");
     /* While an old pod still serves, a Deployment has more replicas than updated ones. */
     bool serves = json_long(status, "numberReady") ||
                   (json_long(status, "readyReplicas") &&

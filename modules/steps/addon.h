@@ -27,8 +27,10 @@ bool addon_applies(const struct scene *scene, const char *name, bool wanted);
  * gkube's own objects, in ADDON_NAMESPACE, which the step reads, so that drift is mended.
  */
 void plan_own_addon(struct plan *plan, const char *name, json_t *objects);
-/* Others' controllers edit their objects, so those are applied only when the list changes. */
+/* All of these are applied when the list changes, and otherwise those that have drifted. */
 void plan_foreign_addon(struct plan *plan, const char *name, const json_t *objects);
+/* For the `compares` of a step that calls the one above. */
+json_t *addon_to_compare(const struct scene *scene, const char *name, json_t *objects);
 
 /* Gives the pods of a Deployment or DaemonSet a label that changes with them. */
 void addon_stamp(json_t *workload);

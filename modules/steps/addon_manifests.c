@@ -106,12 +106,25 @@ static int decide_manifests(const struct scene *scene, struct plan *plan, struct
     return 0;
 }
 
+static json_t *balancer_to_compare(const struct scene *scene)
+{
+    return has_balancer(scene->cluster)
+               ? addon_to_compare(scene, "load-balancer", metallb_objects(scene))
+               : NULL;
+}
+
+static json_t *manifests_to_compare(const struct scene *scene)
+{
+    return addon_to_compare(scene, "manifests", scene->target->inputs.manifests);
+}
+
 const struct step step_load_balancer = {
     .name = "load-balancer",
     .applies = where_balanced,
     .decide = decide_balancer,
     .needs = LIST_OF("cluster"),
-    .follows = "dns",
+    .follows = STEP_UNCORDON,
+    .compares = balancer_to_compare,
     .objects = LIST_OF(CLUSTER_RECORD, METALLB_CONTROLLER),
     .has_objects_in = has_balancer,
 };
@@ -122,6 +135,7 @@ const struct step step_manifests = {
     .applies = with_manifests,
     .decide = decide_manifests,
     .needs = LIST_OF("cluster", "load-balancer", "jupyter"),
-    .follows = "cuda",
+    .follows = STEP_UNCORDON,
+    .compares = manifests_to_compare,
     .objects = LIST_OF(CLUSTER_RECORD),
 };

@@ -66,7 +66,7 @@ const struct step step_dashboard = {
     .applies = with_dashboard,
     .decide = decide_dashboard,
     .needs = LIST_OF("cluster"),
-    .follows = "dns",
+    .follows = STEP_UNCORDON,
     .objects =
         LIST_OF(CLUSTER_RECORD, ADDON_NAMESPACE_PATH, DASHBOARD_SERVICE, DASHBOARD_ADMIN,
                 "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/gkube-dashboard-admin",

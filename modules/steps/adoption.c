@@ -117,6 +117,7 @@ static int decide_withdraw(const struct scene *scene, struct plan *plan, struct 
 {
     (void)err;
     withdraw_plugin(scene, plan);
+    plan_ban_removal(plan, NULL);
     for (const char *const *path = LIST_OF(CLUSTER_OBJECTS); *path; path++) {
         json_t *object = json_object_get(scene->objects, *path);
         if (object)

@@ -1,6 +1,7 @@
 /* Merges what Kubernetes and the GPUs need into containerd's configuration. */
 #include "base/defaults.h"
 #include "base/version.h"
+#include "checks/isolation.h"
 #include "steps/containerd_config.h"
 #include "steps/registries.h"
 #include "steps/shared_file.h"
@@ -141,11 +142,12 @@ static void set_runtime(struct toml_editor *editor, const char *table, bool syst
 
 /* A new default runtime takes over the old one's settings, such as its base_runtime_spec. */
 static void set_nvidia_runtime(struct toml_editor *editor, const struct containerd_layout *layout,
-                               const struct containerd_config *config, bool systemd)
+                               const struct containerd_config *config, const char *program,
+                               bool systemd)
 {
     const char *table = runtime_table(layout, "nvidia");
     set_runtime(editor, table, systemd);
-    editor_set(editor, str_format("%s.options.BinaryName", table), json_string(NVIDIA_RUNTIME),
+    editor_set(editor, str_format("%s.options.BinaryName", table), json_string(program),
                UNTIL_UNDONE);
 
     json_t *overall = json_at(containerd_cri_settings(config), "containerd");
@@ -170,7 +172,7 @@ static void edit_config(struct toml_editor *editor, const struct containerd_layo
     if (is_own || !json_at(containerd_cri_settings(config), "containerd.runtimes"))
         set_runtime(editor, runtime_table(layout, "runc"), systemd);
     if (on_gpu_hosts(scene))
-        set_nvidia_runtime(editor, layout, config, systemd);
+        set_nvidia_runtime(editor, layout, config, nvidia_runtime(scene), systemd);
 }
 
 /* The main file does, and so does an import whose CRI table replaces all others. */
@@ -183,11 +185,12 @@ static bool gets_every_setting(const struct containerd_config *config, size_t in
     return index == 0 || index == last;
 }
 
-static bool keeps_its_runtimes(const struct containerd_config *config, const struct facts *facts)
+static bool keeps_its_runtimes(const struct containerd_config *config, const struct scene *scene)
 {
-    bool serves_gpus = str_contains(json_text(default_runtime(config), "options.BinaryName"),
-                                    "nvidia-container-runtime");
-    return facts_adopted(facts) && serves_gpus && !facts_pending(facts, "containerd");
+    bool serves_gpus =
+        str_contains(json_text(default_runtime(config), "options.BinaryName"),
+                     wants_isolation(scene) ? ISOLATING_RUNTIME : "nvidia-container-runtime");
+    return facts_adopted(scene->facts) && serves_gpus && !facts_pending(scene->facts, "containerd");
 }
 
 /* In any other file, only what would override gkube's settings changes. */
@@ -205,7 +208,7 @@ static void edit_file(struct toml_editor *editor, const struct containerd_config
         if (!facts_adopted(scene->facts))
             set_own_runtimes(editor, layout, wants_systemd(config, scene));
         editor->only_corrects = !gets_every_setting(config, index);
-        if (!keeps_its_runtimes(config, scene->facts))
+        if (!keeps_its_runtimes(config, scene))
             edit_config(editor, layout, config, scene);
         containerd_use_registries(editor, layout, config->files[index].path, scene);
     }
@@ -271,7 +274,7 @@ static int decide_containerd(const struct scene *scene, struct plan *plan, struc
     if (!config.program)
         return plan_defer(plan, "merge gkube's settings into " CONFIG
                                 ", which the package brings, and restart containerd");
-    if (keeps_its_runtimes(&config, facts) && !containerd_has_registries(scene))
+    if (keeps_its_runtimes(&config, scene) && !containerd_has_registries(scene))
         return 0;
     if (check_default_runtime(&config, err) || plan_files(plan, &config, err))
         return -1;
@@ -326,7 +329,7 @@ const struct step step_containerd = {
     .name = "containerd",
     .applies = uses_containerd,
     .decide = decide_containerd,
-    .needs = LIST_OF("runtime-packages", "registries", "system"),
+    .needs = LIST_OF("runtime-packages", "registries", "system", "toolkit"),
     .files = LIST_OF(CONFIG, EDITS(CONFIG), LIMITS_DROP_IN("containerd")),
     .probes = LIST_OF(CONTAINERD_IMPORTS, RUNTIME_UNITS),
     .services = LIST_OF("containerd.service"),

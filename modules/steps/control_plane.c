@@ -51,7 +51,7 @@ const struct step step_control_plane = {
     .name = "control-plane",
     .applies = on_masters,
     .decide = decide_control_plane,
-    .needs = LIST_OF("kubelet", "api-proxy", "bundled-images"),
+    .needs = LIST_OF("kubelet", "api-proxy", "bundled-images", "api-server-files"),
     .paths = LIST_OF(MANIFESTS "/etcd.yaml", MANIFESTS "/kube-controller-manager.yaml",
                      MANIFESTS "/kube-scheduler.yaml"),
 };

@@ -71,7 +71,7 @@ const struct step step_device_links = {
     .files = LIST_OF(UNIT),
     .paths = LIST_OF(NVIDIA_CTK, NVIDIA_RUNTIME),
     .services = LIST_OF(SERVICE ".service"),
-    .probes = LIST_OF("probes/device-rules.sh"),
+    .probes = LIST_OF(RELOAD_PROBE),
 };
 
 const struct step step_undo_device_links = {

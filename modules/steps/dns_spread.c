@@ -48,8 +48,8 @@ const struct step step_dns_spread = {
     .name = "dns-spread",
     .applies = where_it_can_spread,
     .decide = decide_dns_spread,
-    .needs = LIST_OF("ready"),
-    .needs_masters = LIST_OF("ready"),
+    .needs = LIST_OF(STEP_UNCORDON),
+    .needs_masters = LIST_OF(STEP_UNCORDON),
     .objects = LIST_OF(DNS_PODS),
     .has_objects_in = lists_several_masters,
 };

@@ -74,11 +74,12 @@ static void use_cgroups(json_t *config, const char *driver)
 }
 
 /* Docker must default to the NVIDIA runtime: the kubelet cannot ask for one per pod. */
-static void use_nvidia_runtime(json_t *config)
+static void use_nvidia_runtime(json_t *config, const char *program)
 {
     json_put(config, "default-runtime", "nvidia");
-    if (!str_equal(json_text(config, "runtimes.nvidia.path"), "nvidia-container-runtime"))
-        json_put(config, "runtimes.nvidia.path", NVIDIA_RUNTIME);
+    if (!str_equal(program, NVIDIA_RUNTIME) ||
+        !str_equal(json_text(config, "runtimes.nvidia.path"), "nvidia-container-runtime"))
+        json_put(config, "runtimes.nvidia.path", program);
 }
 
 static json_t *edited(const json_t *before, const struct scene *scene)
@@ -87,7 +88,7 @@ static json_t *edited(const json_t *before, const struct scene *scene)
     if (!facts_adopted(scene->facts))
         use_cgroups(config, target_cgroup_driver(scene->target));
     if (on_gpu_hosts(scene))
-        use_nvidia_runtime(config);
+        use_nvidia_runtime(config, nvidia_runtime(scene));
     return config;
 }
 
@@ -108,10 +109,14 @@ static int decide_docker(const struct scene *scene, struct plan *plan, struct er
                        !str_equal(running->default_runtime, "nvidia");
 
     bool can_validate = version_at_least(facts_program(facts, "dockerd"), "23");
+    bool new_program = running->default_runtime && !new_cgroups && !new_runtime &&
+                       !json_equal(json_at(before, "runtimes"), json_at(config, "runtimes")) &&
+                       json_at(config, "runtimes");
     if (!json_equal(before, config))
         plan_file(plan,
                   (struct file_change){
                       DAEMON_JSON, json_pretty(config),
+                      .pending = new_program ? DOCKER_RELOAD : NULL,
                       .validate = can_validate ? "dockerd --validate --config-file \"$1\"" : NULL});
     else if (can_validate && (new_cgroups || new_runtime))
         plan_script(plan, "check " DAEMON_JSON, "steps/validate-docker.sh", NULL)->hint =
@@ -123,6 +128,8 @@ static int decide_docker(const struct scene *scene, struct plan *plan, struct er
                      .restart = new_cgroups || new_runtime,
                      .restart_effects = running->live_restore && !new_cgroups ? 0 : EFFECT_DISRUPT,
                  });
+    if (new_program)
+        plan_script(plan, "reload Docker's runtimes", "steps/reload-docker.sh", NULL);
     return docker_check_flags(plan, config, err);
 }
 
@@ -160,7 +167,8 @@ static void revert_nvidia_runtime(json_t *current, const json_t *original)
         put_back(current, original, "default-runtime");
 
     json_t *runtimes = json_at(current, "runtimes"), *nvidia = json_at(runtimes, "nvidia");
-    if (!str_equal(json_text(nvidia, "path"), NVIDIA_RUNTIME))
+    if (!strlist_has(list_of(LIST_OF(NVIDIA_RUNTIME, ISOLATING_RUNTIME)),
+                     json_text(nvidia, "path")))
         return;
     if (json_at(original, "runtimes.nvidia.path"))
         put_back(nvidia, json_at(original, "runtimes.nvidia"), "path");
@@ -195,7 +203,7 @@ const struct step step_docker = {
     .name = "docker",
     .applies = uses_docker,
     .decide = decide_docker,
-    .needs = LIST_OF("runtime-packages", "registries", "system", "docker-limits"),
+    .needs = LIST_OF("runtime-packages", "registries", "system", "docker-limits", "toolkit"),
     .files = LIST_OF(DAEMON_JSON),
     .probes = LIST_OF(RUNTIME_UNITS),
     .services = LIST_OF("docker.service"),

@@ -3,6 +3,8 @@
 
 #include "engine/plan.h"
 
+/* Pending while Docker has yet to read its file again. */
+#define DOCKER_RELOAD "docker-registries"
 #define DAEMON_JSON "/etc/docker/daemon.json"
 
 /* Takes out of `config` the new keys that a flag already sets to the same effect. */

@@ -36,7 +36,8 @@ static void plan_program(const struct scene *scene, struct plan *plan, const cha
     if (str_equal(found, version) || (found && str_equal(name, "kubectl")))
         return;
     if (found && facts_joined(scene->facts)) {
-        plan_note(plan, "%s %s is kept, although the cluster runs %s", name, found, version);
+        plan_difference(plan, "upgrade", "%s %s is kept, although the cluster runs %s", name, found,
+                        version);
         return;
     }
     if (str_equal(name, "kubelet"))

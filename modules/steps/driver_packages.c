@@ -244,7 +244,8 @@ static int decide_driver_packages(const struct scene *scene, struct plan *plan, 
     const char *version = driver_version(scene->facts);
     const char *release = driver_release(wanted->version, wanted->branch);
     if (version && wanted->branch && !version_in(version, release))
-        plan_note(plan, "driver %s is kept; `gkube upgrade` moves it to %s", version, release);
+        plan_difference(plan, "upgrade", "driver %s is kept, and the inventory says %s", version,
+                        release);
     if (version)
         return 0;
 

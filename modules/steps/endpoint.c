@@ -170,6 +170,7 @@ const struct step step_endpoint = {
     .needs = LIST_OF("api-proxy", "kubelet-settings"),
     .needs_master = LIST_OF("cluster-endpoint"),
     .files = LIST_OF(KUBELET_CONF, ADMIN_CONF),
+    .reads_node = true,
 };
 
 const struct step step_kube_proxy_endpoint = {

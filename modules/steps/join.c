@@ -9,6 +9,9 @@
 
 static int plan_join(struct plan *plan, json_t *values, struct error *err)
 {
+    if (has_cards(plan->scene))
+        json_array_append(json_at(values, "registration.taints"),
+                          json_pack("{s:s, s:s}", "key", UNVERIFIED_TAINT, "effect", "NoSchedule"));
     const char *discovery = plan_token(plan, values, err);
     if (!discovery)
         return -1;
@@ -156,8 +159,9 @@ const struct step step_join_master = {
     .name = "join-master",
     .applies = on_other_masters,
     .decide = decide_join_master,
-    .needs = LIST_OF("control-plane"),
-    .needs_master = LIST_OF("cluster", "kubelet-defaults", "cluster-endpoint"),
+    .needs = LIST_OF("control-plane", "readmit"),
+    .needs_master =
+        LIST_OF("cluster", "kubelet-defaults", "cluster-endpoint", "api-server-defaults"),
     .needs_masters = LIST_OF("join-master", "firewall"),
     .objects = LIST_OF(CLUSTER_INFO, CLUSTER_RECORD),
     .reads_node = true,

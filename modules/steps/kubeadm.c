@@ -7,6 +7,7 @@
 #include "format/template.h"
 #include "format/yaml.h"
 #include "inventory/mirrors.h"
+#include "steps/api_server.h"
 #include "steps/registries.h"
 
 json_t *kubeadm_waivers(const struct scene *scene)
@@ -69,6 +70,8 @@ json_t *kubeadm_init_documents(const struct scene *scene, json_t *values)
     json_put(values, "service_cidr", target->service_cidr);
 
     json_t *documents = template_objects("manifests/kubeadm-init.yaml", values);
+    if (target->encryption)
+        api_server_configure(json_array_get(documents, 1), NULL);
     json_t *kubelet = json_pack("{s:s, s:s}", "apiVersion", "kubelet.config.k8s.io/v1beta1", "kind",
                                 "KubeletConfiguration");
     json_object_update(kubelet, kubelet_settings(scene));

@@ -28,3 +28,10 @@ void plan_api_wait(struct plan *plan);
  */
 json_t *cluster_configuration(const struct scene *scene, struct error *err);
 void plan_cluster_configuration(struct plan *plan, const char *summary, const json_t *config);
+
+/* kubeadm_flags.c. `component` is a key such as "apiServer". A NULL value removes the flag. */
+const char *kubeadm_flag(const json_t *config, const char *component, const char *flag);
+void kubeadm_set_flag(json_t *config, const char *component, const char *flag, const char *value);
+/* In the list under `key`. A NULL item removes the one with that name, and the list with its last.
+ */
+void set_named_item(json_t *parent, const char *key, const char *name, json_t *item);

@@ -1,9 +1,9 @@
 /* What the files about the kubelet share. */
 #pragma once
 
+#include "engine/admission.h"
 #include "steps/steps.h"
 
-#define KUBELET_CONFIG "/var/lib/kubelet/config.yaml"
 #define MERGED_RECORD STATE_FOLDER "/kubelet.json"
 #define MERGED_ANNOTATION "gkube/kubelet" /* the same record, on kubeadm's ConfigMap */
 #define KUBELET_DROP_IN KUBELET_UNIT ".d/zz-gkube.conf"

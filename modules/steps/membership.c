@@ -29,11 +29,15 @@ static int decide_drain(const struct scene *scene, struct plan *plan, struct err
         return 0;
     const char *summary = "take the node out of the cluster";
     /* A cloud's machine is deleted, and its name goes to the next one. */
+    bool is_remembered = scene->purpose != TO_DESTROY && !scene->cluster->cloud;
     struct action *action =
-        scene->purpose != TO_DESTROY && !scene->cluster->cloud
+        is_remembered
             ? plan_patch(plan, summary, CLUSTER_RECORD, removal_patch(scene, clock_timestamp(0)))
-            : plan_patch(plan, summary, node_path(node_name(scene->host)), cordon_patch(true));
+            : plan_patch(plan, summary, node_path(node_name(scene->host)),
+                         cordon_patch(CORDONED_TO_DRAIN));
     action->effects = EFFECT_DISRUPT;
+    if (is_remembered)
+        plan_node_ban(plan);
     return 0;
 }
 
@@ -66,11 +70,9 @@ static int decide_delete_node(const struct scene *scene, struct plan *plan, stru
     return 0;
 }
 
-/* A master is forgotten only when it is in etcd again. */
-static bool when_worker_returns(const struct scene *scene)
+static bool when_host_returns(const struct scene *scene)
 {
-    return on_workers(scene) &&
-           (scene->purpose == TO_GROW || strlist_has(scene->wishes->readmitted, scene->host->name));
+    return scene->purpose == TO_GROW || strlist_has(scene->wishes->readmitted, scene->host->name);
 }
 
 void plan_readmission(struct plan *plan)
@@ -83,8 +85,11 @@ void plan_readmission(struct plan *plan)
 
 static int decide_readmit(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    (void)scene, (void)err;
-    plan_readmission(plan);
+    (void)err;
+    plan_ban_removal(plan, scene->host->name);
+    /* A master is forgotten only when it is in etcd again. */
+    if (on_workers(scene))
+        plan_readmission(plan);
     return 0;
 }
 
@@ -115,7 +120,7 @@ const struct step step_delete_node = {
 
 const struct step step_readmit = {
     .name = "readmit",
-    .applies = when_worker_returns,
+    .applies = when_host_returns,
     .decide = decide_readmit,
     .needs = LIST_OF("identity"),
     .objects = LIST_OF(CLUSTER_RECORD),

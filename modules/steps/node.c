@@ -1,6 +1,8 @@
 /* A Node's labels and taints. An annotation lists gkube's, so that it removes only its own. */
 #include <ctype.h>
 
+#include "engine/placement.h"
+#include "steps/plugin.h"
 #include "steps/steps.h"
 
 #define OWNED "gkube/owned"
@@ -182,8 +184,57 @@ static struct edit edit_node(const json_t *node, const json_t *owned, json_t *la
     struct edit edit = {.patch = json_object()};
     edit_labels(&edit, json_at(node, "metadata.labels"), labels,
                 json_to_strlist(json_at(owned, "labels")));
-    edit_taints(&edit, node, taints, json_to_strlist(json_at(owned, "taints")));
+    struct strlist own_taints = json_to_strlist(json_at(owned, "taints"));
+    strlist_add(&own_taints, UNVERIFIED_TAINT ":NoSchedule");
+    edit_taints(&edit, node, taints, own_taints);
     return edit;
+}
+
+/* Unlike the taint, a cordon lets DaemonSets on, which may bring the network or the driver. */
+static void trade_taint_for_cordon(struct edit *edit, const json_t *node)
+{
+    if (!json_find(json_at(node, "spec.taints"), "key", UNVERIFIED_TAINT) || node_is_cordoned(node))
+        return;
+    json_object_update_recursive(edit->patch, cordon_patch(CORDONED_UNTIL_VERIFIED));
+    strlist_add(&edit->changes, "cordon the node until its GPUs have passed");
+}
+
+static void foresee_effect_on_pods(struct plan *plan, struct action *action)
+{
+    const struct node_facts *facts = &plan->scene->node;
+    json_t *after = json_deep_copy(facts->node), *labels = json_object_at(after, "metadata.labels");
+    json_t *changed = json_at(action->object, "metadata.labels");
+    struct strlist keys = json_keys(changed), unmatched = {0};
+    STRLIST_EACH(key, keys)
+        if (json_member(changed, key))
+            json_object_set(labels, key, json_object_get(changed, key));
+        else
+            json_object_del(labels, key);
+
+    for (const struct pod *pod = facts->pods; pod < facts->pods + facts->pod_count; pod++) {
+        if (!pod->placement)
+            continue;
+        bool unmatches = pod_matches_node(pod->placement, facts->node) &&
+                         !pod_matches_node(pod->placement, after);
+        /* A DaemonSet deletes such a pod at once. */
+        bool ends = unmatches && pod->stays;
+        if (ends)
+            action_harms(
+                action, str_format("pod %s (the node's labels no longer match it)", pod_name(pod)));
+        else if (unmatches)
+            strlist_add(&unmatched, pod_name(pod));
+        JSON_EACH(taint, json_at(action->object, "spec.taints"))
+            ends |= str_equal(json_text(taint, "effect"), "NoExecute") &&
+                    !has_taint(json_at(facts->node, "spec.taints"), taint) &&
+                    !pod_tolerates(pod->placement, taint);
+        if (ends)
+            action_ends_pod(action, pod);
+    }
+    if (unmatched.count)
+        plan_note(plan,
+                  "these pods do not match the node's new labels, and fail when its kubelet "
+                  "restarts or it reboots: %s",
+                  strlist_summary(unmatched, 10));
 }
 
 static int decide_node(const struct scene *scene, struct plan *plan, struct error *err)
@@ -199,10 +250,14 @@ static int decide_node(const struct scene *scene, struct plan *plan, struct erro
 
     const char *address = scene->host->internal_address;
     if (address && node_address(node) && !str_equal(address, node_address(node)))
-        plan_note(plan,
-                  "the node keeps the address %s that it joined with; `internal_address` applies "
-                  "when it joins again",
-                  node_address(node));
+        plan_difference(
+            plan,
+            str_format("remove-node %s --no-write && gkube add-node %s", scene->host->name,
+                       scene->host->name),
+            "the node keeps the address %s that it joined with, and `internal_address` is %s",
+            node_address(node), address);
+    if (node_is_between_plugins(node) && scene->purpose == TO_BUILD)
+        plan_later(plan, "finish the upgrade of the device plugin");
 
     json_t *owned = owned_on(node), *labels = wanted_labels(scene, owned),
            *taints = node_taints(scene);
@@ -212,6 +267,7 @@ static int decide_node(const struct scene *scene, struct plan *plan, struct erro
     if (facts_adopted(scene->facts))
         note_found(now_owned, owned, node);
     struct edit edit = edit_node(node, owned, labels, taints);
+    trade_taint_for_cordon(&edit, node);
     json_t *annotations = json_object_at(edit.patch, "metadata.annotations");
     const char *host = scene->host->node_name ? scene->host->name : NULL;
     json_object_set(annotations, OWNED, json_string(json_compact(now_owned)));
@@ -222,11 +278,10 @@ static int decide_node(const struct scene *scene, struct plan *plan, struct erro
         !str_equal(api_annotation(node, HOST_ANNOTATION), host)) {
         const char *summary =
             str_or(strlist_join(edit.changes, ", "), "record which labels and taints are gkube's");
-        plan_patch(plan, summary, path, edit.patch)->effects = edit.evicts ? EFFECT_EVICT : 0;
+        struct action *action = plan_patch(plan, summary, path, edit.patch);
+        action->effects = edit.evicts ? EFFECT_EVICT : 0;
+        foresee_effect_on_pods(plan, action);
     }
-    if (api_annotation(node, CORDON_MARK) && !edit.evicts)
-        plan_patch(plan, "uncordon the node, which an earlier run left cordoned", path,
-                   cordon_patch(false));
     return 0;
 }
 
@@ -246,12 +301,13 @@ static int undo_node(const struct scene *scene, struct plan *plan, struct error 
             json_object_get(json_at(node, "metadata.labels"), "nvidia.com/gpu.present"));
     struct edit edit = edit_node(node, owned, kept, json_array());
 
-    for (const char *const *key = LIST_OF(OWNED, HOST_ANNOTATION, DNS_PROOF, CUDA_PROOF); *key;
-         key++)
+    for (const char *const *key =
+             LIST_OF(OWNED, HOST_ANNOTATION, DNS_PROOF, CUDA_PROOF, ISOLATION_PROOF);
+         *key; key++)
         if (api_annotation(node, *key))
             json_object_set(json_object_at(edit.patch, "metadata.annotations"), *key, json_null());
     if (api_annotation(node, CORDON_MARK))
-        json_object_update_recursive(edit.patch, cordon_patch(false));
+        json_object_update_recursive(edit.patch, cordon_patch(NULL));
     if (json_object_size(edit.patch))
         plan_patch(plan, str_or(strlist_join(edit.changes, ", "), "remove gkube's annotations"),
                    node_path(node_name(scene->host)), edit.patch);
@@ -269,6 +325,7 @@ const struct step step_undo_node = {
 const struct step step_node = {
     .name = "node",
     .decide = decide_node,
-    .needs = LIST_OF("join-master", "join", "endpoint", "nvidia-smi", "sharing", "gpushare"),
+    .needs = LIST_OF("join-master", "join", "endpoint", "nvidia-smi", "sharing", "gpushare",
+                     "isolation"),
     .reads_node = true,
 };

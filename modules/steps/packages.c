@@ -131,13 +131,14 @@ static int decide_runtime_packages(const struct scene *scene, struct plan *plan,
 
     const char *wanted = scene->host->toolkit.version;
     if (version && wanted && !version_in(version, wanted))
-        plan_note(plan, "NVIDIA Container Toolkit %s is kept; `gkube upgrade` moves it to %s",
-                  version, wanted);
+        plan_difference(plan, "upgrade",
+                        "NVIDIA Container Toolkit %s is kept, and the inventory says %s", version,
+                        wanted);
     const char *runtime = facts_program(scene->facts, runtime_program(scene));
     if (runtime && scene->cluster->runtime_version &&
         !version_in(runtime, scene->cluster->runtime_version))
-        plan_note(plan, "%s %s is kept; `gkube upgrade` moves it to %s", scene->target->runtime,
-                  runtime, scene->cluster->runtime_version);
+        plan_difference(plan, "upgrade", "%s %s is kept, and the inventory says %s",
+                        scene->target->runtime, runtime, scene->cluster->runtime_version);
     if (version)
         note_toolkit_faults(plan, version);
     plan_untested_packages(scene, plan);

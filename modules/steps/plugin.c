@@ -3,6 +3,7 @@
 
 #include "base/defaults.h"
 #include "base/version.h"
+#include "checks/isolation.h"
 #include "format/template.h"
 #include "inventory/mirrors.h"
 #include "steps/sharing.h"
@@ -51,15 +52,46 @@ bool plugin_names_by_index(const json_t *container)
     return str_equal(variable_value(container, "DEVICE_ID_STRATEGY"), "index");
 }
 
+bool plugin_lists_by_mounts(const json_t *container)
+{
+    return strlist_has(json_to_strlist(json_at(container, "args")), LIST_FLAG VOLUME_MOUNTS) ||
+           str_equal(variable_value(container, LIST_VARIABLE), VOLUME_MOUNTS);
+}
+
 const char *installed_list_strategy(const struct scene *scene)
 {
     json_t *container = daemonset_plugin(json_object_get(scene->objects, PLUGIN_DAEMONSET));
     if (!container)
         return NULL;
-    bool mounts =
-        strlist_has(json_to_strlist(json_at(container, "args")), LIST_FLAG VOLUME_MOUNTS) ||
-        str_equal(variable_value(container, LIST_VARIABLE), VOLUME_MOUNTS);
-    return mounts ? VOLUME_MOUNTS : DEFAULT_LIST_STRATEGY;
+    return plugin_lists_by_mounts(container) ? VOLUME_MOUNTS : LIST_BY_VARIABLE;
+}
+
+static bool any_host_wants_isolation(const struct scene *scene)
+{
+    for (size_t i = 0; i < scene->cluster->host_count; i++)
+        if (host_wants_isolation(scene, &scene->cluster->hosts[i]))
+            return true;
+    return false;
+}
+
+const char *wanted_list_strategy(const struct scene *scene)
+{
+    return str_or(scene->cluster->plugin.list_strategy,
+                  any_host_wants_isolation(scene) ? VOLUME_MOUNTS : LIST_BY_VARIABLE);
+}
+
+bool plugin_must_move(const struct scene *scene)
+{
+    struct plugin_daemonsets found = plugin_daemonsets(scene->objects);
+    const json_t *container = daemonset_plugin(found.own);
+    return !reason_to_leave_alone(found) && version_in(plugin_version(container), "0") &&
+           !plugin_lists_by_mounts(container) && any_host_wants_isolation(scene);
+}
+
+bool node_is_between_plugins(const json_t *node)
+{
+    const char *gate = node_label(node, PLUGIN_GATE);
+    return str_equal(gate, GATE_NONE) || str_equal(gate, GATE_OTHER);
 }
 
 static json_t *variable(const char *name, const char *value)
@@ -90,7 +122,7 @@ json_t *upgraded_daemonset(const struct scene *scene)
 {
     const struct plugin_settings *wanted = &scene->cluster->plugin;
     const char *list_strategy = str_or(
-        wanted->list_strategy, str_or(installed_list_strategy(scene), DEFAULT_LIST_STRATEGY));
+        wanted->list_strategy, str_or(installed_list_strategy(scene), wanted_list_strategy(scene)));
     return with_node_config(scene, plugin_daemonset(scene->cluster,
                                                     str_or(wanted->version, DEFAULT_PLUGIN_VERSION),
                                                     list_strategy));
@@ -135,7 +167,8 @@ static bool follow_adopted_cluster(const struct scene *scene, struct plan *plan)
     if (reason)
         plan_note(plan, "%s", reason);
     if (wanted->version || wanted->id_strategy || wanted->list_strategy)
-        plan_note(plan, "`up` does not apply the inventory's `plugin` settings to this cluster");
+        plan_difference(plan, "upgrade-plugin",
+                        "`up` does not apply the `plugin` settings to this cluster");
     return true;
 }
 
@@ -145,9 +178,12 @@ static int decide_plugin(const struct scene *scene, struct plan *plan, struct er
     struct plugin_daemonsets found = plugin_daemonsets(scene->objects);
     if (!api_annotation(found.own, ROLLBACK_NOTE) && follow_adopted_cluster(scene, plan))
         return 0;
+    if (api_annotation(found.own, ROLLBACK_NOTE)) {
+        plan_later(plan, "finish the upgrade of the device plugin");
+        return 0;
+    }
     if (reason_to_leave_alone(found)) {
-        plan_note(plan, "%s; `gkube upgrade-plugin` takes it in hand",
-                  reason_to_leave_alone(found));
+        plan_difference(plan, "upgrade-plugin", "%s", reason_to_leave_alone(found));
         return 0;
     }
 
@@ -157,16 +193,17 @@ static int decide_plugin(const struct scene *scene, struct plan *plan, struct er
                                  str_or(wanted->version, scene->target->plugin_version));
     if (!found.own)
         plan_note_untested(plan, "device plugin", version, DEFAULT_PLUGIN_VERSION);
-    const char *list_strategy = str_or(installed_list_strategy(scene),
-                                       str_or(wanted->list_strategy, DEFAULT_LIST_STRATEGY));
+    const char *list_strategy = str_or(installed_list_strategy(scene), wanted_list_strategy(scene));
     if (wanted->version && !str_equal(wanted->version, version))
-        plan_note(plan,
-                  "device plugin %s is kept; `gkube upgrade-plugin` moves it to the inventory's %s",
-                  version, wanted->version);
-    if (wanted->list_strategy && !str_equal(wanted->list_strategy, list_strategy))
-        plan_note(plan,
-                  "list_strategy %s is kept; `gkube upgrade-plugin` changes it to the inventory's",
-                  list_strategy);
+        plan_difference(plan, "upgrade-plugin",
+                        "device plugin %s is kept, and the inventory says %s", version,
+                        wanted->version);
+    if (plugin_must_move(scene))
+        plan_later(plan, "move the device plugin to volume mounts, node by node");
+    else if (wanted->list_strategy && !str_equal(wanted->list_strategy, list_strategy))
+        plan_difference(plan, "upgrade-plugin",
+                        "list_strategy %s is kept, and the inventory says %s", list_strategy,
+                        wanted->list_strategy);
     if (!version_at_least(version, FIRST_PLUGIN_WITH_VARIABLES))
         plan_note(plan,
                   "device plugin %s names GPUs by UUID, so pods break when a VM comes back with "

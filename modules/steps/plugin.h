@@ -1,10 +1,8 @@
 /* What `up` and `upgrade-plugin` both know of the device plugin's DaemonSets. */
 #pragma once
 
-#include "engine/plan.h"
+#include "checks/checks.h"
 
-/* No plugin of gkube's runs on a node that has this label. */
-#define PLUGIN_GATE "gkube/plugin"
 /* On a DaemonSet, for as long as an upgrade is unfinished: how to put it back. */
 #define ROLLBACK_NOTE "gkube/rollback"
 
@@ -26,3 +24,9 @@ json_t *plugin_daemonset(const struct cluster *cluster, const char *version,
 /* The one that `upgrade-plugin` leads to. */
 json_t *upgraded_daemonset(const struct scene *scene);
 bool plugin_names_by_index(const json_t *container);
+bool plugin_lists_by_mounts(const json_t *container);
+/* What a plugin that is installed now would get. */
+const char *wanted_list_strategy(const struct scene *scene);
+/* Whether `up` is to move gkube's plugin to volume mounts. The step must read ALL_DAEMONSETS. */
+bool plugin_must_move(const struct scene *scene);
+bool node_is_between_plugins(const json_t *node);

@@ -110,12 +110,12 @@ static void confine_others(struct plan *plan, const json_t *others, const json_t
         const char *name = json_text(node, "metadata.name");
         if (json_array_size(others) && !resumes && !gate_of(node))
             plan_patch(plan, str_format("leave %s to the old plugin for now", name),
-                       node_path(name), label_patch(PLUGIN_GATE, "other"));
+                       node_path(name), label_patch(PLUGIN_GATE, GATE_OTHER));
     }
     JSON_EACH(other, others) {
         json_t *patch = freezing_patch(other);
         json_object_set(json_object_at(patch, "spec.template.spec.nodeSelector"), PLUGIN_GATE,
-                        json_string("other"));
+                        json_string(GATE_OTHER));
         plan_patch(plan, str_format("confine %s to those nodes", name_of(other)),
                    daemonset_path(other), patch);
     }
@@ -194,7 +194,10 @@ static int decide_switch(const struct scene *scene, struct plan *plan, struct er
     const struct node_facts *node = &scene->node;
     const char *path = node_path(node_name(scene->host));
     if (!node_runs_plugin(node, daemonset_plugin(upgraded_daemonset(scene)))) {
-        plan_patch(plan, "keep every plugin off the node", path, label_patch(PLUGIN_GATE, "none"));
+        /* A pod that arrived between two plugins would be rejected. */
+        plan_cordon(plan, CORDONED_UNTIL_VERIFIED, "cordon the node");
+        plan_patch(plan, "keep every plugin off the node", path,
+                   label_patch(PLUGIN_GATE, GATE_NONE));
         for (size_t i = 0; i < node->pod_count; i++)
             if (node->pods[i].plugin)
                 plan_pod_removal(plan, &node->pods[i]);
@@ -273,7 +276,7 @@ static int decide_clear(const struct scene *scene, struct plan *plan, struct err
         bool belongs = json_equal(pod->plugin, daemonset_plugin(found.own));
         JSON_EACH(other, found.others)
             belongs |= json_equal(pod->plugin, daemonset_plugin(other)) &&
-                       str_equal(gate_of(scene->node.node), "other");
+                       str_equal(gate_of(scene->node.node), GATE_OTHER);
         if (pod->plugin && !belongs)
             plan_pod_removal(plan, pod);
     }

@@ -10,7 +10,6 @@
 
 #define MIRRORS "registry-mirrors"
 #define INSECURE "insecure-registries"
-#define RELOAD "docker-registries"
 
 static int check_mirror(const struct cluster *cluster, const struct registry *registry,
                         struct error *err)
@@ -88,12 +87,14 @@ static int plan_lists(struct plan *plan, const json_t *wanted, struct error *err
     }
     bool changes = !json_equal(before, config);
     if (changes)
-        plan_file(plan, (struct file_change){DAEMON_JSON, json_pretty(config), .pending = RELOAD});
+        plan_file(plan,
+                  (struct file_change){DAEMON_JSON, json_pretty(config), .pending = DOCKER_RELOAD});
     if (changes && wanted && docker_check_flags(plan, config, err))
         return -1;
     plan_file(plan, (struct file_change){DOCKER_LISTS_RECORD, wanted ? json_pretty(record) : NULL,
                                          .mode = 0644});
-    if ((changes || facts_pending(facts, RELOAD)) && facts_service(facts, RUNTIME_DOCKER).active)
+    if ((changes || facts_pending(facts, DOCKER_RELOAD)) &&
+        facts_service(facts, RUNTIME_DOCKER).active)
         plan_script(plan, "reload Docker's registries", "steps/reload-docker.sh", NULL);
     return 0;
 }

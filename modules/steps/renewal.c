@@ -1,6 +1,7 @@
 /* New certificates from the same authorities, master by master, and then for kubelets that missed
  * their own renewal. */
 #include "base/crypto.h"
+#include "engine/admission.h"
 #include "format/template.h"
 #include "steps/kubeadm.h"
 
@@ -35,6 +36,7 @@ static int decide_renewal(const struct scene *scene, struct plan *plan, struct e
     struct action *action = plan_script(
         plan, "renew the certificates, and restart the control plane", "steps/renew.sh", variables);
     action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
+    plan_kubelet_start(plan, action);
     action->hint = "the files as they were are in " STATE_FOLDER "/certificates-before.tar";
     return 0;
 }
@@ -53,15 +55,20 @@ static bool on_locked_out_workers(const struct scene *scene)
 
 static int decide_kubelet_renewal(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    if (scene->ahead || !json_object_get(scene->objects, CLUSTER_INFO))
-        return plan_defer(plan, "let the kubelet ask for a new certificate");
+    if (scene->ahead || !json_object_get(scene->objects, CLUSTER_INFO)) {
+        plan_kubelet_start(
+            plan, plan_add(plan, ACTION_DEFERRED, "let the kubelet ask for a new certificate"));
+        return 0;
+    }
     json_t *values = kubeadm_values(scene);
     const char *kubeconfig = plan_token(plan, values, err);
     if (!kubeconfig)
         return -1;
-    plan_script(plan, "let the kubelet ask for a new certificate", "steps/renew-kubelet.sh",
-                json_pack("{s:s}", "kubeconfig", kubeconfig))
-        ->hint = "`journalctl -u kubelet` on the host says why it got none";
+    struct action *action =
+        plan_script(plan, "let the kubelet ask for a new certificate", "steps/renew-kubelet.sh",
+                    json_pack("{s:s}", "kubeconfig", kubeconfig));
+    action->hint = "`journalctl -u kubelet` on the host says why it got none";
+    plan_kubelet_start(plan, action);
     plan_token_removal(plan, values);
     return 0;
 }
@@ -89,4 +96,5 @@ const struct step step_kubelet_renewal = {
     .decide = decide_kubelet_renewal,
     .needs_master = LIST_OF("api"),
     .objects = LIST_OF(CLUSTER_INFO),
+    .reads_node = true,
 };

@@ -141,8 +141,9 @@ static void plan_plugin_stop(struct plan *plan, const char *path)
     for (size_t i = 0; i < scene->node.pod_count; i++) {
         const struct pod *pod = &scene->node.pods[i];
         if (pod->stays && pod->gpu_limits)
-            plan_delete(plan, str_format("delete pod %s/%s", pod->namespace, pod->name),
-                        pod_path_of(pod->namespace, pod->name));
+            action_ends_pod(plan_delete(plan, str_format("delete pod %s", pod_name(pod)),
+                                        pod_path_of(pod->namespace, pod->name)),
+                            pod);
     }
     if (!shares_by(scene, SHARING_GPUSHARE) &&
         json_member(json_at(scene->node.node, "status.capacity"), GPUSHARE_COUNT))

@@ -19,7 +19,9 @@ extern const struct step step_control_plane, step_join, step_join_master, step_l
 extern const struct step step_api_proxy, step_undo_api_proxy, step_api_certificate, step_endpoint,
     step_cluster_endpoint, step_kube_proxy_endpoint, step_dns_spread;
 extern const struct step step_cluster, step_network, step_plugin, step_node;
-extern const struct step step_toolkit, step_readmit;
+extern const struct step step_toolkit, step_isolation, step_undo_isolation;
+extern const struct step step_readmit, step_removed_nodes, step_host_record;
+extern const struct step step_maintenance, step_cordon, step_uncordon, step_uncordon_verified;
 
 extern const struct step step_drain, step_reset, step_forget, step_purge, step_delete_node;
 extern const struct step step_undo_system, step_undo_containerd, step_undo_docker,
@@ -41,8 +43,11 @@ extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal;
 #define BACKUP_FILES "kubernetes.tar"
 
 #define NVIDIA_RUNTIME "/usr/bin/nvidia-container-runtime"
+/* It runs NVIDIA_RUNTIME: see checks/isolation.h. */
+#define ISOLATING_RUNTIME "/usr/local/bin/gkube-nvidia-container-runtime"
 #define TOOLKIT_CONFIG "/etc/nvidia-container-runtime/config.toml"
 #define ACCEPTS_VARIABLE "accept-nvidia-visible-devices-envvar-when-unprivileged"
+#define ACCEPTS_MOUNTS "accept-nvidia-visible-devices-as-volume-mounts"
 #define CNI_FOLDER "/opt/cni/bin"
 #define KUBELET_UNIT "/etc/systemd/system/kubelet.service"
 /* It sorts first, so that any other drop-in overrides it. */
@@ -62,9 +67,14 @@ extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal;
 #define KUBE_PROXY_KUBECONFIG "kubeconfig.conf"
 #define API_PROXY "gkube-api-proxy"
 #define API_PROXY_LABEL "gkube/api-proxy"
-#define VOLUME_MOUNTS "volume-mounts"
 
 const char *cri_socket(const char *runtime, const char *kubernetes_version);
+/* The program that containerd or Docker runs as the runtime `nvidia`. */
+const char *nvidia_runtime(const struct scene *scene);
+/* Installs that program, and keeps or removes the cluster's copy of the toolkit's configuration. */
+int plan_isolation_files(struct plan *plan, struct error *err);
+/* Unless the node is cordoned already. */
+void plan_cordon(struct plan *plan, const char *reason, const char *summary);
 bool uses_docker(const struct scene *scene);
 /* Adds what cri-dockerd needs to a KubeletConfiguration, unless that speaks of it already. */
 void set_cri_dockerd_gate(json_t *settings, const struct scene *scene);
@@ -91,7 +101,12 @@ bool node_runs_plugin(const struct node_facts *node, const json_t *container);
 #define DEVICE_CHECKPOINT "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 /* If the pod was given a GPU by its UUID, a text that begins with that. It needs the file above. */
 const char *pod_uuid(const struct facts *facts, const struct pod *pod);
-void plan_readmission(struct plan *plan); /* the step must read CLUSTER_RECORD */
+/* These steps must read CLUSTER_RECORD. */
+void plan_readmission(struct plan *plan);
+/* Makes the API refuse the host's kubelet. */
+void plan_node_ban(struct plan *plan);
+/* NULL lifts the bans of all removed nodes. */
+void plan_ban_removal(struct plan *plan, const char *host);
 /* Whether it has joined as a master, and still has etcd's data and the authority. */
 bool is_whole_master(const struct facts *facts);
 struct action *plan_reset(struct plan *plan, const char *runtime);

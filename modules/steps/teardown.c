@@ -15,9 +15,11 @@ static bool when_resetting(const struct scene *scene)
 static void stop_adopted_kubelet(struct plan *plan)
 {
     plan_script(plan, "stop and disable the kubelet", "steps/stop-kubelet.sh", NULL);
-    plan_note(plan,
-              "gkube did not join this host, and so does not reset it: `kubeadm reset` on it "
-              "stops its last containers, and `systemctl enable --now kubelet` brings it back");
+    plan_note(
+        plan,
+        "gkube did not join this host, and so does not reset it: `kubeadm reset` on it "
+        "stops its last containers; to bring it back, run `systemctl enable --now kubelet` on it "
+        "and `gkube add-node`");
 }
 
 struct action *plan_reset(struct plan *plan, const char *runtime)
@@ -27,6 +29,10 @@ struct action *plan_reset(struct plan *plan, const char *runtime)
         plan_script(plan, "stop the kubelet and its pods, and remove Kubernetes' data",
                     "steps/reset.sh", json_pack("{s:s}", "socket", socket));
     action->hint = "mend what the output names, and run the command again";
+    const struct node_facts *node = &plan->scene->node;
+    for (size_t i = 0; i < node->pod_count; i++)
+        if (node->pods[i].is_workload)
+            action_ends_pod(action, &node->pods[i]);
     return action;
 }
 
@@ -92,8 +98,8 @@ const struct step step_forget = {
     .name = "forget",
     .applies = is_stamped,
     .decide = decide_forget,
-    .needs =
-        LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
-                "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit", "undo-sharing",
-                "undo-gpushare", "undo-api-proxy", "undo-limits", "undo-inotify"),
+    .needs = LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
+                     "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit",
+                     "undo-sharing", "undo-isolation", "undo-api-server", "undo-gpushare",
+                     "undo-api-proxy", "undo-limits", "undo-inotify"),
 };

@@ -1,16 +1,18 @@
 /* The NVIDIA runtime's own configuration, where the device plugin's options need it. */
+#include "checks/isolation.h"
+#include "steps/plugin.h"
 #include "steps/shared_file.h"
 #include "steps/steps.h"
 
 static void accept_volume_mounts(struct toml_editor *editor, const struct scene *scene)
 {
     (void)scene;
-    editor_set(editor, "accept-nvidia-visible-devices-as-volume-mounts", json_true(), UNTIL_UNDONE);
+    editor_set(editor, ACCEPTS_MOUNTS, json_true(), UNTIL_UNDONE);
 }
 
 static bool uses_volume_mounts(const struct scene *scene)
 {
-    return str_equal(scene->cluster->plugin.list_strategy, VOLUME_MOUNTS) ||
+    return str_equal(wanted_list_strategy(scene), VOLUME_MOUNTS) ||
            str_equal(installed_list_strategy(scene), VOLUME_MOUNTS);
 }
 
@@ -18,6 +20,8 @@ static bool uses_volume_mounts(const struct scene *scene)
 static int decide_toolkit(const struct scene *scene, struct plan *plan, struct error *err)
 {
     const char *text = facts_text(scene->facts, TOOLKIT_CONFIG);
+    if (plan_isolation_files(plan, err))
+        return -1;
     if (uses_volume_mounts(scene) && scene->ahead && !text)
         return plan_defer(plan, "merge gkube's setting into " TOOLKIT_CONFIG
                                 ", which the package brings");
@@ -47,7 +51,8 @@ const struct step step_toolkit = {
     .applies = on_gpu_hosts,
     .decide = decide_toolkit,
     .needs = LIST_OF("runtime-packages"),
-    .files = LIST_OF(TOOLKIT_CONFIG, EDITS(TOOLKIT_CONFIG)),
+    .files = LIST_OF(TOOLKIT_CONFIG, EDITS(TOOLKIT_CONFIG), ISOLATING_RUNTIME, ISOLATED_CONFIG,
+                     EXEMPT_PODS),
 };
 
 const struct step step_undo_toolkit = {

@@ -88,7 +88,7 @@ static int decide_end(const struct scene *scene, struct plan *plan, struct error
     json_t *patch = annotation_patch(UPGRADE_MARK, NULL);
     bool uncordons = api_annotation(scene->node.node, CORDON_MARK);
     if (uncordons)
-        json_object_update_recursive(patch, cordon_patch(false));
+        json_object_update_recursive(patch, cordon_patch(NULL));
     plan_patch(plan, uncordons ? "uncordon the node" : "leave the node cordoned, as it was found",
                node_path(node_name(scene->host)), patch);
     return 0;

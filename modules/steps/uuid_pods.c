@@ -20,6 +20,15 @@ const char *pod_uuid(const struct facts *facts, const struct pod *pod)
     return NULL;
 }
 
+static void plan_eviction(struct plan *plan, const struct pod *pod)
+{
+    struct action *action =
+        plan_add(plan, ACTION_EVICT,
+                 str_format("evict pod %s, for its controller to recreate", pod_name(pod)));
+    action->pod = pod;
+    action_ends_pod(action, pod);
+}
+
 static int decide_recreate(const struct scene *scene, struct plan *plan, struct error *err)
 {
     (void)err;
@@ -35,10 +44,7 @@ static int decide_recreate(const struct scene *scene, struct plan *plan, struct 
                       "pod %s/%s has local data, and is recreated only with `--allow delete-data`",
                       pod->namespace, pod->name);
         else
-            plan_add(plan, ACTION_EVICT,
-                     str_format("evict pod %s/%s, for its controller to recreate", pod->namespace,
-                                pod->name))
-                ->pod = pod;
+            plan_eviction(plan, pod);
     }
     return 0;
 }

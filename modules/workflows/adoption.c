@@ -5,10 +5,11 @@ static const char steps_for_gpu_hosts[] =
     "nouveau sources selinux fabric-manager tools repositories "
     "runtime-packages containerd docker toolkit "
     "proxy data-disk data-dir registries "
-    "nvidia-docker-1 driver-packages driver nvidia-smi device-links";
+    "nvidia-docker-1 driver-packages driver host-record nvidia-smi device-links "
+    "cordon isolation isolation-test";
 static const char steps_for_all_hosts[] =
     "doctor certificates preflight adoption identity readmit kubelet cluster plugin join node "
-    "join-master bundled-images ready "
+    "join-master bundled-images ready uncordon removed-nodes "
     "gpus dns cuda extender-guard extender scheduler gpushare-plugin gpushare-off "
     "sharing-fit sharing-host sharing gpushare inspect-plugin "
     "load-balancer dashboard dcgm-exporter jupyter-home jupyter manifests";

@@ -4,17 +4,18 @@
  */
 #include "workflows/upgrade.h"
 
+#include "checks/isolation.h"
 #include "diagnosis/diagnosis.h"
 #include "steps/sharing.h"
 #include "steps/upgrade.h"
 #include "workflows/adoption.h"
 #include "workflows/workflows.h"
 
-#define SETTLE                                                                                   \
-    &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, &step_toolkit,       \
-        &step_driver, &step_fabric_manager, &step_nvidia_smi, &step_device_links, &step_kubelet, \
-        &step_kubelet_defaults, &step_scheduler
-#define PROVE &step_ready, &step_gpus, &step_dns, &step_cuda
+#define SETTLE                                                                             \
+    &step_toolkit, &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, \
+        &step_driver, &step_host_record, &step_fabric_manager, &step_nvidia_smi,           \
+        &step_device_links, &step_kubelet, &step_kubelet_defaults, &step_scheduler
+#define PROVE &step_ready, &step_gpus, &step_dns, &step_cuda, &step_isolation_test
 
 #define STAGE(name, admission, ...)                                                                \
     static const struct step *const name##_steps[] = {__VA_ARGS__};                                \

@@ -10,13 +10,13 @@
 
 STAGE(prepare_hosts, &step_toolkit);
 STAGE(begin, &step_plugin_begin);
-STAGE(switch_nodes, &step_plugin_switch, &step_gpus, &step_cuda);
+STAGE(switch_nodes, &step_plugin_switch, &step_gpus, &step_cuda, &step_uncordon);
 STAGE(finish, &step_plugin_finish);
 STAGE(recreate, &step_recreate_pods);
 STAGE(restore_own, &step_plugin_restore_own);
 STAGE(clear_nodes, &step_plugin_clear);
 STAGE(restore_others, &step_plugin_restore_others);
-STAGE(prove, &step_gpus, &step_cuda);
+STAGE(prove, &step_gpus, &step_cuda, &step_uncordon);
 
 /* It is never executed: it says what to read from the hosts and the API. */
 static const struct step *const reads[] = {&step_toolkit, &step_plugin_survey, &step_recreate_pods};
@@ -73,15 +73,17 @@ static int check_hosts(const struct run *run, struct error *err)
     return 0;
 }
 
-/* A node that this run leaves out gets the new plugin too, but not the setting that it needs. */
+/* A node that this run leaves out gets the new plugin too, but not the setting that it needs. One
+ * in maintenance takes no pods before `up` has set it up. */
 static int check_reach(const struct run *run, const struct scene *scene, struct error *err)
 {
-    if (!str_equal(run->cluster->plugin.list_strategy, VOLUME_MOUNTS) ||
+    if (!plugin_lists_by_mounts(daemonset_plugin(upgraded_daemonset(scene))) ||
         str_equal(installed_list_strategy(scene), VOLUME_MOUNTS))
         return 0;
     struct strlist missed = {0};
     EACH_MEMBER(member, run)
-        if (!member->selected && node_has_gpus(member->node.node))
+        if (!member->selected && node_has_gpus(member->node.node) &&
+            !(member->host->maintenance && node_is_cordoned(member->node.node)))
             strlist_add(&missed, member->host->name);
     JSON_EACH(node, run->strays)
         if (node_has_gpus(node))
@@ -91,7 +93,8 @@ static int check_reach(const struct run *run, const struct scene *scene, struct 
     error_set(err, ERROR_CHECK,
               "nothing was changed, because %s could not be set up for volume-mounts",
               strlist_summary(missed, 5));
-    return fail_hint(err, "every GPU node must be in the inventory, and not in maintenance");
+    return fail_hint(err, "every GPU node must be in the inventory; `gkube up` cordons those in "
+                          "maintenance, which may then be left out");
 }
 
 /* A node is proven in the mode that the inventory gives it, and that mode needs the plugin's help.
@@ -144,7 +147,7 @@ static void roll_back(struct run *run, const struct rollout *rollout, const bool
 
 int upgrade_plugin(struct run *run, struct plugin_upgrade *upgrade, struct error *err)
 {
-    struct scene scene = {.cluster = run->cluster, .objects = run->objects};
+    struct scene scene = {.cluster = run->cluster, .target = &run->target, .objects = run->objects};
     struct plugin_daemonsets found = plugin_daemonsets(run->objects);
     json_t *container = daemonset_plugin(upgraded_daemonset(&scene));
     json_t *old = daemonset_plugin(found.own ? found.own : json_array_get(found.others, 0));

@@ -1,29 +1,34 @@
 #include "workflows/workflows.h"
 
+#include "checks/isolation.h"
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/gpu_use.h"
 #include "steps/addon.h"
+#include "steps/api_server.h"
 #include "steps/sharing.h"
 #include "steps/steps.h"
 #include "workflows/adoption.h"
 
 /* clang-format off */
-#define PREPARE &step_preflight, &step_adoption, &step_identity, &step_readmit, &step_nouveau, \
+#define PREPARE &step_preflight, &step_adoption, &step_cordon, &step_identity, &step_readmit, &step_nouveau, \
     &step_sources, &step_tools, &step_system, &step_inotify, &step_firewall, &step_api_proxy, \
     &step_repositories, &step_nvidia_docker, &step_runtime_packages, &step_selinux, \
     &step_proxy, &step_data_disk, &step_data_dir, &step_registries, \
-    &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, &step_toolkit, \
-    &step_driver_packages, &step_driver, &step_fabric_manager, &step_nvidia_smi, \
+    &step_toolkit, &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, \
+    &step_driver_packages, &step_driver, &step_host_record, &step_fabric_manager, &step_nvidia_smi, \
     &step_device_links, &step_binaries, &step_images, &step_bundled_images, &step_kubelet
 
 static const struct step *const build[] = {
-    PREPARE, &step_control_plane, &step_api_certificate, &step_cluster, &step_cluster_endpoint,
-    &step_kubelet_defaults, &step_network, &step_plugin, &step_join_master,
+    &step_maintenance, PREPARE, &step_api_server_files, &step_control_plane,
+    &step_api_certificate, &step_cluster, &step_cluster_endpoint, &step_api_server_defaults,
+    &step_kubelet_defaults, &step_network, &step_plugin, &step_removed_nodes, &step_join_master,
+    &step_api_server_survey,
     &step_extender_guard, &step_extender, &step_scheduler, &step_gpushare_plugin,
     &step_sharing_fit, &step_sharing_host, &step_join, &step_kubelet_settings,
     &step_sharing, &step_gpushare, &step_gpushare_off, &step_inspect_plugin,
-    &step_endpoint, &step_node, &step_kube_proxy_endpoint,
-    &step_ready, &step_dns_spread, &step_gpus, &step_dns, &step_cuda,
+    &step_endpoint, &step_isolation, &step_node, &step_kube_proxy_endpoint,
+    &step_ready, &step_gpus, &step_dns, &step_cuda, &step_isolation_test, &step_uncordon,
+    &step_dns_spread,
     &step_load_balancer, &step_dashboard, &step_dcgm_exporter, &step_jupyter_home, &step_jupyter,
     &step_manifests,
 };
@@ -40,7 +45,8 @@ static const struct step *const renew_certs[] = {
     &step_undo_cri_dockerd, &step_undo_firewall, &step_undo_selinux, &step_undo_device_links, \
     &step_undo_proxy, &step_undo_data_dir, &step_undo_registries, \
     &step_undo_sharing, &step_undo_gpushare, &step_undo_limits, &step_undo_inotify, \
-    &step_undo_system, &step_undo_containerd, &step_undo_docker, &step_undo_toolkit
+    &step_undo_system, &step_undo_containerd, &step_undo_docker, &step_undo_toolkit, \
+    &step_undo_isolation, &step_undo_api_server
 
 static const struct step *const remove_node[] = {LEAVE, &step_leave_notebooks, &step_forget};
 static const struct step *const down[] = {
@@ -50,12 +56,13 @@ static const struct step *const down[] = {
 
 static const struct step *const verify[] = {
     &step_gpu_count, &step_nvidia_smi, &step_ready, &step_gpus, &step_dns, &step_cuda,
+    &step_isolation_is_on, &step_isolation_test, &step_uncordon_verified,
 };
 /* clang-format on */
 
 static const struct step *const masters_changed[] = {&step_identity, &step_firewall,
                                                      &step_api_proxy};
-static const struct step *const status[] = {&step_certificates};
+static const struct step *const status[] = {&step_certificates, &step_unfinished};
 /* It is only ever predicted. */
 static const struct step *const doctor[] = {&step_doctor, &step_certificates, &step_firewall};
 static const struct step *const gpus[] = {&step_gpu_use};

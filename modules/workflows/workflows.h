@@ -4,6 +4,9 @@
 #include "engine/run.h"
 
 extern const struct workflow workflow_plan, workflow_up, workflow_add_node, workflow_bundle;
+/* After workflow_up: the changes that go through the whole cluster in turn. Failures are its
+ * hosts'. */
+void up_finish(struct run *run);
 /* For a workflow whose steps only say what to read. */
 bool admits_none(const struct step *step, const struct scene *scene);
 extern const struct workflow workflow_remove_node, workflow_down;

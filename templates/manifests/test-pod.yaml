@@ -26,6 +26,7 @@ spec:
     - name: test
       image: ${image}
       command: ${command}
+      env: ${env}
       resources: ${resources}
       securityContext:
         allowPrivilegeEscalation: false

@@ -1,3 +1,3 @@
-# Docker reads its mirrors and insecure registries again on SIGHUP, and stops no container.
+# Docker reads its runtimes, mirrors and insecure registries again on SIGHUP, and stops no container.
 systemctl kill --kill-who=main --signal=HUP docker.service
 rm -f /var/lib/gkube/pending/docker-registries

@@ -3,13 +3,14 @@
 : "${work:?}" "${withdraws?}"
 mkdir -p /etc/kubernetes
 cd /etc/kubernetes || exit
+now=$(date -u +%Y%m%dT%H%M%SZ)
 
 set_aside() {
     systemctl stop kubelet
     end_static_pods kube-apiserver kube-controller kube-scheduler etcd
     # Without them an empty etcd cannot start by itself after a reboot.
     [ -z "$withdraws" ] || rm -f manifests/etcd.yaml manifests/kube-*.yaml /var/lib/gkube/joined
-    [ ! -e /var/lib/etcd/member ] || mv /var/lib/etcd/member "/var/lib/gkube/etcd-before-$(date -u +%Y%m%dT%H%M%SZ)"
+    [ ! -e /var/lib/etcd/member ] || mv /var/lib/etcd/member "/var/lib/gkube/etcd-before-$now"
 }
 
 # kubeadm makes the rest again, for this host's name and address.
@@ -19,6 +20,12 @@ bring_files() {
     for file in ca.crt ca.key sa.key sa.pub front-proxy-ca.crt front-proxy-ca.key etcd/ca.crt etcd/ca.key; do
         cmp -s "$work/files/pki/$file" "pki/$file" || cp -p "$work/files/pki/$file" "pki/$file"
     done
+    # The data is of no use without the key of its day.
+    key=api-server/encryption.yaml
+    if [ -e "$work/files/$key" ] && ! cmp -s "$work/files/$key" "$key"; then
+        [ ! -e "$key" ] || cp -p "$key" "/var/lib/gkube/etcd-before-$now.encryption.yaml"
+        mkdir -p api-server && cp -p "$work/files/$key" "$key"
+    fi
     (
         cd "$work/files" || exit
         rm -f admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf \

@@ -13,10 +13,10 @@ from harness import GKUBE, SCENARIOS, SUITES, Lab
 
 # In the order in which they run, as far as they share a cluster.
 MODULES = """
-    bare first_up doctor repair settings reports status lock plugin addons adoption ansible membership chaos
-    backup field_faults identity networks interruptions logins mixed_fleet drivers sharing runtimes
-    closed_site upgrade masters bundle real_parts cloud_api cloud_cluster ci_script shipping down shipped
-    conformance
+    bare first_up isolation secrets doctor repair settings jobs reports status lock plugin addons adoption
+    ansible membership chaos release backup field_faults identity networks interruptions logins mixed_fleet
+    drivers sharing runtimes closed_site upgrade masters bundle real_parts cloud_api cloud_cluster ci_script
+    shipping down shipped conformance
 """
 
 

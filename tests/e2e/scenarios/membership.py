@@ -86,10 +86,10 @@ def powered_off_node_is_removed(lab):
     # Its kubelet still has its certificate.
     lab.edit_inventory("  - g3\n", "")
     lab.control("start", "g3")
-    eventually(lambda: "g3" in nodes(lab), "the node to register again")
-    assert "not in the inventory, and left alone: g3" in lab.gkube("up").stderr
-    assert "g3" in nodes(lab)
-    lab.gkube("remove-node", "g3", "--yes")
+    refused = "journalctl -u kubelet | grep 'this node was removed'"
+    eventually(lambda: lab.ssh("g3", refused, status=None), "the kubelet to be refused")
     assert nodes(lab) == ["g1", "g2", "m1"]
+    lab.edit_inventory("nodes:\n", "nodes:\n  - g3\n")
+    assert "no Node g3. Its host was reset" in lab.gkube("remove-node", "g3", "--yes").stdout
     lab.ssh("g3", "! pgrep -x kubelet")
     assert "removed.g3" in json.dumps(lab.get("configmap", "-n", "kube-system", "gkube")["data"])

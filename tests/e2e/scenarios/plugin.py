@@ -65,24 +65,27 @@ def missing_image_is_rolled_back_after_one_node(lab):
 def up_keeps_the_plugin_and_upgrade_plugin_changes_it(lab):
     lab.create(gpu_pod("job", gpus=2, node="g1"))
     container = lab.container_of("job")
-    lab.edit_inventory(append="plugin: {version: 0.17.4, list_strategy: volume-mounts}\n")
+    lab.edit_inventory(append="plugin: {version: 0.17.4, list_strategy: envvar}\n")
     assert "gkube upgrade-plugin" in lab.gkube("plan").stderr
 
     lab.gkube("upgrade-plugin")
     assert_serves(lab, "v0.17.4")
     assert lab.container_of("job") == container
-    config = lab.ssh("g2", "cat /etc/nvidia-container-runtime/config.toml")
-    assert "\naccept-nvidia-visible-devices-as-volume-mounts = true" in config
     lab.create(gpu_pod("new", node="g2"))
     assert len(lab.gpus_seen_by("new")) == 1
-    assert lab.kubectl("exec", "new", "--", "ls", "/var/run/nvidia-container-devices") in ("0", "1")
+    assert lab.kubectl("exec", "new", "--", "sh", "-c", "echo $NVIDIA_VISIBLE_DEVICES") in ("0", "1")
+    assert lab.findings() == [("g1", "isolation"), ("g2", "isolation")]
 
-    lab.edit_inventory("0.17.4, list_strategy: volume-mounts", "0.20.2, list_strategy: envvar")
-    lab.gkube("up")
-    assert_serves(lab, "v0.17.4")
+    lab.edit_inventory("0.17.4, list_strategy: envvar", "0.20.2")
     lab.kubectl("delete", "pod", "job")
-    lab.gkube("upgrade-plugin")
+    with lab.started("upgrade-plugin", until="switch: wait for nvidia-device-plugin") as process:
+        process.kill()
+    advice = "`gkube upgrade-plugin --version 0.20.2` finishes it"
+    assert advice in lab.gkube("status", status=1).stderr
+    assert advice in lab.gkube("doctor", status=1).stdout
+    lab.gkube("up", "--lock-timeout", "40s")
     assert_serves(lab, "v0.20.2")
+    assert lab.findings() == []
 
 
 @scenario("default", slow=True)
@@ -96,7 +99,7 @@ def other_peoples_plugins_are_taken_over(lab):
         ("nvdp-nvidia-device-plugin", "default", helm),
     ):
         install_by_hand(lab, name, namespace, labels)
-        assert "gkube did not install" in lab.gkube("plan", "--check").stderr
+        assert "gkube did not install" in lab.gkube("plan", "--check", status=3).stderr
         if labels is helm:
             lab.gkube("upgrade-plugin", "--version", "0.99.0", status=1)
             assert_serves(lab, "v0.14.5")
@@ -170,7 +173,7 @@ def interrupted_upgrade_goes_back_and_a_killed_one_goes_on(lab):
 
     with lab.started(*upgrade, until="switch: wait for nvidia-device-plugin") as process:
         process.kill()
-    assert "did not finish" in lab.gkube("plan").stderr
+    assert "finish the upgrade of the device plugin" in lab.gkube("plan").stdout
     lab.gkube("upgrade-plugin", "--lock-timeout", "30s")
     assert_serves(lab, "v0.20.2")
     lab.gkube("plan", "--check")

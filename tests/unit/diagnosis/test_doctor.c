@@ -1,6 +1,8 @@
 #include "tests/unit/steps/scene.h"
 
+#include "checks/isolation.h"
 #include "diagnosis/checks.h"
+#include "steps/plugin.h"
 
 #define SYSCTLS "sysctl net.ipv4.ip_forward 1\nsysctl net.bridge.bridge-nf-call-iptables 1\n"
 #define SOFTWARE JOINED SYSCTLS "path " NVIDIA_RUNTIME "\n"
@@ -11,7 +13,7 @@
 
 static struct scene *node_offering(const char *facts, int gpus)
 {
-    struct scene *scene = worker_scene("", facts);
+    struct scene *scene = worker_scene("", with_file(facts, ISOLATED_CONFIG, ""));
     scene->node.node = tree_of(str_format("{status: {allocatable: {nvidia.com/gpu: '%d'},"
                                           " conditions: [{type: Ready, status: 'True'}]}}",
                                           gpus));
@@ -86,6 +88,35 @@ TEST(a_runtime_that_gkube_does_not_know_is_not_missed)
     assert_string_equal(findings_for(scene, "[]"), "");
 }
 
+TEST(a_node_whose_pods_can_take_other_gpus_is_named)
+{
+    struct scene *scene = node_offering(NODE WORKING_T4 "found pod-with-gpu uid\n", 1);
+    assert_string_equal(findings_for(scene, "[]"), "isolation");
+    scene->facts = facts_of(NODE WORKING_T4);
+    assert_string_equal(findings_for(scene, "[]"), "isolation");
+    scene->host = &cluster_of("gpu: {isolation: false}")->hosts[1];
+    assert_string_equal(findings_for(scene, "[]"), "");
+}
+
+TEST(an_unfinished_change_is_named_with_the_command_that_finishes_it)
+{
+    const char *const cases[][2] = {
+        {"metadata: {labels: {gkube/plugin: none}}", "`gkube upgrade-plugin --version 0.18.2`"},
+        {"metadata: {labels: {gkube/plugin: moving}}", "`gkube up` finishes"},
+        {"metadata: {annotations: {gkube/upgrading: 'true'}}", "`gkube upgrade` finishes"},
+        {"{metadata: {annotations: {gkube/cordoned: unverified}}, spec: {unschedulable: true}}",
+         "uncordons"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct scene *scene = node_offering(NODE WORKING_T4, 0);
+        scene_add_object(scene, PLUGIN_DAEMONSET,
+                         plugin_daemonset(scene->cluster, "0.18.2", VOLUME_MOUNTS));
+        json_object_update(scene->node.node, tree_of(cases[i][0]));
+        assert_contains(refusal_of(&step_unfinished, scene)->hint, cases[i][1]);
+        assert_string_equal(findings_for(scene, "[]"), "unfinished");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +124,8 @@ int main(void)
         cmocka_unit_test(a_healthy_node_has_no_finding),
         cmocka_unit_test(causes_are_named_and_their_symptoms_are_not),
         cmocka_unit_test(the_api_side_is_judged_only_while_the_api_answers),
+        cmocka_unit_test(a_node_whose_pods_can_take_other_gpus_is_named),
+        cmocka_unit_test(an_unfinished_change_is_named_with_the_command_that_finishes_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -142,6 +142,28 @@ TEST(an_eviction_hits_only_pods_and_a_reload_only_outsiders)
     assert_string_equal(victims_of(0, TO_BUILD), "");
 }
 
+TEST(one_refusal_holds_back_every_host)
+{
+    struct run *run = run_of(&workflow_up, "", NEEDS_REBOOT "workload container db\n");
+    run_predict(run);
+    run_obtain_consent(run);
+    assert_true(run->was_refused);
+    EACH_TASK(task, run->master, run)
+        assert_int_equal(task->outcome, OUTCOME_SKIPPED);
+    run_free(run);
+}
+
+TEST(a_pod_that_holds_its_gpu_by_a_claim_is_a_job)
+{
+    struct scene *scene = worker_scene("", JOINED);
+    node_facts_add_pod(&scene->node,
+                       tree_of(POD_OF("Job") "spec: {resourceClaims: [{name: gpu}]}"));
+    struct strlist victims;
+    assert_int_equal(effects_on_workloads(EFFECT_STOP_GPU_PODS, scene, &victims), EFFECT_DISRUPT);
+    ((struct wishes *)scene->wishes)->waits_for_jobs = true;
+    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, scene, &victims), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +176,8 @@ int main(void)
         cmocka_unit_test(a_refusal_by_a_late_step_stops_the_host_before_any_change),
         cmocka_unit_test(the_purpose_decides_who_counts_as_disrupted),
         cmocka_unit_test(an_eviction_hits_only_pods_and_a_reload_only_outsiders),
+        cmocka_unit_test(one_refusal_holds_back_every_host),
+        cmocka_unit_test(a_pod_that_holds_its_gpu_by_a_claim_is_a_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,8 @@
 /* Drains of m1, against an API server that expects exactly the requests of its script. */
 #include "tests/unit/steps/scene.h"
 
-#include "base/file.h"
 #include "engine/internal.h"
-#include "tests/unit/http/server.h"
+#include "tests/unit/engine/api.h"
 
 #define READY "status: {conditions: [{type: Ready, status: 'True'}]}"
 #define NODE(name, spec) \
@@ -37,22 +36,8 @@ static const char *dns_pod(const char *name, const char *rules)
 
 static struct job *job_against(const struct exchange *script)
 {
-    struct error err = {0};
-    server = server_start("IP:127.0.0.1", false, script);
-    const char *path = server_file(server, "kubeconfig");
-    const char *config = str_format(
-        "current-context: x\ncontexts: [{name: x, context: {cluster: c, user: u}}]\n"
-        "users: [{name: u, user: {token: hush-hush}}]\n"
-        "clusters: [{name: c, cluster: {server: 'https://127.0.0.1:%d', certificate-authority: "
-        "ca.crt}}]\n",
-        server_port(server));
-    assert_int_equal(file_write(path, config, 0600, &err), 0);
-    setenv("no_proxy", "*", 1);
-
     struct run *run = run_of(&workflow, "", "");
-    run->kube = kube_open(list_of(LIST_OF(path)), NULL, &err);
-    assert_non_null(run->kube);
-    kube_set_retry_time(run->kube, 0);
+    run->kube = api_start(script, &server);
     run->objects = json_object();
     run->master->node.node = tree_of("spec: {unschedulable: true}");
     run->master->approved = EFFECT_DISRUPT;
@@ -191,6 +176,55 @@ TEST(a_step_gets_the_open_nodes_only_when_it_is_about_to_disrupt)
     assert_int_equal(json_array_size(job->scene.open_nodes), 1);
 }
 
+static char evicted[100];
+
+static void keep_eviction(const struct event *event, void *context)
+{
+    (void)context;
+    if (event->evicted && event->type == EVENT_WARNING)
+        snprintf(evicted, sizeof(evicted), "%s", json_compact(event->evicted));
+}
+
+TEST(each_evicted_pod_is_reported)
+{
+    const struct exchange script[] = {
+        {GET_NODE, 200, .body = "{}"},
+        {LIST_PODS, 200,
+         .body = listing("{metadata: {namespace: kube-system, name: web, "
+                         "ownerReferences: [{controller: true, kind: ReplicaSet}]}}")},
+        {EVICT("web"), 201, .body = "{}"},
+        {GET_NODE, 200, .body = "{}"},
+        {LIST_PODS, 200, .body = listing("")},
+        {0},
+    };
+    struct job *job = job_against(script);
+    job->run->options.on_event = keep_eviction;
+    drain(job);
+    assert_tree(tree_of(evicted), "{namespace: kube-system, name: web, node: m1}");
+}
+
+TEST(a_drained_gpu_node_stays_cordoned_and_keeps_its_slot_until_it_has_passed)
+{
+    const struct exchange script[] = {
+        {"PATCH /api/v1/nodes/m1?fieldManager=gkube", 200, "{}", .holds = CORDONED_UNTIL_VERIFIED},
+        {0},
+    };
+    struct job *job = job_against(script);
+    struct run *run = job->run;
+    *job->task = (struct task){&step_uncordon, job->member, .applies = true};
+    job->scene.facts = facts_of(T4_CARD);
+    job->cordoned = job->acted = job->took_slot = true;
+    run->unavailable = job->member->running = 1;
+    assert_int_equal(disruption_end(job, true, &(struct error){0}), 0);
+    disruption_review_slot(run, job->member);
+    assert_int_equal(run->unavailable, 1);
+
+    job->task->outcome = OUTCOME_SKIPPED;
+    disruption_review_slot(run, job->member);
+    assert_ptr_equal(run->left_broken, job->member->host);
+    finish(job);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +235,8 @@ int main(void)
         cmocka_unit_test(a_drain_without_coredns_lists_no_nodes),
         cmocka_unit_test(coredns_is_not_evicted_if_the_nodes_cannot_be_listed),
         cmocka_unit_test(a_step_gets_the_open_nodes_only_when_it_is_about_to_disrupt),
+        cmocka_unit_test(each_evicted_pod_is_reported),
+        cmocka_unit_test(a_drained_gpu_node_stays_cordoned_and_keeps_its_slot_until_it_has_passed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

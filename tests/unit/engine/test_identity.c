@@ -59,7 +59,7 @@ TEST(a_foreign_master_ends_the_run)
 
 TEST(a_wiped_master_is_not_initialised_again)
 {
-    const char *gone = "all: m1: identity: the control plane's data is gone";
+    const char *gone = "all: the control plane's data is gone from m1";
     assert_contains(verdict("", stamped(JOINED, N1)), gone);
     assert_contains(verdict("", stamped(JOINED, N1 ", cluster_name: renamed")), gone);
     assert_contains(verdict(stamped("path " JOINED_MARK "\n", M1), ""), gone);
@@ -81,7 +81,7 @@ TEST(a_node_keeps_its_name_and_role_once_it_has_joined)
 
 TEST(a_newer_or_damaged_record_is_refused)
 {
-    assert_contains(verdict(our_master(), stamped("", N1 ", format: 2")), "has format 2");
+    assert_contains(verdict(our_master(), stamped("", N1 ", format: 3")), "has format 3");
     assert_contains(verdict(our_master(), with_file("", HOST_RECORD, "{")), "is damaged");
 }
 
@@ -104,7 +104,7 @@ TEST(the_api_must_be_this_clusters)
 {
     assert_string_equal(api_verdict("{format: '1', id: ours}"), "ok");
     assert_contains(api_verdict("{format: '1', id: theirs}"), "that of cluster theirs");
-    assert_contains(api_verdict("{format: '2', id: ours}"), "has format 2");
+    assert_contains(api_verdict("{format: '3', id: ours}"), "has format 3");
 }
 
 TEST(a_new_cluster_does_not_take_another_clusters_id)
@@ -166,6 +166,28 @@ TEST(down_goes_on_when_the_master_is_wiped_or_dead)
     }
 }
 
+TEST(a_renamed_host_is_no_stray_node)
+{
+    struct run *run = run_of(&workflow_plan, our_master(), stamped(JOINED, "node: old"));
+    run->strays = tree_of("[{metadata: {name: old}}, {metadata: {name: other}}]");
+    assert_ptr_equal(run_renamed_host(run, json_array_get(run->strays, 0)), &run->members[1]);
+    json_t *differences = run_differences(run);
+    assert_int_equal(json_array_size(differences), 1);
+    assert_string_equal(json_text(json_array_get(differences, 0), "command"),
+                        "gkube remove-node other");
+    run_free(run);
+}
+
+TEST(a_report_can_tell_that_the_control_plane_is_gone)
+{
+    struct error err = {0};
+    struct run *run = run_of(&workflow_status, "", stamped(JOINED, N1));
+    assert_int_equal(identity_check_hosts(run, &err), 0);
+    assert_int_equal(run_check_control_plane(run, &err), -1);
+    assert_contains(err.hint, "`gkube restore`");
+    run_free(run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +204,8 @@ int main(void)
         cmocka_unit_test(only_a_run_that_builds_nothing_knows_a_master_by_its_ssh_address),
         cmocka_unit_test(down_refuses_the_nodes_of_another_master_or_cluster),
         cmocka_unit_test(down_goes_on_when_the_master_is_wiped_or_dead),
+        cmocka_unit_test(a_renamed_host_is_no_stray_node),
+        cmocka_unit_test(a_report_can_tell_that_the_control_plane_is_gone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

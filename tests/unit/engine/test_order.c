@@ -1,6 +1,9 @@
 /* Steps that wait for other hosts than the first master. */
 #include "tests/unit/steps/scene.h"
 
+#include <unistd.h>
+
+#include "engine/internal.h"
 #include "inventory/inventory.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -92,12 +95,49 @@ TEST(the_slowest_chain_leads_through_other_hosts)
     assert_string_equal(chain, "d:first a:second");
 }
 
+TEST(steps_that_wait_for_each_other_fail)
+{
+    const struct step first = {"first", .needs = LIST_OF("second")},
+                      second = {"second", .needs = LIST_OF("first")};
+    struct workflow workflow = {(const struct step *const[]){&first, &second}, 2,
+                                .purpose = TO_OPERATE};
+    struct run *run = run_of(&workflow, "", "");
+    run_predict(run);
+    run_execute(run);
+    assert_int_equal(member_outcome(run->master, run), OUTCOME_FAILED);
+    assert_contains(run->master->error->message, "never ran");
+    run_free(run);
+}
+
+TEST(a_script_such_as_the_leases_runs_while_output_is_blocked)
+{
+    if (geteuid())
+        skip();
+    struct workflow workflow = {NULL, 0, .purpose = TO_OPERATE};
+    struct run *run = run_of(&workflow, "", "");
+    run->master->login = &(struct host){"m1", .address = "localhost", .ssh = {.is_local = true}};
+    struct remote_output output;
+    /* The scheduler holds both while it prints. Waiting for either ends at the alarm. */
+    pthread_mutex_lock(&run->lock);
+    pthread_mutex_lock(&run->event_lock);
+    alarm(120);
+    assert_int_equal(
+        member_run(run, run->master, "echo renewed", NEVER, &output, &(struct error){0}), 0);
+    alarm(0);
+    pthread_mutex_unlock(&run->event_lock);
+    pthread_mutex_unlock(&run->lock);
+    assert_string_equal(output.out, "renewed\n");
+    run_free(run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_slowest_chain_leads_through_other_hosts),
         cmocka_unit_test(masters_go_one_by_one_and_stop_at_a_failure),
         cmocka_unit_test(a_step_follows_another_on_every_host_however_that_ends),
+        cmocka_unit_test(steps_that_wait_for_each_other_fail),
+        cmocka_unit_test(a_script_such_as_the_leases_runs_while_output_is_blocked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

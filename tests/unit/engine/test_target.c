@@ -87,9 +87,10 @@ TEST(later_hosts_get_the_containerd_series_of_the_first)
     const char *running =
         CONTROL_PLANE "program kubeadm v1.37.3\n" INSTALLED("containerd.io", "2.4.2-1");
     assert_string_equal(series_of("", bare, "{}"), CONTAINERD_SERIES);
-    assert_string_equal(series_of("", running, "{containerd_series: '2.2'}"), "2.2");
+    assert_string_equal(series_of("", running, "new_hosts: {containerd_series: '2.2'}"), "2.2");
     assert_string_equal(series_of("", running, RECORD), "2.4");
-    assert_string_equal(series_of("", running, "{containerd_series: '1.6'}"), CONTAINERD_SERIES);
+    assert_string_equal(series_of("", running, "new_hosts: {containerd_series: '1.6'}"),
+                        CONTAINERD_SERIES);
     assert_string_equal(series_of("runtime: {name: containerd, version: 2.5.1}", running, RECORD),
                         "2.5");
 }
@@ -106,6 +107,27 @@ TEST(new_nodes_get_the_plugin_that_the_cluster_runs)
     assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v0.20.0"));
 }
 
+TEST(a_record_of_format_1_gives_new_hosts_the_same_versions)
+{
+    struct error err = {0};
+    struct target target = {0};
+    json_t *record = tree_of(
+        "{format: 1, kubernetes_version: 1.34.3, driver_branch: '570', toolkit_version: 1.20.0-1}");
+    assert_int_equal(host_record_migrate(record, "host.json", &err), 0);
+    assert_int_equal(host_record_migrate(record, "host.json", &err), 0);
+    assert_int_equal(target_resolve(cluster_of(""), facts_of(""), record, &target, &err), 0);
+    assert_string_equal(target.driver_branch, "570");
+    assert_string_equal(target.toolkit_version, "1.20.0-1");
+}
+
+TEST(a_hosts_record_says_what_it_has_installed)
+{
+    struct scene *scene = worker_scene("", T4_CARD "driver-installed 595.91.07\n");
+    json_t *record = tree_of(text_written(plan_of(&step_host_record, scene), HOST_RECORD));
+    assert_string_equal(json_text(record, "driver_branch"), "595");
+    assert_string_equal(json_text(record, "new_hosts.driver_branch"), "580");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +138,8 @@ int main(void)
         cmocka_unit_test(a_nodes_address_is_an_ipv4_one_that_it_has),
         cmocka_unit_test(later_hosts_get_the_containerd_series_of_the_first),
         cmocka_unit_test(new_nodes_get_the_plugin_that_the_cluster_runs),
+        cmocka_unit_test(a_record_of_format_1_gives_new_hosts_the_same_versions),
+        cmocka_unit_test(a_hosts_record_says_what_it_has_installed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -104,6 +104,15 @@ struct scene *worker_scene(const char *settings, const char *lines)
     return scene_of(settings, 1, lines);
 }
 
+const char *api_object_path(const json_t *object)
+{
+    const char *version = json_text(object, "apiVersion"), *kind = json_text(object, "kind");
+    const char *namespace = json_text(object, "metadata.namespace");
+    return str_format("/%s/%s%s%s/%s%s/%s", strchr(version, '/') ? "apis" : "api", version,
+                      namespace ? "/namespaces/" : "", str_or(namespace, ""), str_lower(kind),
+                      str_ends(kind, "s") ? "es" : "s", json_text(object, "metadata.name"));
+}
+
 void scene_add_object(struct scene *scene, const char *path, json_t *object)
 {
     json_t *objects = json_deep_copy(scene->objects);

@@ -36,6 +36,8 @@ json_t *tree_of(const char *yaml);
 
 struct scene *master_scene(const char *settings, const char *lines);
 struct scene *worker_scene(const char *settings, const char *lines);
+/* Right for the kinds that tests use. */
+const char *api_object_path(const json_t *object);
 void scene_add_object(struct scene *scene, const char *path, json_t *object);
 /* Makes the scene show the plan's files and applied objects. */
 void scene_follow(struct scene *scene, const struct plan *plan);

@@ -155,14 +155,14 @@ TEST(objects_are_recorded_first_and_pruned_without_their_data)
     assert_plan(&step_manifests, scene,
                 "apply Scaler s; delete ConfigMap a; record the objects of manifests");
     assert_string_equal(action_with(plan_of(&step_manifests, scene), "delete")->owner, "manifests");
-    assert_int_equal(plan_effects(plan_of(&step_manifests, scene)), 0);
+    assert_int_equal(plan_effects(plan_of(&step_manifests, scene)), EFFECT_DELETE_DATA);
 }
 
 TEST(deleting_a_custom_resource_may_delete_data)
 {
     struct scene *scene = master_scene("", "");
-    inputs_of(scene)->manifests =
-        tree_of("[{apiVersion: db.example/v1, kind: Db, metadata: {name: d}}]");
+    inputs_of(scene)->manifests = tree_of(
+        "[{apiVersion: snapshot.storage.k8s.io/v1, kind: VolumeSnapshot, metadata: {name: d}}]");
     carry_out(scene, &step_manifests);
     inputs_of(scene)->manifests = NULL;
     assert_true(step_manifests.applies(scene));
@@ -234,6 +234,23 @@ TEST(metallb_announces_from_masters_that_are_nodes_and_from_tainted_nodes)
         "--ignore");
 }
 
+TEST(only_the_objects_that_have_drifted_are_applied_again)
+{
+    struct scene *scene = master_scene("", "");
+    inputs_of(scene)->manifests = tree_of("[" CONFIG_MAP("a") ", " CONFIG_MAP("b") "]");
+    assert_null(step_manifests.compares(scene));
+    carry_out(scene, &step_manifests);
+    assert_int_equal(json_array_size(step_manifests.compares(scene)), 2);
+
+    scene->drift = tree_of("[{missing: true, object: " CONFIG_MAP("b") "}]");
+    assert_plan(&step_manifests, scene, "apply ConfigMap b, which is missing in the cluster");
+    assert_int_equal(plan_effects(plan_of(&step_manifests, scene)), 0);
+    scene->drift =
+        tree_of("[{replaces_pods: true, object: {kind: Deployment, metadata: {name: d}}}]");
+    assert_string_equal(plan_of(&step_manifests, scene)->actions->harmed.items[0],
+                        "the pods of Deployment d");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,6 +266,7 @@ int main(void)
         cmocka_unit_test(metallb_is_mirrored_awaited_and_never_taken_over),
         cmocka_unit_test(manifests_are_checked_and_put_in_order),
         cmocka_unit_test(metallb_announces_from_masters_that_are_nodes_and_from_tainted_nodes),
+        cmocka_unit_test(only_the_objects_that_have_drifted_are_applied_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

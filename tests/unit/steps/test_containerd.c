@@ -57,7 +57,7 @@ TEST(each_version_of_the_file_has_its_own_tables)
                 "default_runtime_name: nvidia\nruntimes:\n"
                 "  runc: {runtime_type: io.containerd.runc.v2, options: {SystemdCgroup: true}}\n"
                 "  nvidia:\n    runtime_type: io.containerd.runc.v2\n"
-                "    options: {SystemdCgroup: true, BinaryName: " NVIDIA_RUNTIME "}\n")));
+                "    options: {SystemdCgroup: true, BinaryName: " ISOLATING_RUNTIME "}\n")));
     }
 }
 
@@ -189,7 +189,7 @@ TEST(the_nvidia_runtime_takes_over_the_former_defaults_settings)
     assert_true(json_equal(
         tree_of(setting(config, V2 ".containerd.runtimes.nvidia")),
         tree_of("runtime_type: io.containerd.runc.v2\nbase_runtime_spec: /memlock.json\n"
-                "options: {SystemdCgroup: true, Root: /r, BinaryName: " NVIDIA_RUNTIME "}")));
+                "options: {SystemdCgroup: true, Root: /r, BinaryName: " ISOLATING_RUNTIME "}")));
 }
 
 TEST(a_unit_that_reads_another_file_is_named)

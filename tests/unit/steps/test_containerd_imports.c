@@ -163,7 +163,7 @@ TEST(a_merge_keeps_all_else_and_is_made_once_and_can_be_undone)
         json_t *settings = containerd_cri_settings(&merged);
         assert_string_equal(json_text(settings, "containerd.default_runtime_name"), "nvidia");
         assert_string_equal(json_text(settings, "containerd.runtimes.nvidia.options.BinaryName"),
-                            NVIDIA_RUNTIME);
+                            ISOLATING_RUNTIME);
         assert_true(
             json_is_true(json_at(settings, "containerd.runtimes.runc.options.SystemdCgroup")));
         assert_lacks(json_compact(settings), "/usr/lib/cni");

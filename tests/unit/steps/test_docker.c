@@ -20,7 +20,7 @@ TEST(other_keys_of_daemon_json_are_kept)
                  " \"exec-opts\": [\"a=b\", \"native.cgroupdriver=cgroupfs\"]}");
     assert_tree(tree_of(text_written(plan_of(&step_docker, scene), DAEMON_JSON)),
                 "data-root: /data\n"
-                "runtimes: {kata: {path: k}, nvidia: {path: " NVIDIA_RUNTIME "}}\n"
+                "runtimes: {kata: {path: k}, nvidia: {path: " ISOLATING_RUNTIME "}}\n"
                 "exec-opts: [a=b, native.cgroupdriver=systemd]\ndefault-runtime: nvidia\n");
 }
 
@@ -29,7 +29,7 @@ TEST(a_daemon_json_that_suffices_keeps_its_layout)
     assert_plan(&step_docker,
                 gpu_host("nvidia systemd false",
                          "{\"exec-opts\":[\"native.cgroupdriver=systemd\"],\n\t\"runtimes\":"
-                         "{\"nvidia\":{\"path\":\"nvidia-container-runtime\",\"args\":[]}},"
+                         "{\"nvidia\":{\"path\":\"" ISOLATING_RUNTIME "\",\"args\":[]}},"
                          "\"default-runtime\":\"nvidia\"}"),
                 "");
 }
@@ -46,7 +46,8 @@ TEST(an_invalid_daemon_json_is_left_alone)
 
 TEST(the_running_daemon_decides_on_a_restart)
 {
-    assert_plan(&step_docker, gpu_host("nvidia systemd false", "\n"), "change " DAEMON_JSON);
+    assert_plan(&step_docker, gpu_host("nvidia systemd false", "\n"),
+                "change " DAEMON_JSON "; reload Docker's runtimes");
 
     struct scene *scene = gpu_host("runc systemd false", "{}");
     scene_follow(scene, plan_of(&step_docker, scene));
@@ -117,7 +118,7 @@ TEST(what_a_flag_already_says_is_not_written)
                                        "--default-runtime=nvidia --labels-not",
                                        "nvidia systemd false", "{\"labels\": []}");
     assert_tree(tree_of(text_written(plan_of(&step_docker, scene), DAEMON_JSON)),
-                "{labels: [], runtimes: {nvidia: {path: " NVIDIA_RUNTIME "}}}");
+                "{labels: [], runtimes: {nvidia: {path: " ISOLATING_RUNTIME "}}}");
 }
 
 TEST(a_clash_is_only_a_warning_while_docker_is_left_alone)

@@ -69,16 +69,17 @@ static json_t *deployed_container(const char *settings)
 
 TEST(the_plugin_gets_the_options_that_its_version_knows)
 {
-    assert_tree(
-        json_at(deployed_container(""), "env"),
-        "[{name: DEVICE_ID_STRATEGY, value: index}, {name: DEVICE_LIST_STRATEGY, value: envvar},"
-        " {name: PASS_DEVICE_SPECS, value: 'true'}]");
+    assert_tree(json_at(deployed_container(""), "env"),
+                "[{name: DEVICE_ID_STRATEGY, value: index}, {name: DEVICE_LIST_STRATEGY, value: "
+                "volume-mounts},"
+                " {name: PASS_DEVICE_SPECS, value: 'true'}]");
     assert_contains(json_compact(deployed_container("plugin: {version: 0.9.0, id_strategy: uuid}")),
                     "\"uuid\"");
 
     json_t *early = deployed_container("plugin: {version: 0.7.3}");
     assert_string_equal(json_text(early, "image"), "docker.io/nvidia/k8s-device-plugin:v0.7.3");
-    assert_tree(json_at(early, "args"), "[--device-list-strategy=envvar, --pass-device-specs]");
+    assert_tree(json_at(early, "args"),
+                "[--device-list-strategy=volume-mounts, --pass-device-specs]");
     assert_null(json_at(early, "env"));
 }
 

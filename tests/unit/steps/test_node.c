@@ -55,12 +55,48 @@ TEST(only_a_no_execute_taint_evicts)
     assert_int_equal(plan_effects(plan_of(&step_node, scene)), 0);
 }
 
-TEST(only_gkubes_own_cordon_is_lifted)
+TEST(a_new_gpu_node_trades_its_taint_for_a_cordon_in_one_patch)
 {
-    struct scene *scene = with_node(worker_scene("", ""), "spec: {unschedulable: true}");
-    assert_lacks(summaries(plan_of(&step_node, scene)), "uncordon");
-    scene->node.node = cordon_patch(true);
-    assert_contains(summaries(plan_of(&step_node, scene)), "uncordon");
+    const char *tainted = "taints: [{key: " UNVERIFIED_TAINT ", effect: NoSchedule}]";
+    json_t *patch =
+        patch_for(with_node(worker_scene("", WORKING_T4), str_format("spec: {%s}", tainted)));
+    assert_tree(json_at(patch, "spec"), "{taints: [], unschedulable: true}");
+    assert_string_equal(node_cordon_reason(patch), CORDONED_UNTIL_VERIFIED);
+
+    patch = patch_for(with_node(worker_scene("", WORKING_T4),
+                                str_format("spec: {unschedulable: true, %s}", tainted)));
+    assert_null(node_cordon_reason(patch));
+}
+
+static struct plan *plan_under_pod(const char *settings, const char *owner, const char *spec)
+{
+    struct scene *scene = with_node(worker_scene(settings, ""), "metadata: {labels: {team: nlp}}");
+    node_facts_add_pod(
+        &scene->node,
+        tree_of(str_format(
+            "{metadata: {namespace: ml, name: p, ownerReferences: [{kind: %s, controller: true}]},"
+            " spec: {containers: [{resources: {limits: {nvidia.com/gpu: '1'}}}], %s}}",
+            owner, spec)));
+    return plan_of(&step_node, scene);
+}
+
+TEST(pods_that_a_new_label_no_longer_suits_are_named)
+{
+    const char *selector = "nodeSelector: {team: nlp}";
+    struct plan *plan = plan_under_pod("labels: {team: vision}", "Job", selector);
+    assert_contains(notes_of(plan), "when its kubelet restarts or it reboots: ml/p");
+    assert_int_equal(plan_effects(plan), 0);
+    assert_string_equal(notes_of(plan_under_pod("labels: {rack: b}", "Job", selector)), "");
+    plan = plan_under_pod("labels: {team: vision}", "DaemonSet", selector);
+    assert_int_equal(plan_effects(plan), EFFECT_HARM_NAMED);
+}
+
+TEST(a_taint_reports_the_pods_that_it_evicts)
+{
+    const char *taint = "taints: ['a:NoExecute']";
+    assert_tree(plan_under_pod(taint, "Job", "")->actions->ended_pods,
+                "[{namespace: ml, name: p}]");
+    assert_null(plan_under_pod(taint, "Job", "tolerations: [{key: a}]")->actions->ended_pods);
 }
 
 int main(void)
@@ -70,7 +106,9 @@ int main(void)
         cmocka_unit_test(dropped_labels_and_taints_go_and_other_peoples_stay),
         cmocka_unit_test(a_taint_with_a_new_value_replaces_the_old),
         cmocka_unit_test(only_a_no_execute_taint_evicts),
-        cmocka_unit_test(only_gkubes_own_cordon_is_lifted),
+        cmocka_unit_test(a_new_gpu_node_trades_its_taint_for_a_cordon_in_one_patch),
+        cmocka_unit_test(pods_that_a_new_label_no_longer_suits_are_named),
+        cmocka_unit_test(a_taint_reports_the_pods_that_it_evicts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -122,6 +122,18 @@ TEST(versions_that_are_newer_than_the_defaults_come_with_a_warning)
                     "containerd 2.99 is untested");
 }
 
+TEST(a_version_that_up_keeps_is_a_difference_with_its_command)
+{
+    struct scene *scene =
+        worker_scene("driver: {branch: 595}\ntoolkit: {version: 1.20.2}\nruntime: {version: '2.3'}",
+                     WORKING_T4 "program containerd 1.7.27\npath " NVIDIA_RUNTIME
+                                "\n" INSTALLED("nvidia-container-toolkit", "1.19.1-1"));
+    assert_int_equal(json_array_size(plan_of(&step_runtime_packages, scene)->differences), 2);
+    assert_tree(plan_of(&step_driver_packages, scene)->differences,
+                "[{message: 'driver 580.95.05 is kept, and the inventory says 595', command: gkube "
+                "upgrade}]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +146,7 @@ int main(void)
         cmocka_unit_test(containerd_is_of_the_clusters_series_unless_the_inventory_names_one),
         cmocka_unit_test(the_faulty_toolkit_is_named_where_it_is_installed_or_recorded),
         cmocka_unit_test(versions_that_are_newer_than_the_defaults_come_with_a_warning),
+        cmocka_unit_test(a_version_that_up_keeps_is_a_difference_with_its_command),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,8 +56,8 @@ TEST(each_release_gets_its_registry_and_its_form_of_options)
 TEST(an_installed_list_strategy_stays_unless_the_inventory_names_one)
 {
     for (const char *const *version = LIST_OF("0.7.0", "0.9.0"); *version; version++) {
-        struct scene *scene = worker_scene("", T4_CARD);
-        assert_plan(&step_toolkit, scene, "");
+        struct scene *scene = worker_scene("gpu: {isolation: false}", T4_CARD);
+        assert_plan(&step_toolkit, scene, "create " ISOLATING_RUNTIME);
         scene_add_object(scene, PLUGIN_DAEMONSET,
                          plugin_daemonset(scene->cluster, *version, VOLUME_MOUNTS));
         assert_contains(summaries(plan_of(&step_toolkit, scene)), "config.toml");

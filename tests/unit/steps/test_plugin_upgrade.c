@@ -46,7 +46,8 @@ static json_t *listing(const char *part_of_path)
 /* The worker n1, as `step` reads it on the way to `version`. */
 static struct scene *scene_for(const struct step *step, const char *version)
 {
-    struct scene *scene = worker_scene(str_format("plugin: {version: %s}", version), T4_CARD);
+    struct scene *scene = worker_scene(
+        str_format("plugin: {version: %s}\ngpu: {isolation: false}", version), T4_CARD);
     json_t *all = json_deep_copy(api);
     json_object_set(all, ALL_DAEMONSETS, listing("/daemonsets/"));
     json_object_set(all, ALL_NODES, listing("/nodes/"));
@@ -131,11 +132,12 @@ TEST(begin_replaces_the_whole_template_but_no_pod)
     assert_tree(json_at(object_at(PLUGIN_DAEMONSET), "spec.updateStrategy"), "type: OnDelete");
 }
 
-TEST(up_leaves_an_unfinished_upgrade_alone_and_accepts_a_finished_one)
+TEST(up_puts_off_an_unfinished_upgrade_and_accepts_a_finished_one)
 {
     start_with(PLUGIN_DAEMONSET, daemonset_of("0.7.0"));
     perform(&step_plugin_begin, "0.20.0");
-    assert_contains(notes_of(perform(&step_plugin, "0.20.0")), "did not finish");
+    assert_string_equal(summaries(plan_of(&step_plugin, scene_for(&step_plugin, "0.20.0"))),
+                        "finish the upgrade of the device plugin");
     perform(&step_plugin_finish, "0.20.0");
     assert_string_equal(strategy(PLUGIN_DAEMONSET), "RollingUpdate");
     struct plan *up = perform(&step_plugin, "0.20.0");
@@ -242,13 +244,15 @@ TEST(the_old_pod_is_gone_before_the_new_one_may_start)
     start_with(PLUGIN_DAEMONSET, daemonset_of("0.20.0"));
     struct scene *scene = scene_for(&step_plugin_switch, "0.20.0");
     add_plugin_pod(scene, "old", "0.7.0");
-    assert_plan(&step_plugin_switch, scene,
-                "keep every plugin off the node; stop old; wait for old to stop; " START);
+    assert_plan(
+        &step_plugin_switch, scene,
+        "cordon the node; keep every plugin off the node; stop old; wait for old to stop; " START);
     node_facts_add_pod(
         &scene->node,
         tree_of("spec: {containers: [{resources: {limits: {nvidia.com/gpu: '1'}}}]}"));
     assert_plan(&step_plugin_switch, scene,
-                "keep every plugin off the node; stop old; wait for old to stop; wait for the "
+                "cordon the node; keep every plugin off the node; stop old; wait for old to stop; "
+                "wait for the "
                 "kubelet to notice; " START);
 }
 
@@ -272,7 +276,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(begin_replaces_the_whole_template_but_no_pod),
-        cmocka_unit_test(up_leaves_an_unfinished_upgrade_alone_and_accepts_a_finished_one),
+        cmocka_unit_test(up_puts_off_an_unfinished_upgrade_and_accepts_a_finished_one),
         cmocka_unit_test(a_resumed_upgrade_rolls_back_to_the_last_state_that_worked),
         cmocka_unit_test(a_takeover_labels_the_nodes_before_it_confines_the_old_plugin),
         cmocka_unit_test(a_resumed_takeover_keeps_the_nodes_that_have_moved),

@@ -48,6 +48,7 @@ static void change_inventory(struct scene *scene, const char *settings)
 {
     const struct scene *next = worker_scene(settings, "");
     scene->cluster = next->cluster;
+    ((struct target *)next->target)->adopted = scene->target->adopted;
     scene->target = next->target;
 }
 

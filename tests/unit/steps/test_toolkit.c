@@ -10,12 +10,13 @@
 
 TEST(the_toolkits_file_is_checked_where_nothing_is_set)
 {
-    struct scene *scene = worker_scene("", with_file(T4_CARD, CONFIG, "a = 1\nb\n"));
+    struct scene *scene =
+        worker_scene("gpu: {isolation: false}", with_file(T4_CARD, CONFIG, "a = 1\nb\n"));
     assert_true(step_toolkit.applies(scene));
     assert_contains(refusal_of(&step_toolkit, scene)->message, CONFIG ":2:");
     scene_set_file(scene, CONFIG,
                    "\naccept-nvidia-visible-devices-envvar-when-unprivileged = false");
-    assert_plan(&step_toolkit, scene, "");
+    assert_plan(&step_toolkit, scene, "create " ISOLATING_RUNTIME);
     assert_contains(notes_of(plan_of(&step_toolkit, scene)), CONFIG ":2: with accept-");
 }
 

@@ -127,7 +127,8 @@ TEST(a_bundle_completes_a_minor_version_and_yields_to_the_record)
     assert_string_equal(bundle_kubernetes(bundle, "1.34.1"), "1.34.1");
 
     struct target target = {.toolkit_version = "1.19.1-1"};
-    bundle_set_defaults(bundle, scene->cluster, tree_of("toolkit_version: 1.19.1-1"), &target);
+    bundle_set_defaults(bundle, scene->cluster, tree_of("new_hosts: {toolkit_version: 1.19.1-1}"),
+                        &target);
     assert_string_equal(target.toolkit_version, "1.19.1-1");
     bundle_set_defaults(bundle, scene->cluster, json_object(), &target);
     assert_string_equal(target.toolkit_version, "1.20.0-1");

@@ -234,7 +234,7 @@ TEST(only_gkubes_own_cordon_is_lifted)
     struct scene *scene = worker_scene("", JOINED);
     scene->node.node = tree_of("spec: {unschedulable: true}");
     assert_null(json_at(plan_of(&step_upgrade_end, scene)->actions[0].object, "spec"));
-    scene->node.node = cordon_patch(true);
+    scene->node.node = cordon_patch(CORDONED_TO_DRAIN);
     assert_plan(&step_upgrade_end, scene, "uncordon the node");
 }
 

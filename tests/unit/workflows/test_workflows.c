@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "steps/api_server.h"
 #include "workflows/workflows.h"
 
 static const struct workflow *const workflows[] = {
@@ -25,8 +26,8 @@ static bool exists_somewhere(const char *name)
     for (size_t w = 0; w < LENGTH(workflows); w++)
         if (position(workflows[w], name) < workflows[w]->step_count)
             return true;
-    /* The stages of upgrade-plugin are not exported. */
-    return str_equal(name, step_plugin_switch.name);
+    /* The stages of upgrade-plugin and of up are not exported. */
+    return str_equal(name, step_plugin_switch.name) || str_equal(name, step_api_server.name);
 }
 
 static void check_needs(const struct workflow *workflow, size_t at, const char *const *needs,
@@ -49,6 +50,8 @@ TEST(needs_name_real_steps_that_stand_earlier)
             assert_int_equal(position(workflows[w], step->name), i);
             check_needs(workflows[w], i, step->needs, false);
             check_needs(workflows[w], i, step->needs_master, true);
+            check_needs(workflows[w], i, step->needs_masters, true);
+            check_needs(workflows[w], i, LIST_OF(step->follows), false);
         }
     }
 }
@@ -140,6 +143,16 @@ TEST(unmasking_a_service_counts_as_a_reload)
                      EFFECT_RELOAD_SYSTEMD);
 }
 
+TEST(every_workflow_that_changes_hosts_looks_for_pods_that_a_reload_would_harm)
+{
+    for (size_t w = 0; w < LENGTH(workflows); w++) {
+        struct run *run = run_new(cluster_of(""), workflows[w], &(struct run_options){0});
+        if (workflows[w]->takes_lease)
+            assert_contains(run->facts_script, "found " HOOKED_PODS);
+        run_free(run);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +162,7 @@ int main(void)
         cmocka_unit_test(verify_holds_only_checks),
         cmocka_unit_test(every_file_and_object_that_a_step_writes_is_one_that_it_reads),
         cmocka_unit_test(a_first_run_on_bare_hosts_can_be_planned_to_its_end),
+        cmocka_unit_test(every_workflow_that_changes_hosts_looks_for_pods_that_a_reload_would_harm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,7 +7,7 @@ import sys
 import tomllib
 from typing import Any
 
-CONFIG = "/etc/nvidia-container-runtime/config.toml"
+CONFIG = (os.environ.get("XDG_CONFIG_HOME") or "/etc") + "/nvidia-container-runtime/config.toml"
 MOUNT_REQUESTS = "/var/run/nvidia-container-devices/"
 MODULE_STATE = "/run/lab/nvidia"
 MIG_STATE = "/run/lab/mig"

@@ -1,0 +1,80 @@
+#include "checks/isolation.h"
+
+#include "base/defaults.h"
+#include "checks/offer.h"
+#include "format/template.h"
+
+bool host_wants_isolation(const struct scene *scene, const struct host *host)
+{
+    bool is_default = !scene->target->adopted &&
+                      !str_equal(scene->cluster->plugin.list_strategy, LIST_BY_VARIABLE);
+    return (host->isolation ? host->isolation == ISOLATION_ON : is_default) &&
+           !str_equal(host->sharing.mode, SHARING_GPUSHARE);
+}
+
+bool wants_isolation(const struct scene *scene)
+{
+    return on_gpu_hosts(scene) && host_wants_isolation(scene, scene->host);
+}
+
+bool pod_sees_other_gpus(const struct facts *facts, const struct pod *pod)
+{
+    return !pod_holds_gpus(pod) && strlist_has(facts_found(facts, "pod-with-gpu"), pod->uid);
+}
+
+int check_isolation_is_on(const struct scene *scene, struct error *err)
+{
+    if (!on_gpu_hosts(scene) || scene->host->isolation == ISOLATION_OFF ||
+        shares_by(scene, SHARING_GPUSHARE) || facts_text(scene->facts, ISOLATED_CONFIG))
+        return 0;
+    error_set(err, ERROR_CHECK, "any pod that sets NVIDIA_VISIBLE_DEVICES gets the node's GPUs");
+    if (wants_isolation(scene))
+        return fail_hint(err, "`gkube up` isolates them, and stops no job for that");
+    return fail_hint(err, "%s and run `gkube up`; or accept that with `gpu: {isolation: false}`",
+                     scene->target->adopted ? "write `gpu: {isolation: true}`"
+                                            : "take `plugin.list_strategy` out of the inventory");
+}
+
+static int decide_is_on(const struct scene *scene, struct plan *plan, struct error *err)
+{
+    (void)plan;
+    return check_isolation_is_on(scene, err);
+}
+
+static int decide_test(const struct scene *scene, struct plan *plan, struct error *err)
+{
+    const char *config = facts_text(scene->facts, ISOLATED_CONFIG);
+    if (!config && !scene->ahead)
+        return 0;
+    struct test test = {
+        .name = "isolation",
+        .key = ISOLATION_PROOF,
+        .summary = "confirm that a pod gets no GPU by NVIDIA_VISIBLE_DEVICES",
+        .image = DNS_TEST_IMAGE,
+        .command = json_pack("[s, s, s]", "sh", "-c", template_text("steps/isolation-test.sh")),
+        .env = json_pack("[{s:s, s:s}]", "name", "NVIDIA_VISIBLE_DEVICES", "value", "all"),
+        .expected = "no GPU is visible",
+        .hint = "`gkube plan` shows whether the runtime's settings have drifted; a toolkit "
+                "before " OLDEST_SAFE_TOOLKIT " may need `gkube upgrade`",
+    };
+    return plan_test_once(plan, test, json_pack("[s?]", config), err);
+}
+
+const struct step step_isolation_is_on = {
+    .name = "isolation",
+    .applies = wants_isolation,
+    .decide = decide_is_on,
+    .files = LIST_OF(ISOLATED_CONFIG),
+    .is_check = true,
+};
+
+const struct step step_isolation_test = {
+    .name = "isolation-test",
+    .applies = wants_isolation,
+    .decide = decide_test,
+    .needs = LIST_OF("isolation", "ready"),
+    .files = LIST_OF(ISOLATED_CONFIG),
+    .objects = LIST_OF(NETWORK_RECORD),
+    .reads_node = true,
+    .is_check = true,
+};

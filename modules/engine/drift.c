@@ -1,0 +1,93 @@
+#include "engine/drift.h"
+
+#include "engine/plan.h"
+
+static void remove_key(json_t *value, const char *unwanted)
+{
+    json_object_del(value, unwanted);
+    struct strlist keys = json_keys(value);
+    STRLIST_EACH(key, keys)
+        remove_key(json_object_get(value, key), unwanted);
+    JSON_EACH(item, value)
+        remove_key(item, unwanted);
+}
+
+/* Without the server's bookkeeping, and what controllers fill in where a manifest has a blank. */
+static json_t *essence_of(const json_t *object)
+{
+    json_t *essence = json_deep_copy(object);
+    json_object_del(essence, "status");
+    for (const char *const *key = LIST_OF("managedFields", "resourceVersion", "generation"); *key;
+         key++)
+        json_object_del(json_at(essence, "metadata"), *key);
+    if (json_at(essence, "aggregationRule"))
+        json_object_del(essence, "rules");
+    remove_key(essence, "caBundle");
+    return essence;
+}
+
+static bool is_autoscaled(const json_t *live)
+{
+    JSON_EACH(entry, json_at(live, "metadata.managedFields"))
+        if (str_equal(json_text(entry, "subresource"), "scale") &&
+            str_equal(json_text(entry, "manager"), "kube-controller-manager"))
+            return true;
+    return false;
+}
+
+static bool replaces_pods(const json_t *live, const json_t *applied)
+{
+    bool has_pods = json_long(live, "status.replicas") || json_long(live, "status.active") ||
+                    json_long(live, "status.currentNumberScheduled");
+    bool changes_template =
+        json_at(live, "spec.template") &&
+        !json_equal(json_at(live, "spec.template"), json_at(applied, "spec.template"));
+    return applied && has_pods &&
+           (changes_template ||
+            json_long(applied, "spec.replicas") < json_long(live, "spec.replicas"));
+}
+
+static int compare(struct kube *kube, json_t *object, const json_t *live, json_t *drift,
+                   struct error *err)
+{
+    if (!live) {
+        /* A Job that asks to be deleted when it has finished is not missing then. */
+        if (!json_at(object, "spec.ttlSecondsAfterFinished"))
+            json_array_append(drift, json_pack("{s:o, s:b}", "object", object, "missing", true));
+        return 0;
+    }
+    if (is_autoscaled(live))
+        json_object_del(json_at(object, "spec"), "replicas");
+    json_t *marked = json_deep_copy(object), *applied;
+    if (api_annotation(live, OWNER_MARK))
+        json_object_update_recursive(
+            marked, annotation_patch(OWNER_MARK, api_annotation(live, OWNER_MARK)));
+    if (kube_apply_dry_run(kube, marked, &applied, err))
+        return -1;
+    if (applied ? !json_equal(essence_of(live), essence_of(applied))
+                : !api_object_covers(live, object))
+        json_array_append(drift, json_pack("{s:o, s:b}", "object", object, "replaces_pods",
+                                           replaces_pods(live, applied)));
+    return 0;
+}
+
+int drift_read(struct kube *kube, const struct step *step, struct scene *scene, struct error *err)
+{
+    json_t *objects = step->compares ? step->compares(scene) : NULL;
+    if (!objects)
+        return 0;
+    json_t *drift = json_array();
+    JSON_EACH(object, objects) {
+        const char *path;
+        json_t *live = NULL;
+        if (kube_locate(kube, object, &path, err) || (path && kube_get(kube, path, &live, err)) ||
+            compare(kube, json_deep_copy(object), live, drift, err)) {
+            error_prefix(err,
+                         str_format("cannot compare %s %s with the cluster's",
+                                    json_text(object, "kind"), json_text(object, "metadata.name")));
+            return -1;
+        }
+    }
+    scene->drift = drift;
+    return 0;
+}

@@ -1,0 +1,13 @@
+/*
+ * How the cluster's objects differ from a manifest's. The API server itself says what applying one
+ * would change, so its defaults and its ways of writing a quantity are no difference.
+ */
+#pragma once
+
+#include "engine/step.h"
+
+/*
+ * Sets `scene->drift` for a step that `compares`: an array with an entry for each object that is
+ * missing or differs. It has the `object` to apply, and `missing` or `replaces_pods` if that is so.
+ */
+int drift_read(struct kube *kube, const struct step *step, struct scene *scene, struct error *err);

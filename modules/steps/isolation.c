@@ -1,0 +1,180 @@
+/* Turns the isolation of GPUs on and off on a node: see checks/isolation.h. */
+#include "checks/isolation.h"
+#include "checks/offer.h"
+#include "format/template.h"
+#include "steps/plugin.h"
+#include "steps/shared_file.h"
+#include "steps/steps.h"
+
+/* A host that gkube joined always has it, so that a change of the setting restarts nothing. */
+static bool uses_isolating_runtime(const struct scene *scene)
+{
+    return !facts_adopted(scene->facts) || wants_isolation(scene) ||
+           facts_text(scene->facts, ISOLATING_RUNTIME);
+}
+
+const char *nvidia_runtime(const struct scene *scene)
+{
+    return uses_isolating_runtime(scene) ? ISOLATING_RUNTIME : NVIDIA_RUNTIME;
+}
+
+static int plan_isolated_config(struct plan *plan, struct error *err)
+{
+    struct toml *config =
+        toml_parse(str_or(facts_text(plan->scene->facts, TOOLKIT_CONFIG), ""), TOOLKIT_CONFIG, err);
+    /* The toolkit would obey a pod's annotations too, if the runtime's settings pass them on. */
+    if (!config || toml_set(config, ACCEPTS_MOUNTS, json_true(), err) ||
+        toml_set(config, ACCEPTS_VARIABLE, json_false(), err) ||
+        toml_set(config, "nvidia-container-runtime.modes.cdi.annotation-prefixes", json_array(),
+                 err))
+        return refuse_invalid_file(err);
+    const char *text =
+        str_format("# Written by gkube, for pods. Edit " TOOLKIT_CONFIG ", and run `gkube up`.\n%s",
+                   toml_text(config));
+    plan_file(plan, (struct file_change){ISOLATED_CONFIG, text, .mode = 0644});
+    return 0;
+}
+
+static void plan_isolation_off(struct plan *plan)
+{
+    plan_file(plan, (struct file_change){.path = ISOLATED_CONFIG});
+    plan_file(plan, (struct file_change){.path = EXEMPT_PODS});
+}
+
+int plan_isolation_files(struct plan *plan, struct error *err)
+{
+    const struct scene *scene = plan->scene;
+    if (uses_isolating_runtime(scene))
+        plan_file(plan, (struct file_change){ISOLATING_RUNTIME,
+                                             template_text("files/nvidia-container-runtime.sh"),
+                                             .mode = 0755});
+    if (!wants_isolation(scene))
+        plan_isolation_off(plan);
+    else if (facts_text(scene->facts, ISOLATED_CONFIG))
+        return plan_isolated_config(plan, err);
+    return 0;
+}
+
+/* Whether every answer that the node's pods get from now on names GPUs by volume mounts. */
+static bool node_lists_by_mounts(const struct scene *scene)
+{
+    struct plugin_daemonsets found = plugin_daemonsets(scene->objects);
+    for (size_t i = 0; i < scene->node.pod_count; i++)
+        if (scene->node.pods[i].plugin && !plugin_lists_by_mounts(scene->node.pods[i].plugin))
+            return false;
+    JSON_EACH(other, found.others)
+        if (!plugin_lists_by_mounts(daemonset_plugin(other)))
+            return false;
+    if (found.own)
+        return plugin_lists_by_mounts(daemonset_plugin(found.own));
+    return json_array_size(found.others) || !has_foreign_plugin(scene);
+}
+
+/* They keep their GPUs. The pods that a controller starts in their place get none. */
+static void name_pods_without_a_request(struct plan *plan, struct action *action)
+{
+    const struct scene *scene = plan->scene;
+    struct strlist names = {0};
+    for (const struct pod *pod = scene->node.pods; pod < scene->node.pods + scene->node.pod_count;
+         pod++) {
+        if (!pod_sees_other_gpus(scene->facts, pod))
+            continue;
+        strlist_add(&names, pod_name(pod));
+        if (pod->has_controller)
+            action_harms(
+                action,
+                str_format("the successors of pod %s from using GPUs that they do not ask for",
+                           pod_name(pod)));
+    }
+    if (names.count)
+        plan_note(plan,
+                  "these pods see GPUs without asking for one, and keep them only until they are "
+                  "replaced: %s; give those that need a GPU a limit of " GPU_RESOURCE,
+                  strlist_summary(names, 10));
+}
+
+/* The kubelet keeps the plugin's answer for a pod's whole life, through restarts of its containers.
+ */
+static const char *exempt_pods(const struct scene *scene)
+{
+    struct strbuf text = {0};
+    for (const struct pod *pod = scene->node.pods; pod < scene->node.pods + scene->node.pod_count;
+         pod++)
+        if (pod->uid && (pod->is_workload || pod_sees_other_gpus(scene->facts, pod)))
+            strbuf_addf(&text, "%s\n", pod->uid);
+    return text.data;
+}
+
+static int plan_isolation_on(struct plan *plan, struct error *err)
+{
+    if (plan->scene->ahead && !facts_text(plan->scene->facts, TOOLKIT_CONFIG))
+        return plan_defer(plan, "isolate the GPUs");
+    plan_file(plan, (struct file_change){EXEMPT_PODS, exempt_pods(plan->scene), .mode = 0644});
+    if (plan_isolated_config(plan, err))
+        return -1;
+    plan->actions[plan->count - 1].summary = "isolate the GPUs";
+    name_pods_without_a_request(plan, &plan->actions[0]);
+    return 0;
+}
+
+static int decide_isolation(const struct scene *scene, struct plan *plan, struct error *err)
+{
+    bool is_on = facts_text(scene->facts, ISOLATED_CONFIG);
+    if (!wants_isolation(scene)) {
+        struct error open = {0};
+        if (shares_by(scene, SHARING_GPUSHARE) && scene->host->isolation != ISOLATION_OFF)
+            plan_note(plan, "gpushare cannot isolate GPUs: any pod here can use all of them; "
+                            "`gpu: {isolation: false}` accepts that");
+        else if (check_isolation_is_on(scene, &open))
+            plan_note(plan, "%s; %s", open.message, open.hint);
+        return 0;
+    }
+    bool is_moving = api_annotation(plugin_daemonsets(scene->objects).own, ROLLBACK_NOTE);
+    if (node_lists_by_mounts(scene) && (is_on || !is_moving))
+        return is_on ? 0 : plan_isolation_on(plan, err);
+
+    /* Under a plugin that answers with the variable, isolation would leave pods without GPUs. */
+    plan_isolation_off(plan);
+    if (scene->purpose == TO_BUILD && (is_moving || plugin_must_move(scene)))
+        name_pods_without_a_request(plan, plan_later(plan, "isolate the GPUs"));
+    else
+        plan_difference(
+            plan, plugin_must_move(scene) ? "up" : "upgrade-plugin",
+            "the GPUs are not isolated, because the device plugin names them by a variable");
+    return 0;
+}
+
+/* The runtime needs the program to stop the containers that it has started with it. */
+static int undo_isolation(const struct scene *scene, struct plan *plan, struct error *err)
+{
+    (void)err;
+    plan_isolation_off(plan);
+    if (!facts_adopted(scene->facts) && !scene->facts->workloads.count)
+        plan_file(plan, (struct file_change){.path = ISOLATING_RUNTIME});
+    else if (facts_text(scene->facts, ISOLATING_RUNTIME))
+        plan_note(plan,
+                  ISOLATING_RUNTIME " stays for the containers that run; remove it after a reboot");
+    if (plan->count)
+        plan_script(plan, "remove " ISOLATION_FOLDER, "steps/remove-empty-folders.sh",
+                    json_pack("{s:s}", "folders", ISOLATION_FOLDER "\n/etc/gkube"));
+    return 0;
+}
+
+const struct step step_isolation = {
+    .name = "isolation",
+    .applies = on_gpu_hosts,
+    .decide = decide_isolation,
+    .needs = LIST_OF("toolkit", "join-master", "join", "sharing", "gpushare"),
+    .needs_master = LIST_OF("plugin"),
+    .files = LIST_OF(TOOLKIT_CONFIG, ISOLATED_CONFIG, EXEMPT_PODS),
+    .probes = LIST_OF(GPU_VISIBILITY_PROBE),
+    .objects = LIST_OF(PLUGIN_DAEMONSET, ALL_DAEMONSETS),
+    .reads_node = true,
+};
+
+const struct step step_undo_isolation = {
+    .name = "undo-isolation",
+    .decide = undo_isolation,
+    .needs = LIST_OF("undo-containerd", "undo-docker", "undo-sharing"),
+    .files = LIST_OF(ISOLATING_RUNTIME, ISOLATED_CONFIG, EXEMPT_PODS),
+};

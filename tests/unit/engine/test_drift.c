@@ -1,0 +1,101 @@
+#include "tests/unit/steps/scene.h"
+
+#include "engine/drift.h"
+#include "tests/unit/engine/api.h"
+
+#define PATH "/apis/apps/v1/namespaces/default/deployments/web"
+#define DISCOVERY                                                                             \
+    {                                                                                         \
+        "GET /apis/apps/v1", 200,                                                             \
+            .body = "{\"resources\": [{\"name\": \"deployments\", \"kind\": \"Deployment\", " \
+                    "\"namespaced\": true}]}"                                                 \
+    }
+#define DRY_RUN "PATCH " PATH "?fieldManager=gkube&force=true&dryRun=All"
+
+static json_t *manifest(const struct scene *scene)
+{
+    (void)scene;
+    return tree_of(
+        "[{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 2}}]");
+}
+
+static const char *json(const char *yaml)
+{
+    return json_compact(tree_of(yaml));
+}
+
+/* NULL if they cannot be compared. */
+static const json_t *drift_of(const char *live, long status, const char *applied)
+{
+    const struct exchange script[] = {
+        DISCOVERY,
+        {"GET " PATH, live ? 200 : 404, .body = json(str_or(live, "{}"))},
+        {live ? DRY_RUN : NULL, status, .body = json(applied)},
+        {0},
+    };
+    struct server *server;
+    struct kube *kube = api_start(script, &server);
+    struct scene *scene = master_scene("", "");
+    drift_read(kube, &(struct step){.compares = manifest}, scene, &(struct error){0});
+    kube_free(kube);
+    server_finish(server);
+    return scene->drift;
+}
+
+TEST(the_servers_bookkeeping_is_no_difference)
+{
+    assert_tree(drift_of("{metadata: {generation: 1, managedFields: []}, spec: {replicas: 2}, "
+                         "status: {replicas: 1}}",
+                         200,
+                         "{metadata: {generation: 2}, spec: {replicas: 2}, status: {replicas: 2}}"),
+                "[]");
+}
+
+TEST(a_missing_or_edited_object_is_one)
+{
+    assert_true(json_is_true(json_at(json_array_get(drift_of(NULL, 0, "{}"), 0), "missing")));
+    const json_t *drift =
+        drift_of("{spec: {replicas: 1}, status: {replicas: 1}}", 200, "spec: {replicas: 2}");
+    assert_true(json_is_false(json_at(json_array_get(drift, 0), "replaces_pods")));
+    drift = drift_of("{spec: {replicas: 5}, status: {replicas: 5}}", 200, "spec: {replicas: 2}");
+    assert_true(json_is_true(json_at(json_array_get(drift, 0), "replaces_pods")));
+    assert_int_equal(json_array_size(drift_of("spec: {replicas: 5}", 422, "{}")), 1);
+}
+
+TEST(an_autoscaler_keeps_its_replicas)
+{
+    const json_t *drift = drift_of("{metadata: {managedFields: [{manager: kube-controller-manager, "
+                                   "subresource: scale}]}, spec: {paused: true}}",
+                                   200, "{}");
+    assert_tree(json_at(json_array_get(drift, 0), "object.spec"), "{}");
+}
+
+TEST(what_cannot_be_compared_is_not_taken_to_match)
+{
+    assert_null(drift_of("spec: {replicas: 2}", 403, "message: forbidden"));
+}
+
+TEST(an_object_is_found_whatever_the_plural_of_its_kind)
+{
+    const char *policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: "
+                         "{namespace: a, name: b}}";
+    struct scene *scene = master_scene("", "");
+    struct plan first = {.scene = scene}, second = {.scene = scene};
+    plan_objects(&first, json_pack("[o]", tree_of(policy)));
+    scene_add_object(scene, "/apis/networking.k8s.io/v1/namespaces/a/networkpolicies/b",
+                     first.actions->object);
+    plan_objects(&second, json_pack("[o]", tree_of(policy)));
+    assert_int_equal(second.count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_servers_bookkeeping_is_no_difference),
+        cmocka_unit_test(a_missing_or_edited_object_is_one),
+        cmocka_unit_test(an_autoscaler_keeps_its_replicas),
+        cmocka_unit_test(what_cannot_be_compared_is_not_taken_to_match),
+        cmocka_unit_test(an_object_is_found_whatever_the_plural_of_its_kind),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,145 @@
+#include "tests/unit/steps/probe.h"
+
+#include "checks/isolation.h"
+#include "format/template.h"
+#include "format/toml.h"
+#include "steps/plugin.h"
+#include "tests/unit/steps/adopted.h"
+
+#define HOSTS_CONFIG "[nvidia-container-cli]\nno-cgroups = true\n"
+#define UID "0a1b2c3d-0000-1111-2222-333344445555"
+
+static struct scene *node_under(const char *settings, const char *strategy, const char *facts)
+{
+    struct scene *scene =
+        worker_scene(settings, with_file(str_format(JOINED WORKING_T4 "%s", facts), TOOLKIT_CONFIG,
+                                         HOSTS_CONFIG));
+    json_t *plugin = plugin_daemonset(scene->cluster, "0.20.0", strategy);
+    json_object_update_recursive(plugin, annotation_patch(APPLIED_HASH, "x"));
+    scene_add_object(scene, PLUGIN_DAEMONSET, plugin);
+    scene_add_object(scene, ALL_DAEMONSETS, json_pack("{s:[O]}", "items", plugin));
+    return scene;
+}
+
+static void add_pod(struct scene *scene, const char *owners)
+{
+    node_facts_add_pod(&scene->node,
+                       tree_of(str_format("metadata: {namespace: ml, name: p, uid: " UID
+                                          ", ownerReferences: [%s]}",
+                                          owners)));
+}
+
+TEST(pods_get_the_hosts_configuration_without_the_variable)
+{
+    struct scene *scene = node_under("", VOLUME_MOUNTS, "");
+    scene_run(scene, &step_toolkit);
+    scene_run(scene, &step_isolation);
+    const struct toml *config =
+        toml_parse(facts_text(scene->facts, ISOLATED_CONFIG), "", &(struct error){0});
+    assert_true(json_is_false(toml_get(config, ACCEPTS_VARIABLE)));
+    assert_true(json_is_true(toml_get(config, ACCEPTS_MOUNTS)));
+    assert_true(json_is_true(toml_get(config, "nvidia-container-cli.no-cgroups")));
+    assert_tree(toml_get(config, "nvidia-container-runtime.modes.cdi.annotation-prefixes"), "[]");
+    assert_lacks(facts_text(scene->facts, TOOLKIT_CONFIG), ACCEPTS_VARIABLE);
+    assert_plan(&step_toolkit, scene, "");
+    assert_plan(&step_isolation, scene, "");
+
+    scene->host = &cluster_of("gpu: {sharing: gpushare}")->hosts[1];
+    assert_plan(&step_toolkit, scene, "remove " ISOLATED_CONFIG);
+    assert_contains(notes_of(plan_of(&step_isolation, scene)), "gpushare cannot isolate");
+}
+
+TEST(running_pods_are_exempt_and_the_plugin_moves_first)
+{
+    struct scene *scene = node_under("", LIST_BY_VARIABLE, "");
+    add_pod(scene, "");
+    assert_true(plan_of(&step_isolation, scene)->actions->is_for_later);
+    assert_true(action_with(plan_of(&step_plugin, scene), "volume mounts")->is_for_later);
+    assert_contains(refusal_of(&step_isolation_is_on, scene)->hint, "`gkube up`");
+
+    scene = node_under("", VOLUME_MOUNTS, "");
+    add_pod(scene, "");
+    struct plan *plan = plan_of(&step_isolation, scene);
+    assert_string_equal(summaries(plan), "create " EXEMPT_PODS "; isolate the GPUs");
+    assert_string_equal(text_written(plan, EXEMPT_PODS), UID "\n");
+}
+
+TEST(a_controller_whose_pods_use_gpus_without_asking_needs_consent)
+{
+    for (int is_owned = 0; is_owned < 2; is_owned++) {
+        struct scene *scene = node_under("", LIST_BY_VARIABLE, "found pod-with-gpu " UID "\n");
+        add_pod(scene, is_owned ? "{kind: ReplicaSet, controller: true}" : "");
+        struct plan *plan = plan_of(&step_isolation, scene);
+        assert_contains(notes_of(plan), "ml/p");
+        assert_int_equal(plan_effects(plan), is_owned ? EFFECT_HARM_NAMED : 0);
+    }
+}
+
+TEST(a_plugin_that_answers_with_the_variable_ends_the_isolation_and_is_reported)
+{
+    struct scene *scene = node_under("", LIST_BY_VARIABLE, with_file("", ISOLATED_CONFIG, "a = 1"));
+    json_object_del(json_at(plugin_daemonsets(scene->objects).own, "metadata"), "annotations");
+    struct plan *plan = plan_of(&step_isolation, scene);
+    assert_string_equal(summaries(plan), "remove " ISOLATED_CONFIG);
+    assert_string_equal(json_text(json_array_get(plan->differences, 0), "command"),
+                        "gkube upgrade-plugin");
+}
+
+TEST(an_adopted_cluster_is_isolated_only_if_the_inventory_says_so)
+{
+    struct scene *scene = in_adopted(worker_scene("", BY_HAND T4_CARD), kubeadm_objects("1.30.2"));
+    assert_string_equal(nvidia_runtime(scene), NVIDIA_RUNTIME);
+    assert_contains(notes_of(plan_of(&step_isolation, scene)), "`gpu: {isolation: true}`");
+    scene = in_adopted(worker_scene("gpu: {isolation: true}", BY_HAND T4_CARD),
+                       kubeadm_objects("1.30.2"));
+    assert_string_equal(nvidia_runtime(scene), ISOLATING_RUNTIME);
+    assert_contains(inventory_refusal("gpu: {isolation: true}\nplugin: {list_strategy: envvar}"),
+                    "needs the list strategy");
+}
+
+/* Whose configuration NVIDIA's runtime gets for a container with this specification. */
+static const char *configuration_for(const char *spec, const char *exempt)
+{
+    const char *root = test_folder(), *folder = str_format("%s/runtime", root);
+    write_file(str_format("%s/config.toml", folder), "");
+    write_file(str_format("%s/exempt-pods", folder), exempt);
+    write_file(str_format("%s/bundle/config.json", root), json_compact(tree_of(spec)));
+    const char *script =
+        replaced(template_text("files/nvidia-container-runtime.sh"), ISOLATION_FOLDER, folder);
+    script = replaced(script, "exec " NVIDIA_RUNTIME " \"$@\"",
+                      "[ -n \"${XDG_CONFIG_HOME-}\" ] && printf cluster || printf host");
+    return shell_output(
+        str_format("unset XDG_CONFIG_HOME; set -- --root /r create --bundle %s/bundle id\n%s", root,
+                   script),
+        NULL);
+}
+
+TEST(only_pods_that_are_not_exempt_get_the_clusters_configuration)
+{
+    const char *pod =
+        "linux: {cgroupsPath: 'kubepods-pod0a1b2c3d_0000_1111_2222_333344445555.slice:docker:1'}";
+    assert_string_equal(configuration_for(pod, ""), "cluster");
+    assert_string_equal(configuration_for(pod, "other\n" UID "\n"), "host");
+    assert_string_equal(configuration_for("linux: {cgroupsPath: 'system.slice:docker:1'}", ""),
+                        "host");
+    assert_string_equal(configuration_for("annotations: {io.kubernetes.cri.sandbox-id: a}", ""),
+                        "cluster");
+    assert_string_equal(configuration_for("{process: {env: ['A=,\"cgroupsPath\":\"" UID
+                                          "\"']}, linux: {cgroupsPath: /kubepods/pod1}}",
+                                          UID "\n"),
+                        "cluster");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pods_get_the_hosts_configuration_without_the_variable),
+        cmocka_unit_test(running_pods_are_exempt_and_the_plugin_moves_first),
+        cmocka_unit_test(a_controller_whose_pods_use_gpus_without_asking_needs_consent),
+        cmocka_unit_test(
+            a_plugin_that_answers_with_the_variable_ends_the_isolation_and_is_reported),
+        cmocka_unit_test(an_adopted_cluster_is_isolated_only_if_the_inventory_says_so),
+        cmocka_unit_test(only_pods_that_are_not_exempt_get_the_clusters_configuration),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
