@@ -67,6 +67,9 @@ int exit_status_for(const struct error *err);
 /* "gkube verify -i FILE", for a hint that can be pasted. */
 const char *command_line(const struct options *options, const char *command);
 
+/* Refuses an output that is an input or another output. Without an inventory, `cluster` is NULL. */
+int check_outputs(const struct options *options, const struct cluster *cluster, struct error *err);
+
 int command_init(const struct options *options);
 int command_validate(const struct options *options);
 int command_plan(const struct options *options);

@@ -6,6 +6,8 @@
 enum flag_kind {
     SWITCH,
     TEXT,
+    INPUT_FILE, /* these two are texts that check_outputs() keeps apart */
+    OUTPUT_FILE,
     LIST,
     COUNT,
     DURATION,

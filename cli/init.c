@@ -1,27 +1,19 @@
-#include <sys/stat.h>
-
 #include "base/file.h"
 #include "cli/cli.h"
 #include "cli/render.h"
 #include "format/template.h"
 #include "inventory/ansible/ansible.h"
+#include "inventory/inventory.h"
 #include "inventory/source.h"
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static int check_target(const struct options *options, struct error *err)
 {
     const char *path = options->inventory;
-    if (options->from && is_same_file(options->from, path)) {
-        error_set(err, ERROR_USAGE, "%s would be replaced by its own conversion", path);
-        return fail_hint(err, "name another file to write, as in `gkube init --from %s gkube.yml`",
-                         shell_quote(options->from));
-    }
+    /* A fault in it is the conversion's to report. */
+    const struct cluster *source =
+        options->from ? inventory_load(options->from, &(struct error){0}) : NULL;
+    if (check_outputs(options, source, err))
+        return -1;
     if (!file_exists(path) || options->force)
         return 0;
     error_set(err, ERROR_USAGE, "%s already exists", path);

@@ -224,7 +224,8 @@ int invocation_load(struct invocation *invocation, const struct options *options
                                       .evicted = json_object(),
                                       .skipped = json_object()};
     invocation->cluster = inventory_load(options->inventory, err);
-    if (!invocation->cluster || cloud_check(invocation->cluster, err))
+    if (!invocation->cluster || cloud_check(invocation->cluster, err) ||
+        check_outputs(options, invocation->cluster, err))
         return -1;
     STRLIST_EACH(name, options->readmitted) {
         if (cluster_host(invocation->cluster, name))

@@ -112,6 +112,9 @@ const char *save_precaution(struct invocation *invocation, struct error *err);
 int check_output_is_new(const struct options *options, struct error *err);
 
 /* kubeconfig.c */
+/* Where a kubeconfig of this name may be saved by default. */
+struct strlist default_kubeconfigs(const struct cluster *cluster, const char *name);
+const char *kubectl_config_path(void);
 const char *admin_conf_of(const struct run *run); /* or NULL; it outlives the run */
 void remove_default_kubeconfig(const struct cluster *cluster, const char *admin_conf);
 /* Saves the operator's credentials in `path`, or if that is NULL where they belong by default. */

@@ -27,13 +27,20 @@ static json_t *credentials(const struct run *run, struct error *err)
 }
 
 /* Beside the inventory only as a last resort: that folder is often in git. */
+struct strlist default_kubeconfigs(const struct cluster *cluster, const char *name)
+{
+    struct strlist paths = {0};
+    if (path_home())
+        strlist_add(&paths, str_format("%s/.kube/gkube/%s.yaml", path_home(), name));
+    strlist_add(&paths, str_format("%s/%s.kubeconfig", path_folder(cluster->path), name));
+    return paths;
+}
+
 static const char *default_path(const struct cluster *cluster)
 {
     struct error ignored = {0};
-    const char *folder = path_home() ? str_format("%s/.kube/gkube", path_home()) : NULL;
-    if (folder && folder_create(folder, &ignored) == 0)
-        return str_format("%s/%s.yaml", folder, cluster->name);
-    return str_format("%s/%s.kubeconfig", path_folder(cluster->path), cluster->name);
+    struct strlist paths = default_kubeconfigs(cluster, cluster->name);
+    return paths.items[folder_create(path_folder(paths.items[0]), &ignored) ? paths.count - 1 : 0];
 }
 
 const char *admin_conf_of(const struct run *run)
@@ -62,7 +69,7 @@ const char *save_kubeconfig(struct invocation *invocation, const char *path, str
 }
 
 /* Of a list, kubectl itself writes to the first. */
-static const char *usual_path(void)
+const char *kubectl_config_path(void)
 {
     const char *first = str_split(str_or(getenv("KUBECONFIG"), ""), ':').items[0];
     return str_or(first, path_resolve("~/.kube/config", "."));
@@ -72,8 +79,8 @@ static json_t *deliver(struct invocation *invocation, struct error *err)
 {
     const struct options *options = invocation->options;
     if (options->output || options->merge) {
-        const char *path =
-            save_kubeconfig(invocation, options->output ? options->output : usual_path(), err);
+        const char *path = save_kubeconfig(
+            invocation, options->output ? options->output : kubectl_config_path(), err);
         if (path && !options->json && !options->quiet)
             printf("Saved the context %s in %s.\n", invocation->cluster->name, path);
         return path ? json_pack("{s:s}", "kubeconfig", str_printable(path)) : NULL;

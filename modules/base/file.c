@@ -9,6 +9,10 @@
 
 #include "base/str.h"
 
+enum {
+    MOST_LINKS = 40 /* as in Linux */
+};
+
 static int fail_errno(struct error *err, const char *verb, const char *path)
 {
     return fail(err, ERROR_LOCAL_FILE, "cannot %s %s: %s", verb, path, strerror(errno));
@@ -102,6 +106,43 @@ const char *path_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return !slash ? "." : slash == path ? "/" : str_copy_bytes(path, (size_t)(slash - path));
+}
+
+static const char *canonical(const char *path, int *links_left)
+{
+    char buffer[PATH_MAX];
+    if (realpath(path, buffer))
+        return str_copy(buffer);
+    if (str_equal(path_folder(path), path))
+        return path;
+    const char *folder = canonical(path_folder(path), links_left);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    if (!*name || str_equal(name, "."))
+        return folder;
+    if (str_equal(name, ".."))
+        return path_folder(folder);
+
+    path = str_format("%s/%s", str_equal(folder, "/") ? "" : folder, name);
+    ssize_t length = readlink(path, buffer, sizeof(buffer));
+    if (length <= 0 || (*links_left)-- <= 0)
+        return path;
+    const char *target = str_copy_bytes(buffer, (size_t)length);
+    return canonical(*target == '/' ? target : str_format("%s/%s", folder, target), links_left);
+}
+
+const char *path_canonical(const char *path)
+{
+    return canonical(path, &(int){MOST_LINKS});
+}
+
+const char *file_identity(const char *path)
+{
+    struct stat status;
+    /* "new/../file" exists as soon as a writer has created the folder. */
+    if (stat(path, &status) && stat(path = path_canonical(path), &status))
+        return path;
+    return str_format("%llu:%llu", (unsigned long long)status.st_dev,
+                      (unsigned long long)status.st_ino);
 }
 
 static const char *named_home(void)

@@ -25,6 +25,10 @@ int file_write(const char *path, const char *text, mode_t mode, struct error *er
 int folder_create(const char *path, struct error *err);
 
 const char *path_folder(const char *path);
+/* Absolute and without links, also for a file that does not exist yet. */
+const char *path_canonical(const char *path);
+/* Equal for all paths that lead to one file, or that would create the same one. */
+const char *file_identity(const char *path);
 /* $HOME, else the account's home folder; NULL if there is no such folder. */
 const char *path_home(void);
 /* Expands a leading "~/", and puts `folder` before a relative path. */

@@ -31,6 +31,11 @@ int cloud_check(struct cluster *cluster, struct error *err)
     return provider_of(cluster)->check(cluster, &root);
 }
 
+struct strlist cloud_credential_files(const struct cluster *cluster)
+{
+    return cluster->cloud ? provider_of(cluster)->credential_files() : (struct strlist){0};
+}
+
 static const char *choose_key(const struct cloud *cloud)
 {
     struct strlist keys = remote_public_keys(&cloud->cluster->hosts[0]);

@@ -47,6 +47,7 @@ struct cloud {
 
 /* The provider's own rules for an inventory. Reads and contacts nothing. */
 int cloud_check(struct cluster *cluster, struct error *err);
+struct strlist cloud_credential_files(const struct cluster *cluster); /* on this machine */
 const char *cloud_login_user(const struct cluster *cluster, const struct host *host);
 
 /* Finds the credentials and surveys. Whether or not it fails, cloud_close() follows. */

@@ -24,6 +24,7 @@ struct provider {
     int (*check)(struct cluster *cluster, const struct field *root);
     /* With the defaults filled in. */
     struct machine_kind (*kind_of)(const struct machine_group *group);
+    struct strlist (*credential_files)(void);
     int (*open)(struct cloud *cloud, struct error *err);
     void (*close)(struct cloud *cloud);
     /* One look, without waiting. `estate` starts as {0}. */

@@ -74,6 +74,8 @@ struct cluster {
     size_t registry_count;
     struct addon_settings addons;
     struct cloud_settings *cloud; /* NULL unless gkube creates the machines */
+    /* Of an Ansible inventory: its other files, and any file that has a password written in it. */
+    struct strlist variable_files, files_with_passwords;
     /* These two are known once the cloud has been asked. */
     const char *id, *balancer_address;
 };

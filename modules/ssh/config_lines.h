@@ -10,6 +10,7 @@ struct config_line {
 };
 
 struct config {
+    const char *path; /* NULL unless it is one file */
     struct config_line *lines;
     size_t count;
     bool may_run_commands;

@@ -52,6 +52,7 @@ static void include_file(struct reader *reader, struct config *config, const cha
     reader->files_read++;
     reader->bytes_read += length;
     struct config *included = NEW(struct config);
+    included->path = str_copy(path);
     parse(reader, included, text, depth);
     config->has_match_final |= included->has_match_final;
     APPEND(config->lines, config->count) =

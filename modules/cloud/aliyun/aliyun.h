@@ -19,6 +19,7 @@ struct aliyun {
 };
 
 /* credentials.c */
+struct strlist aliyun_credential_files(void);
 int aliyun_find_key(const char *profile, struct access_key *key, struct error *err);
 
 /* api.c */

@@ -18,9 +18,21 @@ static const char *variable(const char *name)
     return value;
 }
 
+static const char *profiles_file(void)
+{
+    return path_resolve("~/.aliyun/config.json", ".");
+}
+
+struct strlist aliyun_credential_files(void)
+{
+    struct strlist files = {0};
+    strlist_add(&files, profiles_file());
+    return files;
+}
+
 static int read_profile(const char *name, struct access_key *key, struct error *err)
 {
-    const char *path = path_resolve("~/.aliyun/config.json", ".");
+    const char *path = profiles_file();
     const char *text = file_exists(path) ? file_read(path, NULL, err) : "{}";
     if (!text)
         return -1;

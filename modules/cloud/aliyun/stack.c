@@ -418,6 +418,7 @@ const struct provider provider_aliyun = {
     .explanations = explanations,
     .check = check,
     .kind_of = aliyun_kind_of,
+    .credential_files = aliyun_credential_files,
     .open = open_aliyun,
     .close = close_aliyun,
     .survey = survey,

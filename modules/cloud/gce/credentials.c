@@ -21,13 +21,32 @@ static const char *gcloud_file(const char *name)
         "%s/%s", str_or(getenv("CLOUDSDK_CONFIG"), path_resolve("~/.config/gcloud", ".")), name);
 }
 
-static const char *gcloud_project(void)
+static const char *gcloud_configuration(void)
 {
     struct error ignored = {0};
     const char *active = str_trim(file_read(gcloud_file("active_config"), NULL, &ignored));
-    const char *path =
-        gcloud_file(str_format("configurations/config_%s", str_or(active, "default")));
-    struct strlist lines = str_lines(str_or(file_read(path, NULL, &ignored), ""));
+    return gcloud_file(str_format("configurations/config_%s", str_or(active, "default")));
+}
+
+static const char *credentials_file(void)
+{
+    return str_or(getenv("GOOGLE_APPLICATION_CREDENTIALS"),
+                  gcloud_file("application_default_credentials.json"));
+}
+
+struct strlist gce_credential_files(void)
+{
+    struct strlist files = {0};
+    strlist_add(&files, credentials_file());
+    strlist_add(&files, gcloud_file("active_config"));
+    strlist_add(&files, gcloud_configuration());
+    return files;
+}
+
+static const char *gcloud_project(void)
+{
+    struct error ignored = {0};
+    struct strlist lines = str_lines(str_or(file_read(gcloud_configuration(), NULL, &ignored), ""));
     STRLIST_EACH(line, lines) {
         struct strlist sides = str_split(line, '=');
         if (sides.count == 2 && str_equal(str_trim(sides.items[0]), "project"))
@@ -94,8 +113,7 @@ static const char *fault_of(const json_t *credentials)
 /* The metadata server is never asked: gkube may run on anyone's machine. */
 int gce_find_credentials(struct gce *gce, const char *project, struct error *err)
 {
-    const char *path = str_or(getenv("GOOGLE_APPLICATION_CREDENTIALS"),
-                              gcloud_file("application_default_credentials.json"));
+    const char *path = credentials_file();
     const char *text = file_read(path, NULL, err);
     /* Not json_parse(): its errors quote the text. */
     const json_t *credentials = text ? json_loads(text, 0, NULL) : NULL;

@@ -18,6 +18,7 @@ struct gce {
 };
 
 /* credentials.c */
+struct strlist gce_credential_files(void);
 int gce_find_credentials(struct gce *gce, const char *project, struct error *err);
 /* Makes sure that `token` is good for a while. */
 int gce_log_in(struct cloud *cloud, struct error *err);

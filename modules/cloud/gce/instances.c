@@ -333,6 +333,7 @@ const struct provider provider_gce = {
     .explanations = explanations,
     .check = check,
     .kind_of = gce_kind_of,
+    .credential_files = gce_credential_files,
     .open = open_gce,
     .close = close_gce,
     .survey = survey,

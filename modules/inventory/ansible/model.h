@@ -74,6 +74,7 @@ struct ansible {
     struct error *err;
     bool has_failed;
     struct strlist warnings;
+    struct strlist variable_files;
     struct strlist host_settings, cluster_settings; /* the variables for gkube's own keys */
 
     struct group **groups;

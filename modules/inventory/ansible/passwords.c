@@ -90,3 +90,22 @@ void restore_password(const struct ansible *ansible, const char *node_name,
     secret->key = value->origin->name;
     secret->text = value->text;
 }
+
+static bool is_written_password(const struct variable *variable)
+{
+    const char *name = variable->key->text, *text = variable->written->text;
+    return str_starts(name, "ansible_") && str_contains(name, "_pass") && !str_empty(text) &&
+           !str_contains(text, "{{") && !str_starts(text, VAULT_MARK);
+}
+
+/* One that no host of the cluster uses counts too. */
+struct strlist files_with_passwords(const struct ansible *ansible)
+{
+    struct strlist files = {0};
+    for (size_t i = 0; i < ansible->variable_count; i++)
+        if (is_written_password(&ansible->variables[i]))
+            strlist_add_once(&files, str_or(ansible->variables[i].file, ansible->path));
+    for (size_t i = 0; i < ansible->secret_count; i++)
+        strlist_add_once(&files, str_or(ansible->secrets[i].value->origin->file, ansible->path));
+    return files;
+}

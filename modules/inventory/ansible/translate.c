@@ -252,6 +252,8 @@ struct cluster *validate_translation(const struct ansible *ansible, const struct
     if (!cluster)
         return NULL;
     cluster->warnings = ansible->warnings;
+    cluster->variable_files = ansible->variable_files;
+    cluster->files_with_passwords = files_with_passwords(ansible);
     if (cluster->proxy)
         restore_password(ansible, cluster->hosts[0].name, &cluster->proxy->login.password);
     for (size_t i = 0; i < cluster->host_count; i++) {

@@ -44,5 +44,6 @@ const char *stand_in_for(const struct scope *scope, const char *key,
 /* Sets KEY_env or KEY_file. */
 void translate_password(const struct scope *scope, const struct yaml_value *value, const char *key,
                         struct yaml_value *map);
+struct strlist files_with_passwords(const struct ansible *ansible);
 void restore_password(const struct ansible *ansible, const char *node_name,
                       struct named_secret *secret);

@@ -40,6 +40,7 @@ static int read_file(struct ansible *ansible, const char *path, json_t *layer)
     if (str_starts(text, VAULT_MARK))
         return refuse_vault_file(ansible, path);
     ansible->file_bytes += strlen(text);
+    strlist_add(&ansible->variable_files, path);
     if (source_parse_loosely(text, path, &root, ansible->err))
         return -1;
     if (root && root->kind != YAML_MAP && !yaml_tree_is_empty(root))

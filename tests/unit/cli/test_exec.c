@@ -8,11 +8,7 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "engine/exec.h"
-#include "engine/step.h"
-#include "tests/unit/ssh/sshd.h"
-#include "tests/unit/test.h"
-
-static const char *out, *errors;
+#include "tests/unit/cli/gkube.h"
 
 /* Every name leads to one sshd, so it can be several hosts. */
 static void write_inventory(const struct sshd *sshd, const char *ssh, const char *more)
@@ -22,50 +18,6 @@ static void write_inventory(const struct sshd *sshd, const char *ssh, const char
                     str_format("ssh: {user: %s, port: %d, %s}\nmasters: [m1]\n"
                                "nodes: ['gpu[01:04]', %s]\n",
                                sshd->host.ssh.user, sshd->host.ssh.port, ssh, more));
-}
-
-static void on_signal(int number)
-{
-    (void)number;
-    interrupt_request();
-}
-
-/* With `terminal` NULL, the output goes to files. */
-static pid_t start_gkube(const char *terminal, const char *command, const char *const *words)
-{
-    fflush(NULL);
-    pid_t child = fork();
-    if (child)
-        return child;
-    setsid();
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_signal}, NULL);
-    unsetenv("XDG_STATE_HOME");
-    setenv("NO_COLOR", "1", 1);
-    const char *files[] = {"/dev/null", "out", "errors"};
-    if (chdir(path_home()))
-        _exit(99);
-    for (int stream = 0; stream < 3; stream++)
-        dup2(open(str_or(terminal, files[stream]), O_RDWR | O_CREAT | O_TRUNC, 0600), stream);
-
-    char *argv[16] = {str_copy("gkube"), str_copy(command)};
-    int argc = 2;
-    while (*words)
-        argv[argc++] = str_copy(*words++);
-    struct options options;
-    int status = options_parse(argc, argv, &options, &test_error) ? exit_with(&options, &test_error)
-                                                                  : options.command->run(&options);
-    fflush(NULL);
-    _exit(status);
-}
-
-static int finish(pid_t child)
-{
-    int status;
-    waitpid(child, &status, 0);
-    out = file_read(path_resolve("~/out", "."), NULL, &test_error);
-    errors = file_read(path_resolve("~/errors", "."), NULL, &test_error);
-    assert_true(WIFEXITED(status));
-    return WEXITSTATUS(status);
 }
 
 #define gkube_exec(...) finish(start_gkube(NULL, "exec", LIST_OF(__VA_ARGS__)))

@@ -1,0 +1,77 @@
+#include "inventory/files.h"
+
+#include "inventory/cloud_settings.h"
+#include "inventory/proxy.h"
+#include "inventory/registries.h"
+
+struct listing {
+    struct inventory_files files;
+    json_t *numbers; /* by path */
+};
+
+static void add(struct listing *listing, const char *path, const char *role, bool has_credentials)
+{
+    if (!path)
+        return;
+    const json_t *number = json_object_get(listing->numbers, path);
+    if (number && listing->files.items) {
+        listing->files.items[json_integer_value(number)].has_credentials |= has_credentials;
+        return;
+    }
+    json_object_set_nocheck(listing->numbers, path, json_integer((json_int_t)listing->files.count));
+    APPEND(listing->files.items, listing->files.count) =
+        (struct inventory_file){path, role, has_credentials};
+}
+
+static void add_secret(struct listing *listing, struct named_secret secret)
+{
+    if (secret.file)
+        add(listing, secret.file, str_format("the inventory's %s", secret.key), true);
+}
+
+static void add_login(struct listing *listing, const struct ssh_settings *ssh)
+{
+    add(listing, ssh->key, "an SSH key", true);
+    add_secret(listing, ssh->passphrase);
+    add_secret(listing, ssh->password);
+    add_secret(listing, ssh->sudo_password);
+}
+
+static void add_addons(struct listing *listing, const struct addon_settings *addons)
+{
+    if (addons->jupyter)
+        add_secret(listing, addons->jupyter->password);
+    if (addons->load_balancer)
+        add(listing, addons->load_balancer->source.path, "a manifest", false);
+    for (size_t i = 0; i < addons->manifest_count; i++)
+        add(listing, addons->manifests[i].path, "a manifest", false);
+}
+
+static const char *network_file(const char *network)
+{
+    bool is_name = str_equal(network, NETWORK_FLANNEL) || str_equal(network, NETWORK_NONE);
+    return !network || is_name || is_download_url(network) ? NULL : network;
+}
+
+struct inventory_files inventory_files(const struct cluster *cluster)
+{
+    struct listing listing = {.numbers = json_object()};
+    add(&listing, cluster->path, "the inventory", false);
+    STRLIST_EACH(path, cluster->variable_files)
+        add(&listing, path, "a file of the inventory's variables", false);
+    STRLIST_EACH(path, cluster->files_with_passwords)
+        add(&listing, path, "a file of the inventory's variables", true);
+    for (size_t i = 0; i < cluster->host_count; i++)
+        add_login(&listing, &cluster->hosts[i].ssh);
+    for (size_t i = 0; cluster->cloud && i < cluster->cloud->group_count; i++)
+        add_login(&listing, &cluster->cloud->groups[i].pattern.ssh);
+    if (cluster->proxy)
+        add_secret(&listing, cluster->proxy->login.password);
+    EACH_REGISTRY(registry, cluster) {
+        add_secret(&listing, registry->login.password);
+        add(&listing, registry->ca_file, "a registry's CA certificate", false);
+    }
+    add(&listing, network_file(cluster->kubernetes.network), "the pod network's manifest", false);
+    add_addons(&listing, &cluster->addons);
+    return listing.files;
+}

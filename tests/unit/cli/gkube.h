@@ -1,0 +1,15 @@
+/* Runs a command of gkube in a child process, in the test's home folder. */
+#pragma once
+
+#include "engine/step.h"
+#include "tests/unit/ssh/sshd.h"
+#include "tests/unit/test.h"
+
+/* What the last one printed. */
+extern const char *out, *errors;
+
+/* With `terminal` NULL, the output goes to files. */
+pid_t start_gkube(const char *terminal, const char *command, const char *const *words);
+int finish(pid_t child); /* its exit status */
+/* Both, for words that are separated by blanks. */
+int gkube(const char *format, ...) PRINTF(1);
