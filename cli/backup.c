@@ -15,7 +15,10 @@ static const char *save_backup(struct invocation *invocation, const char *path, 
     /* It holds the cluster's keys, so it never falls back on /tmp. */
     const char *folder = state_folder() ? str_format("%s/backups", state_folder())
                                         : path_folder(invocation->cluster->path);
-    path = path ? path : str_format("%s/%s-%s.backup", folder, invocation->cluster->name, stamp);
+    /* Two clusters may have one name, and their nightly backups one time. */
+    path = path ? path
+                : str_format("%s/%s-%s-%.8s.backup", folder, invocation->cluster->name, stamp,
+                             invocation->run->target.id);
     return backup_take(invocation->run, path, err) ? NULL : path;
 }
 

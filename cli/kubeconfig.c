@@ -3,26 +3,44 @@
 #include "base/file.h"
 #include "cli/invocation.h"
 #include "format/yaml.h"
+#include "inventory/names.h"
+#include "ssh/route.h"
 #include "workflows/workflows.h"
 
-static json_t *credentials(const struct run *run, struct error *err)
+/* NULL where the address alone says which machine it is. */
+static const char *route_text(const struct route *route)
+{
+    if (route->bastion)
+        return str_format("%s %s", route_place(route->bastion),
+                          str_or(route_text(route->bastion), ""));
+    if (route->proxy_command || route->is_local || route->port == USUAL_SSH_PORT)
+        return route->proxy_command;
+    return route_place(route);
+}
+
+static json_t *credentials(const struct run *run, const struct host *master, const char *name,
+                           struct error *err)
 {
     const char *admin_conf = facts_text(run->master->facts, ADMIN_CONF);
-    const struct target *target = &run->target;
+    const struct route *route = route_for_host(master);
+    struct target target = run->target;
+    if (master != run->master->host)
+        target.external_address = route->hostname;
     if (!admin_conf) {
         error_set(err, ERROR_CHECK, "%s has no " ADMIN_CONF, run->master->host->name);
         error_set_hint(err, "`%s` writes it again",
-                       target->adopted ? "kubeadm init phase kubeconfig admin" : "gkube up");
+                       target.adopted ? "kubeadm init phase kubeconfig admin" : "gkube up");
         return NULL;
     }
-    json_t *config =
-        kubeconfig_for_operator(admin_conf, run->cluster->name, target_external_url(target), err);
+    json_t *config = kubeconfig_for_operator(admin_conf, name, target_external_url(&target), err);
     /* A certificate that gkube did not ask for may lack the address that the operator uses, and
      * a cloud's address may have changed since. */
-    if (config && (run->cluster->cloud || target_uses_api_proxy(target) ||
-                   (target->adopted && !target->adopted->endpoint)))
+    if (config && (run->cluster->cloud || target_uses_api_proxy(&target) ||
+                   (target.adopted && !target.adopted->endpoint)))
         json_put(json_array_get(json_at(config, "clusters"), 0), "cluster.tls-server-name",
                  KUBE_SERVER_NAME);
+    if (config && route_text(route))
+        kubeconfig_set_route(config, route_text(route));
     return config;
 }
 
@@ -36,10 +54,10 @@ struct strlist default_kubeconfigs(const struct cluster *cluster, const char *na
     return paths;
 }
 
-static const char *default_path(const struct cluster *cluster)
+static const char *default_path(const struct cluster *cluster, const char *name)
 {
     struct error ignored = {0};
-    struct strlist paths = default_kubeconfigs(cluster, cluster->name);
+    struct strlist paths = default_kubeconfigs(cluster, name);
     return paths.items[folder_create(path_folder(paths.items[0]), &ignored) ? paths.count - 1 : 0];
 }
 
@@ -48,24 +66,59 @@ const char *admin_conf_of(const struct run *run)
     return run && run->master->facts ? str_copy(facts_text(run->master->facts, ADMIN_CONF)) : NULL;
 }
 
-/* Two clusters may have one name. */
 void remove_default_kubeconfig(const struct cluster *cluster, const char *admin_conf)
 {
-    kubeconfig_remove(default_path(cluster), admin_conf);
+    const char *unique = kubeconfig_unique_name(admin_conf, cluster->name);
+    kubeconfig_remove(default_path(cluster, cluster->name), admin_conf);
+    kubeconfig_remove(default_path(cluster, unique), admin_conf);
 }
 
-const char *save_kubeconfig(struct invocation *invocation, const char *path, struct error *err)
+static bool name_is_taken(const struct run *run, const char *path)
 {
-    json_t *config = credentials(invocation->run, err);
-    const char *backup = NULL;
-    path = path ? path : default_path(invocation->cluster);
+    struct error ignored = {0};
+    json_t *configs = json_array();
+    EACH_MEMBER(member, run)
+        if (member->host->is_master && member->host->address)
+            json_array_append(configs,
+                              credentials(run, member->host, run->cluster->name, &ignored));
+    return json_array_size(configs) && kubeconfig_name_is_taken(path, configs);
+}
+
+/* The first cluster to use a name has it, and a later one keeps the name that it got instead. */
+static const char *context_name(struct invocation *invocation, const char *path)
+{
+    const struct cluster *cluster = invocation->cluster;
+    const char *unique = kubeconfig_unique_name(admin_conf_of(invocation->run), cluster->name);
+    if (kubeconfig_has_cluster(path ? path : default_path(cluster, unique), unique))
+        return unique;
+    path = path ? path : default_path(cluster, cluster->name);
+    if (!name_is_taken(invocation->run, path))
+        return cluster->name;
+    invocation_warn(invocation, str_format("%s has another cluster named %s, so this one is saved "
+                                           "as %s",
+                                           path, cluster->name, unique));
+    return unique;
+}
+
+static const char *save_as(struct invocation *invocation, const char *name, const char *path,
+                           struct error *err)
+{
+    json_t *config = credentials(invocation->run, invocation->run->master->host, name, err);
+    const char *backup = NULL, *usual = invocation->cluster->name;
+    path = path ? path : default_path(invocation->cluster, name);
     if (!config || kubeconfig_save(config, path, &backup, err))
         return NULL;
     if (backup)
         invocation_warn(invocation,
                         str_format("%s held something that could not be kept; the old file is %s",
                                    path, backup));
-    return path;
+    /* A script that names a file goes on to use it, and must not reach the other cluster. */
+    return !invocation->options->merge && kubeconfig_switch(path, usual, name, err) ? NULL : path;
+}
+
+const char *save_kubeconfig(struct invocation *invocation, const char *path, struct error *err)
+{
+    return save_as(invocation, context_name(invocation, path), path, err);
 }
 
 /* Of a list, kubectl itself writes to the first. */
@@ -79,14 +132,17 @@ static json_t *deliver(struct invocation *invocation, struct error *err)
 {
     const struct options *options = invocation->options;
     if (options->output || options->merge) {
-        const char *path = save_kubeconfig(
-            invocation, options->output ? options->output : kubectl_config_path(), err);
+        const char *path = options->output ? options->output : kubectl_config_path();
+        const char *name = context_name(invocation, path);
+        path = save_as(invocation, name, path, err);
         if (path && !options->json && !options->quiet)
-            printf("Saved the context %s in %s.\n", invocation->cluster->name, path);
-        return path ? json_pack("{s:s}", "kubeconfig", str_printable(path)) : NULL;
+            printf("Saved the context %s in %s.\n", name, path);
+        return path ? json_pack("{s:s, s:s}", "kubeconfig", str_printable(path), "context", name)
+                    : NULL;
     }
 
-    json_t *config = credentials(invocation->run, err);
+    json_t *config =
+        credentials(invocation->run, invocation->run->master->host, invocation->cluster->name, err);
     if (config && !options->json)
         fputs(yaml_write(config), stdout);
     return config ? json_pack("{s:o}", "config", config) : NULL;

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/crypto.h"
 #include "base/file.h"
 #include "base/secret.h"
 #include "format/yaml.h"
@@ -9,6 +10,9 @@
 enum {
     PRIVATE_MODE = 0600
 };
+
+#define AUTHORITY "cluster.certificate-authority-data"
+#define EXTENSION "gkube"
 
 static const char *const SECTIONS[] = {"clusters", "users", "contexts"};
 
@@ -77,9 +81,9 @@ static json_t *namesake(const json_t *config, const char *section, const json_t 
 /* The authority tells: a cluster keeps it when its address or its admin's certificate changes. */
 static bool is_same_cluster(const json_t *saved, const json_t *config)
 {
-    const char *path = "cluster.certificate-authority-data";
     const json_t *cluster = first_entry(config, "clusters");
-    return json_equal(json_at(namesake(saved, "clusters", cluster), path), json_at(cluster, path));
+    return json_equal(json_at(namesake(saved, "clusters", cluster), AUTHORITY),
+                      json_at(cluster, AUTHORITY));
 }
 
 /* Settings that the operator added to an entry of ours, such as a context's namespace, stay. */
@@ -175,16 +179,84 @@ int kubeconfig_save(const json_t *config, const char *path, const char **backup,
     return file_write(path, yaml_write(merged), PRIVATE_MODE, err);
 }
 
+/* NULL for a file that is missing or does not parse. A device is never read. */
+static json_t *saved_at(const char *path)
+{
+    struct error ignored = {0};
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    const char *text = is_file ? file_read(path, NULL, &ignored) : NULL;
+    return text ? yaml_read_map(text, path, &ignored) : NULL;
+}
+
+static const char *authority_of(const char *admin_conf)
+{
+    struct error ignored = {0};
+    const json_t *admin = admin_conf ? yaml_read_map(admin_conf, "admin.conf", &ignored) : NULL;
+    return json_text(first_entry(admin, "clusters"), AUTHORITY);
+}
+
 void kubeconfig_remove(const char *path, const char *admin_conf)
 {
-    const char *authority = "cluster.certificate-authority-data";
-    struct error ignored = {0};
-    const char *text = admin_conf ? file_read(path, NULL, &ignored) : NULL;
-    const json_t *saved = text ? yaml_read_map(text, path, &ignored) : NULL;
-    if (json_array_size(json_at(saved, "clusters")) == 1 &&
-        json_equal(
-            json_at(first_entry(saved, "clusters"), authority),
-            json_at(first_entry(yaml_read_map(admin_conf, "admin.conf", &ignored), "clusters"),
-                    authority)))
+    const json_t *saved = saved_at(path);
+    const char *authority = authority_of(admin_conf);
+    if (authority && json_array_size(json_at(saved, "clusters")) == 1 &&
+        str_equal(json_text(first_entry(saved, "clusters"), AUTHORITY), authority))
         remove(path);
+}
+
+static const char *unique_name(const char *authority, const char *name)
+{
+    return str_format("%s-%.8s", name, sha256_hex(str_or(authority, "")));
+}
+
+const char *kubeconfig_unique_name(const char *admin_conf, const char *name)
+{
+    return unique_name(authority_of(admin_conf), name);
+}
+
+/* Only its hash is kept, since a ProxyCommand may hold a password. */
+void kubeconfig_set_route(json_t *config, const char *route)
+{
+    json_set(first_entry(config, "clusters"), "cluster.extensions",
+             json_pack("[{s:s, s:{s:s}}]", "name", EXTENSION, "extension", "route",
+                       str_format("ssh-%.8s", sha256_hex(route))));
+}
+
+static const char *route_of(const json_t *cluster)
+{
+    return json_text(json_find(json_at(cluster, "cluster.extensions"), "name", EXTENSION),
+                     "extension.route");
+}
+
+bool kubeconfig_has_cluster(const char *path, const char *name)
+{
+    return json_find(json_at(saved_at(path), "clusters"), "name", name);
+}
+
+bool kubeconfig_name_is_taken(const char *path, const json_t *configs)
+{
+    const json_t *saved = saved_at(path);
+    JSON_EACH(config, configs) {
+        const json_t *ours = first_entry(config, "clusters");
+        const json_t *theirs = namesake(saved, "clusters", ours);
+        if (!theirs || is_same_cluster(saved, config) ||
+            (json_equal(json_at(theirs, "cluster.server"), json_at(ours, "cluster.server")) &&
+             str_equal(route_of(theirs), route_of(ours))))
+            return false;
+    }
+    return true;
+}
+
+int kubeconfig_switch(const char *path, const char *name, const char *to, struct error *err)
+{
+    json_t *saved = saved_at(path);
+    const char *current = json_text(saved, "current-context");
+    const char *authority =
+        json_text(json_find(json_at(saved, "clusters"), "name", current), AUTHORITY);
+    bool is_namesake = str_equal(current, name) || str_equal(current, unique_name(authority, name));
+    if (!is_namesake || str_equal(current, to))
+        return 0;
+    json_put(saved, "current-context", to);
+    return file_write(path, yaml_write(saved), PRIVATE_MODE, err);
 }

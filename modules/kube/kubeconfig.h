@@ -18,3 +18,18 @@ void kubeconfig_remove(const char *path, const char *admin_conf);
  * file that is no kubeconfig is refused, and one that is up to date is not written.
  */
 int kubeconfig_save(const json_t *config, const char *path, const char **backup, struct error *err);
+
+/* Clusters that have one name are told apart by their CA certificates. */
+
+/* `name` with a suffix that only the cluster of that admin.conf has. */
+const char *kubeconfig_unique_name(const char *admin_conf, const char *name);
+/* Notes how the cluster's address is reached, which may differ for two with one address. */
+void kubeconfig_set_route(json_t *config, const char *route);
+bool kubeconfig_has_cluster(const char *path, const char *name);
+/*
+ * Whether the file gives the name in `configs`, an array with one config for each master, to
+ * another cluster. One with the address and route of a master is not another: it was rebuilt.
+ */
+bool kubeconfig_name_is_taken(const char *path, const json_t *configs);
+/* Makes `to` the current context, if that is now of another cluster named `name`. */
+int kubeconfig_switch(const char *path, const char *name, const char *to, struct error *err);
