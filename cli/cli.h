@@ -19,7 +19,7 @@ struct options {
     struct strlist words; /* after "--", for a command that runs them */
     const char *inventory, *limit, *log, *junit, *kubeconfig, *output, *name, *version, *confirm;
     const char *from, *report, *bundle, *trace;
-    size_t count, port; /* 0: not given */
+    size_t count, port, masters; /* 0: not given */
     struct strlist labels, skipped_checks, readmitted, collectors;
     size_t parallel, max_unavailable;
     millis timeout, lock_timeout; /* 0: none */

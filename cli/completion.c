@@ -62,7 +62,8 @@ static struct strlist operands_of(const struct command *command, struct strlist 
         return list_of(shells);
     if (command->run == command_open)
         return str_words(ENTRANCE_NAMES);
-    return command->most_operands ? host_names(words) : (struct strlist){0};
+    return command->most_operands && command->run != command_init ? host_names(words)
+                                                                  : (struct strlist){0};
 }
 
 static struct strlist all_offers(struct strlist words)

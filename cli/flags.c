@@ -13,6 +13,7 @@ const struct flag flags[] = {
     {"template", 0, SWITCH, AT(template), NULL,
      "print what would be sent to the cloud, and no more"},
     {"count", 0, COUNT, AT(count), "N", "create N more machines in the cloud"},
+    {"masters", 0, COUNT, AT(masters), "N", "the first N hosts are masters (1)"},
     {"port", 0, COUNT, AT(port), "N", "listen on this port of 127.0.0.1"},
     {"details", 'd', SWITCH, AT(details), NULL, "list the pods too"},
     {"strict", 0, SWITCH, AT(strict), NULL, "fail a node whose GPUs are all in use"},

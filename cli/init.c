@@ -1,14 +1,19 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "cli/render.h"
-#include "format/template.h"
+#include "format/hostlist.h"
 #include "inventory/ansible/ansible.h"
 #include "inventory/inventory.h"
 #include "inventory/source.h"
+#include "inventory/starter.h"
 
 static int check_target(const struct options *options, struct error *err)
 {
     const char *path = options->inventory;
+    if (options->from && (options->operands.count || options->masters)) {
+        error_set(err, ERROR_USAGE, "--from takes the hosts from %s", options->from);
+        return fail_hint(err, "name only the file to write");
+    }
     /* A fault in it is the conversion's to report. */
     const struct cluster *source =
         options->from ? inventory_load(options->from, &(struct error){0}) : NULL;
@@ -31,6 +36,26 @@ static const char *converted(const struct options *options, struct strlist *warn
     return ansible_convert(text, options->from, options->inventory, warnings, err);
 }
 
+static const char *starter(const struct options *options, struct error *err)
+{
+    size_t wanted = options->masters ? options->masters : options->operands.count > 0;
+    struct strlist masters = {0}, nodes = {0};
+    STRLIST_EACH(operand, options->operands) {
+        /* A range stays as it was typed, unless it holds a master. */
+        struct strlist hosts = {0};
+        if (masters.count == wanted || hostlist_expand(operand, &hosts, &(struct error){0}))
+            hosts = (struct strlist){&options->operands.items[operand_at], 1};
+        STRLIST_EACH(host, hosts)
+            strlist_add(masters.count < wanted ? &masters : &nodes, host);
+    }
+    if (masters.count == wanted)
+        return starter_text(masters, nodes, err);
+    error_set(err, ERROR_USAGE, "--masters %zu needs at least %s", wanted,
+              str_count(wanted, "host"));
+    error_set_hint(err, "name the masters first, and then the nodes");
+    return NULL;
+}
+
 int command_init(const struct options *options)
 {
     struct error err = {0};
@@ -38,8 +63,7 @@ int command_init(const struct options *options)
     const char *path = options->inventory;
     if (check_target(options, &err))
         return exit_with(options, &err);
-    const char *text =
-        options->from ? converted(options, &warnings, &err) : template_text("inventory.example");
+    const char *text = options->from ? converted(options, &warnings, &err) : starter(options, &err);
     if (!text || file_write(path, text, 0644, &err))
         return exit_with(options, &err);
 
@@ -48,7 +72,8 @@ int command_init(const struct options *options)
         json_print_result(json_pack("{s:s}", "inventory", str_printable(path)), EXIT_DONE);
     else if (!options->quiet)
         printf("Wrote %s. %s, then run `%s`.\n", path,
-               options->from ? "Look it over" : "Put your machines' addresses in it",
+               options->from || options->operands.count ? "Look it over"
+                                                        : "Put your machines' addresses in it",
                command_line(options, "plan"));
     return EXIT_DONE;
 }

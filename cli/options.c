@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli/flags.h"
 #include "engine/plan.h"
+#include "inventory/names.h"
 
 static int fail_unknown(const char *what, const char *word, struct strlist known, const char *help,
                         struct error *err)
@@ -119,6 +120,16 @@ const char *default_inventory(void)
     return str_or(getenv("GKUBE_INVENTORY"), "inventory.yml");
 }
 
+/* `gkube init hosts` writes that file, and `gkube init 192.0.2.10` does not. */
+static bool names_only_a_new_file(const struct options *options)
+{
+    if (options->command->run != command_init || options->operands.count != 1 || options->masters)
+        return false;
+    uint32_t address;
+    const char *word = options->operands.items[0];
+    return !ipv4_parse(word, &address) && !strpbrk(word, "@:[");
+}
+
 /* A first operand is the inventory if it names a file, or if the command takes nothing else. */
 static int settle_inventory(struct options *options, struct error *err)
 {
@@ -129,7 +140,8 @@ static int settle_inventory(struct options *options, struct error *err)
     bool is_path = first && (file_exists(first) || strchr(first, '/') || str_ends(first, ".yml") ||
                              str_ends(first, ".yaml"));
     bool takes_one = flag_named(options->command, "--inventory");
-    if (takes_one && !options->inventory && first && (!most || is_path)) {
+    if (takes_one && !options->inventory && first &&
+        (!most || is_path || names_only_a_new_file(options))) {
         options->inventory = operands->items[0];
         *operands = (struct strlist){operands->items + 1, operands->count - 1};
     }

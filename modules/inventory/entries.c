@@ -4,6 +4,7 @@
 #include "format/hostlist.h"
 #include "inventory/names.h"
 #include "inventory/settings.h"
+#include "inventory/starter.h"
 
 #define ADDRESS_HINT "write an IP address or a host name, as in ubuntu@192.0.2.10:22"
 
@@ -60,6 +61,8 @@ static int read_pattern(const struct field *field, void *target)
     if (field->value->kind != YAML_SCALAR)
         return reject(field, "put quotes around an address that begins with '['",
                       "expected an address, not %s", field_shown(field));
+    if (starter_refuse_placeholder(field))
+        return -1;
 
     struct endpoint endpoint;
     const char *fault = endpoint_parse(field_text(field), &endpoint);

@@ -80,6 +80,10 @@ def the_documents_show_valid_inventories() -> Iterator[str]:
 
 def the_starter_is_valid_with_and_without_its_options() -> Iterator[str]:
     text = (ROOT / "inventory.example").read_text()
+    for placeholder, address in (("MASTER_ADDRESS", "192.0.2.10"), ("NODE_ADDRESS", "192.0.2.[21:22]")):
+        if f"{placeholder} is a placeholder" not in refusal({INVENTORY: text}):
+            yield f"the starter is not refused for {placeholder}"
+        text = text.replace(placeholder, address)
     # Below the header, an option has no blank after its '#', or has its indentation.
     with_options = re.sub(r"^#(?=\S|  )", "", text.partition("\n\n")[2], flags=re.MULTILINE)
     if yaml.safe_load(with_options).keys() == yaml.safe_load(text).keys():

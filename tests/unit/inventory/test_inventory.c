@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "format/yaml.h"
 #include "inventory/inventory.h"
+#include "inventory/starter.h"
 
 static struct error err;
 
@@ -188,7 +189,7 @@ TEST(the_largest_inventory_is_read)
 
 TEST(the_starter_is_valid_with_and_without_its_options)
 {
-    const char *text = file_read("inventory.example", NULL, &err);
+    const char *text = starter_text(str_words("192.0.2.10"), str_words("192.0.2.[21:22]"), &err);
     assert_int_equal(parsed(text)->host_count, 3);
 
     /* An option is commented out without a blank after the '#', or with its indentation. */

@@ -6,6 +6,7 @@
 #include "format/yaml.h"
 #include "inventory/edit.h"
 #include "inventory/inventory.h"
+#include "inventory/starter.h"
 
 #define M "masters: [m]\n"
 
@@ -197,7 +198,8 @@ TEST(an_edit_that_would_change_more_is_refused)
 
 TEST(the_starter_inventory_survives_a_round_trip)
 {
-    const char *text = done(file_read("inventory.example", NULL, &err), "");
+    const char *text =
+        done(starter_text(str_words("192.0.2.10"), str_words("192.0.2.[21:22]"), &err), "");
     const char *grown = done(add(text, "192.0.2.40", "g", "a: b"), text);
     assert_string_equal(done(drop(grown, "g"), grown), text);
     assert_true(str_starts(pin(text, "0.9.0"), text));
