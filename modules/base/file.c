@@ -64,16 +64,33 @@ int folder_create(const char *path, struct error *err)
     return mkdir(path, 0700) && errno != EEXIST ? fail_errno(err, "create", path) : 0;
 }
 
-static bool write_all(int descriptor, const char *text)
+bool write_bytes(int descriptor, const void *bytes, size_t length)
 {
-    for (size_t left = strlen(text); left;) {
-        ssize_t written = write(descriptor, text, left);
-        if (written < 0)
+    for (size_t done = 0; done < length;) {
+        ssize_t written = write(descriptor, (const char *)bytes + done, length - done);
+        if (written < 0 && errno != EINTR)
             return false;
-        text += written;
-        left -= (size_t)written;
+        done += (size_t)MAX(written, 0);
     }
     return true;
+}
+
+static bool write_all(int descriptor, const char *text)
+{
+    return write_bytes(descriptor, text, strlen(text));
+}
+
+int file_unnamed(struct error *err)
+{
+    const char *folder = str_or(getenv("TMPDIR"), "/tmp");
+    char *path = str_format("%s/gkube.XXXXXX", folder);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0) {
+        unlink(path);
+        return descriptor;
+    }
+    fail_errno(err, "write in", folder);
+    return fail_hint(err, "name another folder in TMPDIR");
 }
 
 int file_write(const char *path, const char *text, mode_t mode, struct error *err)

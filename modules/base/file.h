@@ -21,6 +21,10 @@ bool file_exists(const char *path); /* and is not a folder */
 char *file_read(const char *path, size_t *length, struct error *err);
 /* All or nothing, and through a symbolic link. Missing folders are created. */
 int file_write(const char *path, const char *text, mode_t mode, struct error *err);
+/* An open temporary file that has no name, and so ends with the process; or -1. */
+int file_unnamed(struct error *err);
+/* False, with errno set, unless all is written. */
+bool write_bytes(int descriptor, const void *bytes, size_t length);
 /* Creates a folder and its parents, for this user only. */
 int folder_create(const char *path, struct error *err);
 

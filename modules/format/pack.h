@@ -9,15 +9,18 @@
 #include "base/json.h"
 
 enum {
-    PACK_FORMAT = 1
+    PACK_FORMAT = 1,
+    PACK_LONGEST_NAME = 99 /* of a member, in bytes */
 };
 
 struct pack_writer;
 
 /* It has mode 0600, and appears under its name only when it is finished. */
 struct pack_writer *pack_create(const char *path, struct error *err);
-/* A member's name has fewer than 100 bytes. A write that fails is reported by the next end. */
-void pack_begin(struct pack_writer *writer, const char *name);
+/* Before the first member. No plaintext is written then. */
+void pack_encrypt(struct pack_writer *writer, const char *passphrase);
+/* A write that fails is reported by the next end. */
+void pack_begin(struct pack_writer *writer, const char *name, off_t size);
 void pack_add(struct pack_writer *writer, const void *bytes, size_t length);
 /* Returns the member's SHA-256, or NULL. */
 const char *pack_end(struct pack_writer *writer, struct error *err);
@@ -37,6 +40,8 @@ struct pack {
 
 /* Reads it all, and refuses one that is damaged, of another kind, or of a newer format. */
 const struct pack *pack_open(const char *path, const char *kind, struct error *err);
+/* The same for an open file, which it takes over. Errors call it `path`. */
+const struct pack *pack_read(int descriptor, const char *path, const char *kind, struct error *err);
 void pack_close(const struct pack *pack); /* accepts NULL */
 /* These give NULL if there is no such member. Safe on any thread. */
 const struct file_part *pack_part(const struct pack *pack, const char *name);

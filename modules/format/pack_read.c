@@ -95,12 +95,17 @@ static int check(struct pack *pack, const char *kind, struct error *err)
 
 const struct pack *pack_open(const char *path, const char *kind, struct error *err)
 {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0)
+        return pack_read(descriptor, path, kind, err);
+    error_set(err, ERROR_USAGE, "cannot read %s: %s", path, strerror(errno));
+    return NULL;
+}
+
+const struct pack *pack_read(int descriptor, const char *path, const char *kind, struct error *err)
+{
     struct pack *pack = NEW(struct pack);
-    *pack = (struct pack){path, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
-    if (pack->descriptor < 0) {
-        error_set(err, ERROR_USAGE, "cannot read %s: %s", path, strerror(errno));
-        return NULL;
-    }
+    *pack = (struct pack){path, .descriptor = descriptor};
     pack->places = find_members(pack->descriptor);
     if (check(pack, kind, err) == 0)
         return pack;

@@ -5,13 +5,15 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "format/age.h"
 #include "format/tar.h"
 
 struct pack_writer {
     const char *path, *name;
     char *draft;
     int descriptor, fault;
-    off_t header_at, end;
+    off_t size, added; /* of the member */
+    struct age_writer *encrypted;
     struct sha256 *hash;
     json_t *files;
 };
@@ -36,46 +38,41 @@ struct pack_writer *pack_create(const char *path, struct error *err)
     return NULL;
 }
 
-static void write_at(struct pack_writer *writer, off_t at, const char *bytes, size_t length)
+void pack_encrypt(struct pack_writer *writer, const char *passphrase)
 {
-    while (length && !writer->fault) {
-        ssize_t written = pwrite(writer->descriptor, bytes, length, at);
-        if (written < 0) {
-            writer->fault = errno == EINTR ? 0 : errno;
-            continue;
-        }
-        bytes += written;
-        at += written;
-        length -= (size_t)written;
-    }
+    if (!(writer->encrypted = age_begin(writer->descriptor, passphrase, AGE_WORK_FACTOR)))
+        writer->fault = errno;
 }
 
 static void append(struct pack_writer *writer, const void *bytes, size_t length)
 {
-    write_at(writer, writer->end, bytes, length);
-    writer->end += (off_t)length;
+    if (!writer->fault && !(writer->encrypted ? age_add(writer->encrypted, bytes, length)
+                                              : write_bytes(writer->descriptor, bytes, length)))
+        writer->fault = errno;
 }
 
-void pack_begin(struct pack_writer *writer, const char *name)
+void pack_begin(struct pack_writer *writer, const char *name, off_t size)
 {
     writer->name = name;
     writer->hash = sha256_begin();
-    writer->header_at = writer->end;
-    writer->end += TAR_BLOCK;
+    writer->size = size;
+    writer->added = 0;
+    struct tar_header header = tar_header_for("", name, size);
+    append(writer, &header, sizeof(header));
 }
 
 void pack_add(struct pack_writer *writer, const void *bytes, size_t length)
 {
     sha256_add(writer->hash, bytes, length);
+    writer->added += (off_t)length;
     append(writer, bytes, length);
 }
 
 const char *pack_end(struct pack_writer *writer, struct error *err)
 {
-    off_t size = writer->end - writer->header_at - TAR_BLOCK;
-    struct tar_header header = tar_header_for("", writer->name, size);
-    write_at(writer, writer->header_at, (const char *)&header, sizeof(header));
-    append(writer, (char[TAR_BLOCK]){0}, tar_padding(size));
+    if (writer->added != writer->size && !writer->fault)
+        writer->fault = EIO;
+    append(writer, (char[TAR_BLOCK]){0}, tar_padding(writer->size));
 
     const char *sum = sha256_end(writer->hash);
     writer->hash = NULL;
@@ -88,7 +85,7 @@ const char *pack_end(struct pack_writer *writer, struct error *err)
 
 int pack_add_text(struct pack_writer *writer, const char *name, const char *text, struct error *err)
 {
-    pack_begin(writer, name);
+    pack_begin(writer, name, (off_t)strlen(text));
     pack_add(writer, text, strlen(text));
     return pack_end(writer, err) ? 0 : -1;
 }
@@ -109,7 +106,8 @@ int pack_finish(struct pack_writer *writer, const char *kind, json_t *manifest, 
                   err);
     append(writer, (char[2 * TAR_BLOCK]){0}, (size_t)2 * TAR_BLOCK);
 
-    if (!writer->fault && (fsync(writer->descriptor) || rename(writer->draft, writer->path)))
+    if (!writer->fault && ((writer->encrypted && !age_end(writer->encrypted)) ||
+                           fsync(writer->descriptor) || rename(writer->draft, writer->path)))
         writer->fault = errno;
     int fault = writer->fault;
     pack_abandon(writer);

@@ -26,7 +26,7 @@ static int add_inventory(struct pack_writer *writer, const char *path, struct er
     const char *bytes = file_read(path, &length, err);
     if (!bytes)
         return -1;
-    pack_begin(writer, "inventory");
+    pack_begin(writer, "inventory", (off_t)length);
     pack_add(writer, bytes, length);
     return pack_end(writer, err) ? 0 : -1;
 }

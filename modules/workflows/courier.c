@@ -81,11 +81,13 @@ static long fetch_piece(struct courier *courier, const char *path, long number,
 int courier_fetch(struct courier *courier, const char *path, struct pack_writer *writer,
                   const char *name, struct error *err)
 {
-    const char *expected = output_of(courier, str_format("read %s", path),
-                                     str_format("sha256sum <%s", shell_quote(path)), err);
+    const char *expected = output_of(
+        courier, str_format("read %s", path),
+        str_format("sha256sum <%s && stat -L -c %%s %s", shell_quote(path), shell_quote(path)),
+        err);
     if (!expected)
         return -1;
-    pack_begin(writer, name);
+    pack_begin(writer, name, strtoll(str_last_lines(expected, 1), NULL, 10));
     for (long number = 0, length = PIECE; length == PIECE; number++)
         if ((length = fetch_piece(courier, path, number, writer, err)) < 0)
             return -1;

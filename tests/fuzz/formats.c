@@ -1,5 +1,9 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
+#include "format/age.h"
 #include "format/hostlist.h"
 #include "format/template_fill.h"
 #include "format/toml.h"
@@ -161,4 +165,17 @@ bool fuzz_hostlist(struct input input)
     for (size_t i = 0; i < left.count; i++)
         HOLDS(str_equal(left.items[i], names.items[i + (i >= gone)]));
     return true;
+}
+
+/* No input can be forged, so it counts as accepted once its header has been read. */
+bool fuzz_age(struct input input)
+{
+    struct error err = {0};
+    int from = file_unnamed(&err), to = file_unnamed(&err);
+    HOLDS(write_bytes(from, input.text, input.length));
+    HOLDS(age_decrypt(from, to, "wrong", "f", &err) && err.code == ERROR_INVALID_FILE);
+    HOLDS(lseek(to, 0, SEEK_END) == 0);
+    close(from);
+    close(to);
+    return str_contains(err.message, "passphrase is wrong");
 }

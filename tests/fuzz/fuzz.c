@@ -52,6 +52,7 @@ const struct fuzz_parser fuzz_parsers[] = {
      "%h %p %% * ? ! = \" \\ # , @ [ ] : gpu1"},
     {"home", "ssh_keys", fuzz_ssh_keys,
      "ssh-rsa ssh-ed25519 -cert-v01@openssh.com AAAA = \x01 \x0c"},
+    {"home", "age", fuzz_age, "-> scrypt X25519 --- 0 -1 99 AAAA ="},
     {"home", "known_hosts", fuzz_known_hosts,
      "@revoked @cert-authority |1| | * ! , # gpu1 ssh-ed25519 ="},
     {0},

@@ -41,6 +41,7 @@ bool fuzz_yaml_edit(struct input input);
 bool fuzz_template(struct input input);
 bool fuzz_toml(struct input input);
 bool fuzz_hostlist(struct input input);
+bool fuzz_age(struct input input);
 /* inventories.c */
 bool fuzz_inventory(struct input input);
 bool fuzz_inventory_edit(struct input input);

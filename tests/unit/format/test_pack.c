@@ -12,7 +12,7 @@ static const char *written(const char *manifest)
 {
     const char *path = str_format("%s/a.pack", test_folder());
     struct pack_writer *writer = pack_create(path, &err);
-    pack_begin(writer, "bytes");
+    pack_begin(writer, "bytes", 4);
     pack_add(writer, "a\0b", 3);
     pack_add(writer, "c", 1);
     assert_non_null(pack_end(writer, &err));
@@ -84,10 +84,21 @@ TEST(an_abandoned_pack_leaves_the_old_file_and_nothing_else)
     const char *folder = str_format("%s/own", test_folder()), *path = str_format("%s/a", folder);
     assert_int_equal(file_write(path, "old", 0600, &err), 0);
     struct pack_writer *writer = pack_create(path, &err);
-    pack_begin(writer, "half");
+    pack_begin(writer, "half", 4);
     pack_abandon(writer);
     assert_string_equal(file_read(path, NULL, &err), "old");
     assert_int_equal(unlink(path) || rmdir(folder), 0);
+}
+
+TEST(a_member_of_another_size_than_was_announced_fails_the_pack)
+{
+    const char *path = str_format("%s/a", test_folder());
+    struct pack_writer *writer = pack_create(path, &err);
+    pack_begin(writer, "short", 4);
+    pack_add(writer, "abc", 3);
+    assert_null(pack_end(writer, &err));
+    assert_int_equal(pack_finish(writer, "backup", json_object(), &err), -1);
+    assert_false(file_exists(path));
 }
 
 TEST(a_member_may_be_larger_than_eight_gibibytes)
@@ -106,6 +117,7 @@ int main(void)
         cmocka_unit_test(no_changed_or_missing_byte_changes_what_is_read),
         cmocka_unit_test(another_kind_and_a_newer_format_are_named),
         cmocka_unit_test(an_abandoned_pack_leaves_the_old_file_and_nothing_else),
+        cmocka_unit_test(a_member_of_another_size_than_was_announced_fails_the_pack),
         cmocka_unit_test(a_member_may_be_larger_than_eight_gibibytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
