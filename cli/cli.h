@@ -18,7 +18,7 @@ struct options {
     struct strlist operands;
     struct strlist words; /* after "--", for a command that runs them */
     const char *inventory, *limit, *log, *junit, *kubeconfig, *output, *name, *version, *confirm;
-    const char *from, *report, *bundle, *trace;
+    const char *from, *report, *bundle, *trace, *file_to_check, *file_to_decrypt;
     size_t count, port, masters; /* 0: not given */
     struct strlist labels, skipped_checks, readmitted, collectors;
     size_t parallel, max_unavailable;
@@ -26,7 +26,7 @@ struct options {
     unsigned allowed;
     bool help, json, verbose, quiet, yes, check, strict, merge, force;
     bool no_write, purge, recreate_pods, details, sudo, ask_sudo_password, template, wait_for_jobs,
-        list, man;
+        list, man, encrypt;
 };
 
 struct example {
@@ -37,7 +37,8 @@ struct command {
     const char *name, *operands, *summary;
     struct example examples[3]; /* at least one */
     const char *page;           /* of the manual, without ".md" */
-    const char *flags;          /* the long names of those that it takes, separated by spaces */
+    /* The long names of those that it takes, separated by spaces; NAME=VALUE for a namesake. */
+    const char *flags;
     int (*run)(const struct options *options);
     size_t most_operands;
 };

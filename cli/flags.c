@@ -10,6 +10,12 @@ const struct flag flags[] = {
     {"inventory", 'i', TEXT, AT(inventory), "FILE",
      "the inventory; else $GKUBE_INVENTORY, else ./inventory.yml"},
     {"check", 0, SWITCH, AT(check), NULL, "exit with 3 if anything would change"},
+    {"check", 0, INPUT_FILE, AT(file_to_check), "FILE",
+     "verify this backup and list what it holds, without connecting"},
+    {"encrypt", 0, SWITCH, AT(encrypt), NULL,
+     "ask for a passphrase, unless $GKUBE_BACKUP_PASSPHRASE has one"},
+    {"decrypt", 0, INPUT_FILE, AT(file_to_decrypt), "FILE",
+     "print this backup as a plain tar, without connecting"},
     {"template", 0, SWITCH, AT(template), NULL,
      "print what would be sent to the cloud, and no more"},
     {"count", 0, COUNT, AT(count), "N", "create N more machines in the cloud"},
@@ -74,7 +80,9 @@ const struct flag flags[] = {
 
 bool command_takes(const struct command *command, const struct flag *flag)
 {
-    return str_equal(flag->name, "help") || strlist_has(str_words(command->flags), flag->name);
+    bool is_namesake = flag > flags && str_equal(flag[-1].name, flag->name);
+    const char *word = is_namesake ? str_format("%s=%s", flag->name, flag->value) : flag->name;
+    return str_equal(word, "help") || strlist_has(str_words(command->flags), word);
 }
 
 const struct flag *flag_named(const struct command *command, const char *word)

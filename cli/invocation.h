@@ -12,6 +12,7 @@ struct invocation {
     struct fleet *fleet; /* NULL without a cloud; with one, `cluster` has the machines that exist */
     const struct inputs *inputs;        /* NULL unless they were needed before the run */
     const struct pack *backup, *bundle; /* or NULL */
+    const char *passphrase;             /* of backups, once it is known */
     struct run *run;
     struct board *board;
     struct trace *trace;
@@ -84,6 +85,14 @@ int invocation_end(struct invocation *invocation, json_t *fields, const struct e
 /* secrets.c */
 int invocation_gather_secrets(struct invocation *invocation, const bool *selected,
                               struct error *err);
+enum passphrase_use {
+    IF_ONE_IS_SET,
+    TO_ENCRYPT,
+    TO_DECRYPT
+};
+/* Sets `passphrase` from the environment, or else, if one is needed, from the terminal. */
+int invocation_find_passphrase(struct invocation *invocation, enum passphrase_use use,
+                               struct error *err);
 
 /* inventory_file.c */
 struct inventory_change;
@@ -110,6 +119,12 @@ json_t *machines_json(const struct fleet *fleet);
 const char *save_precaution(struct invocation *invocation, struct error *err);
 /* Fails if the file is there, unless --force. */
 int check_output_is_new(const struct options *options, struct error *err);
+
+/* backup_file.c: opens a backup, which may be encrypted. */
+const struct pack *open_backup(struct invocation *invocation, const char *path, struct error *err);
+/* `gkube backup` with --check or --decrypt. */
+int examine_backup(const struct options *options);
+const char *left_out_text(const json_t *left_out);
 
 /* kubeconfig.c */
 /* Where a kubeconfig of this name may be saved by default. */

@@ -13,7 +13,7 @@ static bool *all_masters(const struct cluster *cluster)
 static int restore(struct invocation *invocation, json_t *fields, struct error *err)
 {
     if (invocation_check_name(invocation, err) ||
-        !(invocation->backup = pack_open(invocation->options->from, "backup", err)) ||
+        !(invocation->backup = open_backup(invocation, invocation->options->from, err)) ||
         restore_check_backup(invocation->cluster, invocation->backup, err) ||
         invocation_observe(invocation, &workflow_restore, all_masters(invocation->cluster), err))
         return -1;

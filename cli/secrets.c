@@ -3,7 +3,10 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/secret.h"
 #include "cli/invocation.h"
+
+#define PASSPHRASE_VARIABLE "GKUBE_BACKUP_PASSPHRASE"
 
 /* NULL at the end of the input or after an interruption, whichever thread the signal reaches. */
 static const char *read_line(void)
@@ -64,6 +67,42 @@ static int ask_sudo_password(struct invocation *invocation, struct error *err)
               has_terminal() ? "got no password" : "needs a terminal to ask on");
     return fail_hint(err, "name the password in `ssh.sudo_password_env` or "
                           "`ssh.sudo_password_file`; leave -K out if sudo wants none");
+}
+
+static const char *ask_passphrase(struct invocation *invocation, bool twice, struct error *err)
+{
+    if (!has_terminal() || invocation->options->json) {
+        error_set(err, ERROR_USAGE, "%s, and gkube cannot ask for the passphrase here",
+                  twice ? "--encrypt was given" : "the backup is encrypted");
+        error_set_hint(err, "export it as " PASSPHRASE_VARIABLE);
+        return NULL;
+    }
+    const char *first = ask_on_terminal("Passphrase of the backup: ", true, invocation);
+    const char *second =
+        twice && !str_empty(first) ? ask_on_terminal("Once more: ", true, invocation) : first;
+    if (!str_empty(first) && str_equal(first, second)) {
+        secret_register(first);
+        return first;
+    }
+    if (interrupt_requested())
+        error_set(err, ERROR_INTERRUPTED, "interrupted");
+    else
+        error_set(err, ERROR_USAGE,
+                  str_empty(first) ? "got no passphrase" : "the passphrases differ");
+    return NULL;
+}
+
+int invocation_find_passphrase(struct invocation *invocation, enum passphrase_use use,
+                               struct error *err)
+{
+    /* An empty one is an error: it is what a CI job gets for a secret that is missing. */
+    struct named_secret named = {"the backup's passphrase", .variable = PASSPHRASE_VARIABLE};
+    if (invocation->passphrase || (use == IF_ONE_IS_SET && !getenv(named.variable)))
+        return 0;
+    invocation->passphrase = getenv(named.variable)
+                                 ? named_secret_read(named, err)
+                                 : ask_passphrase(invocation, use == TO_ENCRYPT, err);
+    return invocation->passphrase ? 0 : -1;
 }
 
 int invocation_gather_secrets(struct invocation *invocation, const bool *selected,

@@ -1,10 +1,10 @@
-/* A backup is a pack of etcd's snapshot, the master's /etc/kubernetes and the inventory. */
+#include "workflows/backup.h"
+
 #include "base/crypto.h"
 #include "base/defaults.h"
 #include "format/template.h"
 #include "steps/steps.h"
 #include "workflows/courier.h"
-#include "workflows/workflows.h"
 
 static json_t *manifest_of(struct run *run)
 {
@@ -18,17 +18,6 @@ static json_t *manifest_of(struct run *run)
                      run->master->host->name, "kubernetes_version", run->target.kubernetes_version,
                      "record", json_parse(str_or(record, "null"), HOST_RECORD, &ignored),
                      "cluster_configuration", json_text(config, "data.ClusterConfiguration"));
-}
-
-static int add_inventory(struct pack_writer *writer, const char *path, struct error *err)
-{
-    size_t length;
-    const char *bytes = file_read(path, &length, err);
-    if (!bytes)
-        return -1;
-    pack_begin(writer, "inventory", (off_t)length);
-    pack_add(writer, bytes, length);
-    return pack_end(writer, err) ? 0 : -1;
 }
 
 static int collect(struct courier *courier, const char *folder, struct pack_writer *writer,
@@ -46,20 +35,23 @@ static int collect(struct courier *courier, const char *folder, struct pack_writ
     for (const char *const *name = LIST_OF(BACKUP_SNAPSHOT, BACKUP_FILES); *name; name++)
         if (courier_fetch(courier, str_format("%s/%s", folder, *name), writer, *name, err))
             return -1;
-    return add_inventory(writer, courier->run->cluster->path, err);
+    return 0;
 }
 
-int backup_take(struct run *run, const char *path, struct error *err)
+json_t *backup_take(struct run *run, const char *path, const char *passphrase, struct error *err)
 {
     struct pack_writer *writer = pack_create(path, err);
     if (!writer)
-        return -1;
+        return NULL;
+    if (passphrase)
+        pack_encrypt(writer, passphrase);
     const char *folder = str_format(STATE_FOLDER "/backup.%s", random_text(8));
     struct courier courier = {run, run->master->login, .step = "backup"};
     int result = collect(&courier, folder, writer, err);
     courier_close(&courier, folder);
-    if (result == 0)
-        return pack_finish(writer, "backup", manifest_of(run), err);
+    json_t *manifest = result ? NULL : manifest_of(run);
+    if (manifest && backup_add_inventory(writer, run->cluster, manifest, err) == 0)
+        return pack_finish(writer, "backup", manifest, err) ? NULL : manifest;
     pack_abandon(writer);
-    return -1;
+    return NULL;
 }

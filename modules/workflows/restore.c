@@ -3,6 +3,14 @@
 #include "base/version.h"
 #include "steps/steps.h"
 
+bool restore_is_possible(const struct pack *backup)
+{
+    return !json_at(backup->manifest, "record.adopted") &&
+           json_text(backup->manifest, "record.cluster_id") &&
+           json_text(backup->manifest, "kubernetes_version") &&
+           pack_part(backup, BACKUP_SNAPSHOT) && pack_part(backup, BACKUP_FILES);
+}
+
 int restore_check_backup(const struct cluster *cluster, const struct pack *backup,
                          struct error *err)
 {
@@ -11,16 +19,14 @@ int restore_check_backup(const struct cluster *cluster, const struct pack *backu
     if (!str_equal(name, cluster->name)) {
         error_set(err, ERROR_USAGE, "%s is a backup of the cluster %s, and the inventory is of %s",
                   path, str_or(name, "?"), cluster->name);
-        return fail_hint(err, "`tar -xf %s inventory` gives the inventory of that time",
-                         shell_quote(path));
+        return fail_hint(err,
+                         "use that cluster's inventory; a backup has it as the member `inventory`");
     }
-    if (json_at(backup->manifest, "record.adopted") ||
-        !json_text(backup->manifest, "record.cluster_id") ||
-        !json_text(backup->manifest, "kubernetes_version") || !pack_part(backup, BACKUP_SNAPSHOT) ||
-        !pack_part(backup, BACKUP_FILES)) {
+    if (!restore_is_possible(backup)) {
         error_set(err, ERROR_UNSUPPORTED, "gkube restores only a cluster that it built");
-        return fail_hint(err, "`tar -xf %s` gives etcd's snapshot and /etc/kubernetes",
-                         shell_quote(path));
+        return fail_hint(
+            err, "`gkube backup --decrypt %s | tar -x` gives etcd's snapshot and /etc/kubernetes",
+            shell_quote(path));
     }
     return 0;
 }

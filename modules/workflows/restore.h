@@ -4,6 +4,7 @@
 #include "engine/run.h"
 #include "format/pack.h"
 
+bool restore_is_possible(const struct pack *backup); /* with the right inventory */
 int restore_check_backup(const struct cluster *cluster, const struct pack *backup,
                          struct error *err);
 /* After the masters have been read. */

@@ -17,8 +17,6 @@ extern const struct workflow workflow_verify, workflow_status, workflow_doctor, 
 
 /* `up` must follow the first of these. */
 extern const struct workflow workflow_restore, workflow_renew_certs;
-/* For a run that has observed. */
-int backup_take(struct run *run, const char *path, struct error *err);
 
 /* A run that has observed with this workflow is handed to upgrade_plugin(). */
 extern const struct workflow workflow_upgrade_plugin;
