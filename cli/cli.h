@@ -18,7 +18,7 @@ struct options {
     struct strlist operands;
     struct strlist words; /* after "--", for a command that runs them */
     const char *inventory, *limit, *log, *junit, *kubeconfig, *output, *name, *version, *confirm;
-    const char *from, *report, *bundle, *trace, *file_to_check, *file_to_decrypt;
+    const char *from, *snapshot, *report, *bundle, *trace, *file_to_check, *file_to_decrypt;
     size_t count, port, masters; /* 0: not given */
     struct strlist labels, skipped_checks, readmitted, collectors;
     size_t parallel, max_unavailable;

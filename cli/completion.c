@@ -5,6 +5,7 @@
 #include "format/template.h"
 #include "inventory/inventory.h"
 #include "workflows/entrances.h"
+#include "workflows/snapshots.h"
 
 static const char *const shells[] = {"bash", "zsh", "fish", NULL};
 
@@ -50,6 +51,8 @@ static struct strlist values_of(const struct flag *flag, const struct command *c
         return effect_names(~0U);
     if (flag->kind == CHECKS)
         return skippable_checks(command);
+    if (str_equal(flag->name, "snapshot"))
+        return list_of(LIST_OF(LATEST_SNAPSHOT));
     bool names_hosts = strlist_has(str_words("limit readmit via"), flag->name);
     return names_hosts ? host_names(words) : (struct strlist){0};
 }

@@ -76,14 +76,14 @@ static const char *what_goes(const struct run *run)
     if (run->target.adopted)
         return what_leaves_an_adopted_cluster(run);
 
-    return str_format("This destroys the cluster %s on %s.\n  It stops %s.\n  It deletes every "
-                      "Kubernetes object, the certificates, and pods' local data.\n%s"
-                      "  It keeps the data in volumes, the container runtime%s.\n",
-                      run->cluster->name, hostlist_fold(hosts), workloads_of(run),
-                      run->options.wishes.purge
-                          ? "  It removes the drivers and toolkits that gkube installed.\n"
-                          : "",
-                      run->options.wishes.purge ? " and its images" : " and the drivers");
+    return str_format(
+        "This destroys the cluster %s on %s.\n  It stops %s.\n  It deletes every "
+        "Kubernetes object, etcd's snapshots, the certificates, and pods' local data.\n%s"
+        "  It keeps the data in volumes, the container runtime%s.\n",
+        run->cluster->name, hostlist_fold(hosts), workloads_of(run),
+        run->options.wishes.purge ? "  It removes the drivers and toolkits that gkube installed.\n"
+                                  : "",
+        run->options.wishes.purge ? " and its images" : " and the drivers");
 }
 
 /* The confirmation covers the drains that it named, but no work outside Kubernetes. */

@@ -40,6 +40,8 @@ const struct flag flags[] = {
      "replace a file that exists; upgrade a driver that cannot be put back"},
     {"from", 0, INPUT_FILE, AT(from), "FILE",
      "the Ansible inventory to convert, or the backup to restore"},
+    {"snapshot", 0, TEXT, AT(snapshot), "NAME",
+     "a master's daily snapshot to restore: its name, or latest"},
     {"name", 0, TEXT, AT(name), "NAME", "the new node's name, if not its address"},
     {"label", 0, LIST, AT(labels), "KEY=VALUE", "a label for the new nodes; may be repeated"},
     {"version", 0, TEXT, AT(version), "VERSION",

@@ -27,6 +27,9 @@ enum detail {
 };
 const char *event_text(const struct event *event, enum detail detail);
 const char *indented(const char *text, const char *prefix);
+json_t *snapshots_json(const struct run *run);
+const char *snapshots_text(const json_t *snapshots);
+
 /* Rows of cells, in aligned columns. */
 const char *table_text(const struct strlist *rows, size_t count);
 

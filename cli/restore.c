@@ -1,5 +1,6 @@
 #include "workflows/restore.h"
 #include "cli/invocation.h"
+#include "workflows/snapshots.h"
 #include "workflows/workflows.h"
 
 static bool *all_masters(const struct cluster *cluster)
@@ -10,11 +11,25 @@ static bool *all_masters(const struct cluster *cluster)
     return selected;
 }
 
+static const struct pack *fetch_snapshot(struct invocation *invocation, struct error *err)
+{
+    if (invocation_observe(invocation, &workflow_snapshots, all_masters(invocation->cluster), err))
+        return NULL;
+    const struct pack *backup = snapshot_fetch(invocation->run, invocation->options->snapshot, err);
+    run_free(invocation->run);
+    invocation->run = NULL;
+    return backup;
+}
+
 static int restore(struct invocation *invocation, json_t *fields, struct error *err)
 {
+    const char *from = invocation->options->from;
     if (invocation_check_name(invocation, err) ||
-        !(invocation->backup = open_backup(invocation, invocation->options->from, err)) ||
-        restore_check_backup(invocation->cluster, invocation->backup, err) ||
+        !(invocation->backup =
+              from ? open_backup(invocation, from, err) : fetch_snapshot(invocation, err)))
+        return -1;
+    json_put(fields, "from", str_printable(invocation->backup->path));
+    if (restore_check_backup(invocation->cluster, invocation->backup, err) ||
         invocation_observe(invocation, &workflow_restore, all_masters(invocation->cluster), err))
         return -1;
     struct run *run = invocation->run;
@@ -44,13 +59,15 @@ static int restore(struct invocation *invocation, json_t *fields, struct error *
 int command_restore(const struct options *options)
 {
     struct error err = {0};
-    if (!options->from) {
-        error_set(&err, ERROR_USAGE, "name the backup, as in `%s`",
-                  options->command->examples[0].line);
+    if (!options->from == !options->snapshot) {
+        error_set(&err, ERROR_USAGE, "name either a backup or a snapshot");
+        error_set_hint(&err, "as in `%s`, or `gkube restore --snapshot " LATEST_SNAPSHOT "`",
+                       options->command->examples[0].line);
         return exit_with(options, &err);
     }
     struct invocation invocation;
-    json_t *fields = json_pack("{s:b, s:n, s:n}", "restored", false, "backup", "kubeconfig");
+    json_t *fields =
+        json_pack("{s:b, s:n, s:n, s:n}", "restored", false, "from", "backup", "kubeconfig");
     if (invocation_load(&invocation, options, &err) || restore(&invocation, fields, &err))
         return invocation_end(&invocation, fields, &err, 0);
 
@@ -59,6 +76,6 @@ int command_restore(const struct options *options)
     if (!options->json)
         printf("\n%s\nRestored the cluster %s from %s.\n",
                summary_table(summary_json(invocation.run)), invocation.cluster->name,
-               options->from);
+               json_text(fields, "from"));
     return invocation_end(&invocation, fields, kubeconfig ? NULL : &err, EXIT_DONE);
 }

@@ -65,6 +65,7 @@ static json_t *status_json(const struct run *run)
     json_set(status, "api_server.answers", json_boolean(run->objects));
     json_set(status, "certificates.days_left", days ? days : json_null());
     json_set(status, "certificates.files", certificate_lifetimes(master));
+    json_set(status, "snapshots", snapshots_json(run));
     if (!facts_in_cluster(master))
         json_set(status, "cluster",
                  json_pack("{s:s, s:n, s:n, s:n, s:b}", "name", run->cluster->name, "id",
@@ -136,6 +137,7 @@ static void print_status(const json_t *status)
     if (json_is_integer(json_at(status, "certificates.days_left")))
         printf("Certificates  the first %s %ld days%s\n", days < 0 ? "expired" : "expires in",
                labs(days), days < 0 ? " ago" : "");
+    fputs(snapshots_text(json_at(status, "snapshots")), stdout);
 }
 
 int command_status(const struct options *options)

@@ -47,6 +47,8 @@ json_t *ailing_pods(struct run *run);
 /* Fails for the patient's first ailing pod in that role. */
 int blame_pod(const struct patient *patient, const char *role, const char *hint, struct error *err);
 
+/* snapshots.c */
+patient_check see_snapshots;
 /* doctor_node.c */
 patient_check see_joined, see_certificates_expired, see_certificates_expiring, see_runtime, see_cri,
     see_cgroup_driver, see_swap, see_kubelet, see_manifests, see_control_plane, see_extender,

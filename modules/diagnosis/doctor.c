@@ -80,6 +80,7 @@ static const struct link {
     {"node-address", see_node_address, PODS, BASICS},
     {"system-pods", see_system_pods, PODS, BASICS},
     {"extender", see_extender, PODS, PLUGIN},
+    {"snapshots", see_snapshots, MEMBERSHIP | BASICS, 0},
 
     {"unfinished", see_unfinished, PODS | CARDS | DRIVER | PLUGIN, PLUGIN},
     {"plugin", see_plugin, GPU_PODS, PLUGIN},

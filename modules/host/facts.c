@@ -291,7 +291,7 @@ bool facts_pending(const struct facts *facts, const char *name)
 
 struct service facts_service(const struct facts *facts, const char *name)
 {
-    const char *unit = str_format("%s.service", name);
+    const char *unit = str_ends(name, ".timer") ? name : str_format("%s.service", name);
     for (size_t i = 0; i < facts->service_count; i++)
         if (str_equal(facts->services[i].name, unit))
             return facts->services[i];

@@ -35,6 +35,7 @@ extern const struct step step_plugin_restore_own, step_plugin_clear, step_plugin
 extern const struct step step_recreate_pods;
 extern const struct step step_inspect_plugin, step_undo_inspect_plugin;
 
+extern const struct step step_snapshots, step_undo_snapshots;
 extern const struct step step_restore_unpack, step_restore_withdraw, step_restore;
 extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal;
 

@@ -101,5 +101,5 @@ const struct step step_forget = {
     .needs = LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
                      "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit",
                      "undo-sharing", "undo-isolation", "undo-api-server", "undo-gpushare",
-                     "undo-api-proxy", "undo-limits", "undo-inotify"),
+                     "undo-api-proxy", "undo-limits", "undo-inotify", "undo-snapshots"),
 };

@@ -1,5 +1,7 @@
 #include "workflows/courier.h"
 
+#include <errno.h>
+
 #include "base/crypto.h"
 #include "format/template.h"
 
@@ -61,21 +63,33 @@ const char *courier_run(struct courier *courier, const char *summary, const char
     return output_of(courier, summary, script, err);
 }
 
-/* Returns how many bytes it had, or -1. */
-static long fetch_piece(struct courier *courier, const char *path, long number,
-                        struct pack_writer *writer, struct error *err)
+/* NULL on a failure. Only the last has fewer than PIECE bytes. */
+static const char *read_piece(struct courier *courier, const char *path, size_t number,
+                              size_t *length, struct error *err)
 {
-    SCRATCH(scratch);
     const char *text = output_of(
         courier, str_format("read %s", path),
         template_script("host/read-piece.sh", json_pack("{s:s, s:i, s:I}", "path", path, "size",
                                                         PIECE, "number", (json_int_t)number)),
         err);
-    size_t length = 0;
-    const char *bytes = text ? base64_decode(text, &length) : NULL;
-    if (bytes)
-        pack_add(writer, bytes, length);
-    return text ? (long)length : -1;
+    *length = 0;
+    const char *bytes = text ? base64_decode(text, length) : NULL;
+    return text && !bytes ? "" : bytes;
+}
+
+int courier_download(struct courier *courier, const char *path, int descriptor, struct error *err)
+{
+    for (size_t number = 0, length = PIECE; length == PIECE; number++) {
+        SCRATCH(scratch);
+        const char *bytes = read_piece(courier, path, number, &length, err);
+        if (!bytes)
+            return -1;
+        if (!write_bytes(descriptor, bytes, length)) {
+            error_set(err, ERROR_LOCAL_FILE, "cannot copy %s: %s", path, strerror(errno));
+            return fail_hint(err, "name a folder with room for it in TMPDIR");
+        }
+    }
+    return 0;
 }
 
 int courier_fetch(struct courier *courier, const char *path, struct pack_writer *writer,
@@ -88,9 +102,13 @@ int courier_fetch(struct courier *courier, const char *path, struct pack_writer 
     if (!expected)
         return -1;
     pack_begin(writer, name, strtoll(str_last_lines(expected, 1), NULL, 10));
-    for (long number = 0, length = PIECE; length == PIECE; number++)
-        if ((length = fetch_piece(courier, path, number, writer, err)) < 0)
+    for (size_t number = 0, length = PIECE; length == PIECE; number++) {
+        SCRATCH(scratch);
+        const char *bytes = read_piece(courier, path, number, &length, err);
+        if (!bytes)
             return -1;
+        pack_add(writer, bytes, length);
+    }
     const char *found = pack_end(writer, err);
     if (found && !str_starts(expected, found))
         return fail(err, ERROR_DOWNLOAD, "%s: %s did not arrive as it is on the host",

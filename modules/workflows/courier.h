@@ -17,6 +17,8 @@ void courier_announce(const struct courier *courier, const char *summary);
 /* The script's output; NULL unless it succeeds. */
 const char *courier_run(struct courier *courier, const char *summary, const char *script,
                         struct error *err);
+/* Streams a file of the host into a temporary one here. The caller checks what arrives. */
+int courier_download(struct courier *courier, const char *path, int descriptor, struct error *err);
 /* Streams a file of the host into a pack. */
 int courier_fetch(struct courier *courier, const char *path, struct pack_writer *writer,
                   const char *name, struct error *err);

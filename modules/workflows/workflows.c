@@ -1,6 +1,7 @@
 #include "workflows/workflows.h"
 
 #include "checks/isolation.h"
+#include "checks/snapshots.h"
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/gpu_use.h"
 #include "steps/addon.h"
@@ -26,7 +27,7 @@ static const struct step *const build[] = {
     &step_extender_guard, &step_extender, &step_scheduler, &step_gpushare_plugin,
     &step_sharing_fit, &step_sharing_host, &step_join, &step_kubelet_settings,
     &step_sharing, &step_gpushare, &step_gpushare_off, &step_inspect_plugin,
-    &step_endpoint, &step_isolation, &step_node, &step_kube_proxy_endpoint,
+    &step_endpoint, &step_isolation, &step_node, &step_kube_proxy_endpoint, &step_snapshots,
     &step_ready, &step_gpus, &step_dns, &step_cuda, &step_isolation_test, &step_uncordon,
     &step_dns_spread,
     &step_load_balancer, &step_dashboard, &step_dcgm_exporter, &step_jupyter_home, &step_jupyter,
@@ -41,7 +42,7 @@ static const struct step *const renew_certs[] = {
 };
 
 #define LEAVE &step_drain, &step_leave_etcd, &step_undo_kubelet, &step_reset, &step_delete_node, \
-    &step_undo_api_proxy, \
+    &step_undo_api_proxy, &step_undo_snapshots, \
     &step_undo_cri_dockerd, &step_undo_firewall, &step_undo_selinux, &step_undo_device_links, \
     &step_undo_proxy, &step_undo_data_dir, &step_undo_registries, \
     &step_undo_sharing, &step_undo_gpushare, &step_undo_limits, &step_undo_inotify, \
@@ -62,9 +63,11 @@ static const struct step *const verify[] = {
 
 static const struct step *const masters_changed[] = {&step_identity, &step_firewall,
                                                      &step_api_proxy};
-static const struct step *const status[] = {&step_certificates, &step_unfinished};
+static const struct step *const status[] = {&step_certificates, &step_unfinished,
+                                            &step_snapshot_age};
 /* It is only ever predicted. */
-static const struct step *const doctor[] = {&step_doctor, &step_certificates, &step_firewall};
+static const struct step *const doctor[] = {&step_doctor, &step_certificates, &step_firewall,
+                                            &step_snapshot_age};
 static const struct step *const gpus[] = {&step_gpu_use};
 
 static bool has_joined(const struct step *step, const struct scene *scene)

@@ -6,6 +6,8 @@ import tarfile
 from harness import HOSTS, INVENTORY, WORK, events, eventually, gpu_pod, scenario
 
 BACKUP = WORK / "lab.backup"
+SNAPSHOTS = "/var/backups/gkube"
+PASSPHRASE = ["GKUBE_BACKUP_PASSPHRASE=correct horse"]
 PKI = "/etc/kubernetes/pki"
 EXPIRE = f"""
 reissue() {{ openssl x509 -in $1 -CA $2.crt -CAkey $2.key -days 0 -out /root/old; }}
@@ -44,25 +46,59 @@ def check_refusals(lab):
     assert lab.disk("m1", "/etc", "/var/lib/gkube") == before
 
 
-def restore_over_live_etcd(lab):
-    """Returns the backup that was taken first."""
+def check_snapshots(lab):
+    """Leaves a new snapshot and six empty files that look like older ones. Returns the new one's name."""
+    assert lab.ssh("m1", "systemctl is-active gkube-snapshot.timer") == "active"
+    eventually(lambda: lab.ssh("m1", f"ls {SNAPSHOTS}/*.backup", status=None), "the first snapshot")
+    old = [f"m1-2020-01-0{day}T000000Z.backup" for day in range(7, 0, -1)]
+    lab.ssh("m1", f"cd {SNAPSHOTS}; flock . rm ./*.backup; touch {' '.join(old)}")
+    assert "m1: STALE" in lab.gkube("status").stdout
+    assert lab.findings() == [("m1", "snapshots")]
+
+    lab.ssh("m1", "systemctl start gkube-snapshot")
+    newest, *older = lab.ssh("m1", f"ls -r {SNAPSHOTS}").split()
+    assert older == old[:6]
+    assert lab.ssh("m1", f"cd {SNAPSHOTS}; stat -c %a . {newest}").split() == ["700", "600"]
+    assert "gkube" not in lab.ssh("m1", "ls /var/lib/etcd")
+    manifest = json.loads(lab.ssh("m1", f"tar -xOf {SNAPSHOTS}/{newest} manifest.json"))
+    settings = lab.get("configmap", "-n", "kube-system", "kubeadm-config")["data"]
+    assert manifest["cluster_configuration"] == settings["ClusterConfiguration"]
+
+    snapshots = events(lab.gkube("status", "--json"))[-1]["snapshots"]
+    assert (snapshots["state"], snapshots["newest"]) == ("ok", newest)
+    assert snapshots["age_seconds"] < 300
+    return newest
+
+
+def restore_over_live_etcd(lab, from_snapshot):
+    """Returns the backup that was taken first, which is encrypted."""
     keep(lab, "before")
+    snapshot = check_snapshots(lab)
     lab.gkube("backup", "-o", str(BACKUP), "--force")
     assert BACKUP.stat().st_mode & 0o777 == 0o600
     with tarfile.open(BACKUP) as archive:
-        assert archive.extractfile("inventory").read() == INVENTORY.read_bytes()
+        for name in ("inventory", f"files/{INVENTORY.name}"):
+            assert archive.extractfile(name).read() == INVENTORY.read_bytes()
         assert json.load(archive.extractfile("manifest.json"))["format"] == 1
     keep(lab, "after")
     check_refusals(lab)
 
-    result = events(lab.gkube("restore", "--from", str(BACKUP), "--confirm", "lab", "--json"))[-1]
+    source = ("--snapshot", "latest") if from_snapshot else ("--from", str(BACKUP))
+    result = events(lab.gkube("restore", *source, "--confirm", "lab", "--json", env=PASSPHRASE))[-1]
     assert names(lab) == ["configmap/before"]
-    return result["backup"]
+    assert result["from"] == (f"m1:{SNAPSHOTS}/{snapshot}" if from_snapshot else str(BACKUP))
+    lab.ssh("m1", f"test -s {SNAPSHOTS}/{snapshot}")
+
+    saved = result["backup"]
+    assert "encrypted" in lab.gkube("backup", "--check", saved, status=2).stderr
+    checked = events(lab.gkube("backup", "--check", saved, "--json", env=PASSPHRASE))[-1]
+    assert (checked["cluster"], checked["encrypted"], checked["restorable"]) == ("lab", True, True)
+    return saved
 
 
 @scenario("default")
-def backup_is_restored_over_a_live_etcd(lab):
-    restore_over_live_etcd(lab)
+def snapshot_is_restored_over_a_live_etcd(lab):
+    restore_over_live_etcd(lab, from_snapshot=True)
     lab.kubectl("delete", "configmap", "before")
     lab.gkube("plan", "--check")
 
@@ -71,10 +107,10 @@ def backup_is_restored_over_a_live_etcd(lab):
 def wiped_master_is_restored_with_its_objects(lab):
     lab.create(gpu_pod("training", node="g1"))
     container = lab.container_of("training")
-    saved = restore_over_live_etcd(lab)
+    saved = restore_over_live_etcd(lab, from_snapshot=False)
     lab.control("wipe", "m1")
     assert "gkube restore" in lab.gkube("up", status=1).stderr
-    lab.gkube("restore", "--from", saved)
+    lab.gkube("restore", "--from", saved, env=PASSPHRASE)
     assert names(lab) == ["configmap/after", "configmap/before"]
     assert lab.container_of("training") == container
     lab.create(gpu_pod("new", node="g2"))

@@ -8,7 +8,8 @@ GONE = """
 ! pgrep -x 'kubelet|etcd|kube-apiserver|kube-proxy|pause' || exit 1
 ! ls /var/lib/etcd/member /etc/kubernetes/pki/* /var/lib/gkube/host.json 2>/dev/null | grep . || exit 1
 ! ls /etc/sysctl.d/*gkube* /etc/cni/net.d/* /sys/class/net/flannel.1 2>/dev/null | grep . || exit 1
-! find /etc/systemd/system -name '*gkube*' | grep -E 'limits|inotify' || exit 1
+! find /etc/systemd/system -name '*gkube*' | grep -E 'limits|inotify|snapshot' || exit 1
+! test -e /var/backups/gkube || exit 1
 ! iptables-save | grep KUBE-
 """
 

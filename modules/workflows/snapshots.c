@@ -1,0 +1,83 @@
+#include "workflows/snapshots.h"
+
+#include <unistd.h>
+
+#include "workflows/courier.h"
+
+static const struct step *const steps[] = {&step_snapshot_age};
+const struct workflow workflow_snapshots = {steps, LENGTH(steps), .purpose = TO_REPORT,
+                                            .skips_pods = true};
+
+/* A host of another cluster has facts, but they are not this one's. */
+struct snapshots snapshots_on(const struct member *master)
+{
+    return snapshots_of(master->host, master->complaint ? NULL : master->facts);
+}
+
+static bool is_named(const char *name, const char *wanted)
+{
+    return str_equal(name, wanted) || str_equal(name, str_format("%s" SNAPSHOT_ENDING, wanted));
+}
+
+static void fail_to_find(const char *wanted, struct strlist all, struct error *err)
+{
+    if (!all.count) {
+        error_set(err, ERROR_CHECK, "no master has a snapshot in " SNAPSHOT_FOLDER);
+        error_set_hint(err, "restore a backup with --from FILE");
+        return;
+    }
+    error_set(err, ERROR_USAGE, "no master has the snapshot \"%s\"", wanted);
+    error_set_detail(err, strlist_join(all, "\n"));
+    error_set_hint(err, "name one of these");
+}
+
+const struct member *snapshot_find(const struct run *run, const char *wanted, const char **name,
+                                   struct error *err)
+{
+    const struct member *holder = NULL;
+    struct strlist all = {0};
+    *name = NULL;
+    EACH_MEMBER(member, run) {
+        if (!member->host->is_master)
+            continue;
+        struct snapshots snapshots = snapshots_on(member);
+        if (snapshots.is_unreadable) {
+            error_set(err, member->complaint ? member->complaint->code : ERROR_CHECK,
+                      "nothing was changed, because the snapshots on %s could not be read",
+                      member->host->name);
+            error_set_hint(err,
+                           "repair it; or take it out of the inventory, and keep it powered off");
+            return NULL;
+        }
+        STRLIST_EACH(own, snapshots.names) {
+            strlist_add(&all, own);
+            bool is_latest = str_equal(wanted, LATEST_SNAPSHOT) && own == snapshots.newest &&
+                             (!*name || strcmp(snapshot_stamp(own), snapshot_stamp(*name)) > 0);
+            if (is_latest || is_named(own, wanted)) {
+                holder = member;
+                *name = own;
+            }
+        }
+    }
+    if (!holder)
+        fail_to_find(wanted, all, err);
+    return holder;
+}
+
+const struct pack *snapshot_fetch(struct run *run, const char *wanted, struct error *err)
+{
+    const char *name;
+    const struct member *holder = snapshot_find(run, wanted, &name, err);
+    int descriptor = holder ? file_unnamed(err) : -1;
+    if (descriptor < 0)
+        return NULL;
+    const char *path = str_format(SNAPSHOT_FOLDER "/%s", name);
+    struct courier courier = {run, holder->login, .step = "restore"};
+    courier_announce(&courier, str_format("fetch the snapshot %s", name));
+    bool failed = courier_open(&courier, err) || courier_download(&courier, path, descriptor, err);
+    courier_close(&courier, NULL);
+    if (!failed)
+        return pack_read(descriptor, str_format("%s:%s", holder->host->name, path), "backup", err);
+    close(descriptor);
+    return NULL;
+}
