@@ -8,6 +8,7 @@
 
 #include "base/defaults.h"
 #include "base/file.h"
+#include "engine/chain.h"
 #include "engine/history.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
@@ -364,10 +365,12 @@ int invocation_observe(struct invocation *invocation, const struct workflow *wor
 int invocation_next_run(struct invocation *invocation, const struct workflow *workflow,
                         struct error *err)
 {
+    const struct run *previous = invocation->run;
     run_free(invocation->run);
     invocation->run = NULL;
     if (invocation_observe(invocation, workflow, NULL, err))
         return -1;
+    chain_continue(invocation->run, previous);
     invocation_execute(invocation);
     return invocation_verdict(invocation, err);
 }
@@ -482,6 +485,7 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
 
 static void report_chain(const struct invocation *invocation, json_t *fields)
 {
+    chain_span(invocation->run, invocation->began, clock_now());
     const char *text = chain_text(invocation->run);
     json_set(fields, "slowest_chain", chain_json(invocation->run));
     invocation_log(invocation, text);

@@ -11,6 +11,7 @@
 
 #include "base/crypto.h"
 #include "base/parallel.h"
+#include "engine/chain.h"
 #include "engine/internal.h"
 #include "format/template.h"
 
@@ -181,8 +182,11 @@ int lease_acquire(struct run *run, struct error *err)
                             .needed = masters / 2 + 1};
     for (size_t i = 0; i < masters; i++)
         lease->grants[i] = (struct grant){lease, &run->members[i], .valid_until = 0};
+    millis asked = clock_now();
     if (ask_patiently(lease, err))
         return -1;
+    if (run->options.lock_timeout)
+        chain_add(run, "lock", asked);
     for (struct grant *grant = lease->grants; grant < lease->grants + masters; grant++) {
         granted += grant->valid_until != 0;
         if (!grant->valid_until)

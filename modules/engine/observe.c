@@ -4,6 +4,7 @@
 #include "engine/access.h"
 #include "engine/adoption.h"
 #include "engine/bundle.h"
+#include "engine/chain.h"
 #include "engine/inputs.h"
 #include "engine/internal.h"
 #include "format/hostlist.h"
@@ -404,7 +405,6 @@ int run_observe(struct run *run, struct error *err)
     report_maintenance(run);
     gather_claims(run);
     make_inquiries(run);
-    APPEND(run->chain, run->chain_length) =
-        (struct chain_link){NULL, "connect", clock_now() - began};
+    chain_add(run, "connect", began);
     return 0;
 }

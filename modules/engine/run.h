@@ -40,16 +40,16 @@ struct task {
     bool leaves_work; /* for a later workflow: see plan_later() */
     enum outcome outcome;
     struct error *error; /* why it failed or is busy */
-    millis duration;
+    millis began, duration;
     unsigned edits; /* of the host, up to the last one by this task or by one that it needs */
     size_t ended;   /* its place in the order in which the tasks did */
 };
 
-/* A step that the run's end had to wait for. */
+/* Something that the run's end had to wait for. */
 struct chain_link {
-    const struct host *host; /* NULL for the first look at all hosts */
+    const struct host *host; /* NULL for the run as a whole */
     const char *step;
-    millis duration;
+    millis duration, began;
 };
 
 /* These are in JSON output. */

@@ -99,6 +99,7 @@ static void *work(void *context)
     pthread_mutex_lock(&run->lock);
     job->task->outcome = outcome;
     job->task->error = kept;
+    job->task->began = began;
     job->task->duration = clock_now() - began;
     job->member->running--;
     job->member->working--;

@@ -9,6 +9,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char order[64];
 static const char *failing, *chain;
+static size_t parallel = 9;
 
 /* Only an execution has `changed` hosts. Earlier hosts take longer, so none is first by luck. */
 static int record(const struct scene *scene, char step, struct error *err)
@@ -46,7 +47,8 @@ static const char *order_of(struct step first, struct step second, const char *f
     second.name = "second", second.decide = decide_second, second.applies = on_the_master;
     struct workflow workflow = {(const struct step *const[]){&first, &second}, 2,
                                 .purpose = TO_OPERATE};
-    struct run_options options = {.parallel = 9, .deadline = NEVER, .on_event = ignore_event};
+    struct run_options options = {
+        .parallel = parallel, .deadline = NEVER, .on_event = ignore_event};
     struct run *run = run_new(inventory_parse("{masters: [a, b, c], nodes: [d]}", "i.yml", &err),
                               &workflow, &options);
     run->target.master_name = "a";
@@ -130,6 +132,14 @@ TEST(a_script_such_as_the_leases_runs_while_output_is_blocked)
     run_free(run);
 }
 
+TEST(the_slowest_chain_leads_through_hosts_that_had_their_turn_before)
+{
+    parallel = 1;
+    order_of((struct step){0}, (struct step){.follows = "first"}, NULL);
+    parallel = 9;
+    assert_string_equal(chain, "a:first b:first c:first d:first a:second");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_step_follows_another_on_every_host_however_that_ends),
         cmocka_unit_test(steps_that_wait_for_each_other_fail),
         cmocka_unit_test(a_script_such_as_the_leases_runs_while_output_is_blocked),
+        cmocka_unit_test(the_slowest_chain_leads_through_hosts_that_had_their_turn_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
