@@ -3,6 +3,7 @@
 #include "inventory/edit.h"
 #include "inventory/inventory.h"
 #include "inventory/names.h"
+#include "workflows/firewalls.h"
 #include "workflows/workflows.h"
 
 static json_t *parse_labels(struct strlist pairs, struct error *err)
@@ -191,6 +192,8 @@ int command_add_node(const struct options *options)
     bool master_took_workloads = invocation.cluster->hosts[0].is_node;
     if (invocation.fleet ? grow_in_cloud(&invocation, &additions, &err)
                          : grow_by_address(&invocation, &additions, fields, &err))
+        return invocation_end(&invocation, fields, &err, 0);
+    if (firewalls_open(invocation.run, &err))
         return invocation_end(&invocation, fields, &err, 0);
     invocation_execute(&invocation);
 

@@ -52,7 +52,7 @@ patient_check see_snapshots;
 /* doctor_node.c */
 patient_check see_joined, see_certificates_expired, see_certificates_expiring, see_runtime, see_cri,
     see_cgroup_driver, see_swap, see_kubelet, see_manifests, see_control_plane, see_extender,
-    see_bridge, see_node, see_node_address, see_firewall, see_system_pods;
+    see_bridge, see_node, see_node_address, see_firewall, see_open_firewall, see_system_pods;
 /* doctor_gpu.c */
 patient_check see_cards, see_nouveau, see_secure_boot, see_module, see_mismatch, see_nvidia_smi,
     see_lost_card, see_xid, see_fabric_manager, see_mig, see_next_kernel, see_toolkit,

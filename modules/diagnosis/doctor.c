@@ -76,6 +76,7 @@ static const struct link {
     {"control-plane", see_control_plane, MEMBERSHIP | BASICS, BASICS},
     {"bridge", see_bridge, MEMBERSHIP | BASICS, BASICS},
     {"firewall", see_firewall, MEMBERSHIP | BASICS, BASICS},
+    {"firewall", see_open_firewall, MEMBERSHIP, 0},
     {"node", see_node, PODS, BASICS},
     {"node-address", see_node_address, PODS, BASICS},
     {"system-pods", see_system_pods, PODS, BASICS},

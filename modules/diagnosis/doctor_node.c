@@ -198,10 +198,19 @@ int see_node_address(const struct patient *patient, struct error *err)
 
 int see_firewall(const struct patient *patient, struct error *err)
 {
-    if (!patient->lacks_firewall_rules)
+    /* Narrower rules are then lacking too, but no traffic is dropped for that. */
+    if (!patient->lacks_firewall_rules || firewall_is_too_open(patient->scene))
         return 0;
     return found(err, NULL, "`gkube plan` lists them, and `gkube up` adds them",
                  "the firewall lacks rules that the cluster's traffic needs");
+}
+
+int see_open_firewall(const struct patient *patient, struct error *err)
+{
+    if (!firewall_is_too_open(patient->scene))
+        return 0;
+    return found(err, NULL, "`gkube plan` lists the rules, and `gkube up` narrows them",
+                 "the firewall opens the kubelet and the pod network beyond the hosts' subnets");
 }
 
 int see_system_pods(const struct patient *patient, struct error *err)

@@ -7,6 +7,7 @@
 #include "engine/chain.h"
 #include "engine/inputs.h"
 #include "engine/internal.h"
+#include "engine/peers.h"
 #include "format/hostlist.h"
 
 /* A node that the inventory no longer has is looked for where the API last saw it. */
@@ -404,6 +405,8 @@ int run_observe(struct run *run, struct error *err)
     report_strays(run);
     report_maintenance(run);
     gather_claims(run);
+    if (peers_resolve(run, err))
+        return -1;
     make_inquiries(run);
     chain_add(run, "connect", began);
     return 0;

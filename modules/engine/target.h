@@ -44,6 +44,25 @@ struct inputs {
     const char *jupyter_password; /* NULL unless the inventory names one */
 };
 
+/* A host or Node, as the others' firewalls must know it. */
+struct peer {
+    const char *name, *address;
+    const char *subnet; /* NULL unless the host was read */
+    const char *default_address;
+    bool is_master;
+    /* What gkube's rules on it admit, as its Node says; NULL where it has none. */
+    const char *admits;
+    bool is_selected;
+    bool is_in_service; /* in the inventory, Ready, and not in maintenance */
+};
+
+/* See peers.h. */
+struct peers {
+    struct peer *items;
+    size_t count;
+    bool is_complete; /* every Node and every master is known */
+};
+
 struct target {
     const char *id, *name;
     const char *kubernetes_version; /* with its patch number */
@@ -60,6 +79,7 @@ struct target {
     long master_clock_offset;
     const char *encryption; /* the text of the masters' ENCRYPTION_CONFIG; NULL if they have none */
     struct inputs inputs;
+    struct peers peers;
     json_t *claims; /* the hosts that were read, by their machine ids and by their addresses */
     const struct adoption *adopted; /* NULL for a cluster that gkube built */
 };

@@ -1,14 +1,15 @@
 /* Opens what the cluster needs in firewalld or ufw, which stay on. */
-#include <arpa/inet.h>
-
+#include "host/firewall.h"
+#include "engine/peers.h"
 #include "inventory/names.h"
 #include "steps/steps.h"
 
 #define RECORD STATE_FOLDER "/firewall"
 #define ZONES "/etc/firewalld/zones/"
-#define UFW_SETTINGS "/etc/ufw/ufw.conf"
-#define UFW_RULES "/etc/ufw/user.rules"
 #define ANYWHERE "0.0.0.0/0"
+#define PEER_PORTS "10250/tcp 8472/udp 7946/tcp 7946/udp"
+/* gkube 0.1.0 admitted the whole of the one that a host is in. */
+#define PRIVATE_RANGES "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10"
 
 /*
  * A rule is a line "TOOL WHAT SOURCE", as firewall.sh and the record have it. WHAT is
@@ -19,48 +20,73 @@ static const char *rule_of(const char *tool, const char *what, const char *sourc
     return str_format("%s %s %s", tool, what, source);
 }
 
-/* The network that `cidr`, such as 192.0.2.7/24, lies in, if it holds `address`; else NULL. */
-static const char *network_holding(const char *cidr, const char *address)
+static struct strlist recorded_rules(const struct scene *scene)
+{
+    return str_lines(str_or(facts_text(scene->facts, RECORD), ""));
+}
+
+/* NULL unless the rule is one for the other nodes. */
+static const char *peer_source_of(const char *rule)
+{
+    struct strlist words = str_words(rule);
+    return words.count == 3 && strlist_has(str_words(PEER_PORTS), words.items[1]) ? words.items[2]
+                                                                                  : NULL;
+}
+
+static bool is_private_range(const char *source)
+{
+    return strlist_has(str_words(PRIVATE_RANGES), source);
+}
+
+static bool is_still_needed(const struct peers *peers, const char *source)
 {
     struct subnet subnet;
-    if (!subnet_or_address_parse(cidr, &subnet) || !subnet_holds(subnet, address))
-        return NULL;
-    uint32_t network = htonl(subnet.address & subnet.mask);
-    char text[INET_ADDRSTRLEN];
-    inet_ntop(AF_INET, &network, text, sizeof(text));
-    return subnet.prefix == 32 ? str_copy(text) : str_format("%s/%ld", text, subnet.prefix);
+    if (!subnet_or_address_parse(source, &subnet))
+        return false;
+    bool is_range = is_private_range(source);
+    for (const struct peer *peer = peers->items; peer < peers->items + peers->count; peer++)
+        if (is_range ? str_equal(peer->subnet, source)
+                     : subnet_holds(subnet, peer->address) ||
+                           (peer->is_master && subnet_holds(subnet, peer->default_address)))
+            return true;
+    return !peers->is_complete;
 }
 
-/* A range, because `add-node` does not visit the other workers, and clouds span many subnets. */
-static const char *neighbourhood(const struct scene *scene)
+static void add_source(struct strlist *sources, const char *source)
 {
-    struct strlist ranges = str_words("10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10");
-    STRLIST_EACH(network, scene->facts->networks)
-        strlist_add(&ranges, network);
-    STRLIST_EACH(range, ranges)
-        if (network_holding(range, scene->address))
-            return network_holding(range, scene->address);
-    return scene->address;
+    struct subnet wanted, known;
+    if (!subnet_or_address_parse(source, &wanted))
+        return;
+    STRLIST_EACH(other, *sources)
+        if (subnet_or_address_parse(other, &known) && known.prefix <= wanted.prefix &&
+            subnets_overlap(known, wanted))
+            return;
+    strlist_add(sources, source);
 }
 
-static struct strlist peers(const struct scene *scene)
+/*
+ * What is admitted stays while a host is there, so that runs which read different hosts agree. A
+ * host that was not read is known only by its address.
+ */
+static struct strlist peer_sources(const struct scene *scene)
 {
-    const struct cluster *cluster = scene->cluster;
-    const char *near = neighbourhood(scene);
-    struct strlist sources = list_of(LIST_OF(near));
-    json_t *far = json_object();
-    for (size_t i = 0; i <= cluster->host_count; i++) {
-        const struct host *host = i < cluster->host_count ? &cluster->hosts[i] : NULL;
-        const char *address = host ? str_or(host->internal_address, host->address)
-                                   : target_first_master(scene->target);
-        uint32_t number;
-        if (host != scene->host && address && ipv4_parse(address, &number) &&
-            !network_holding(near, address))
-            json_object_set(far, address, json_true());
+    const struct peers *peers = &scene->target->peers;
+    const char *own = subnet_around(scene->facts, scene->address);
+    struct strlist sources = {0}, recorded = recorded_rules(scene);
+    STRLIST_EACH(rule, recorded) {
+        const char *source = peer_source_of(rule);
+        if (source && !strlist_has(sources, source) &&
+            (str_equal(source, own) || is_still_needed(peers, source)))
+            strlist_add(&sources, source);
     }
-    struct strlist addresses = json_keys(far);
-    STRLIST_EACH(address, addresses)
-        strlist_add(&sources, address);
+    add_source(&sources, own);
+    for (const struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+        if (peer->is_master || !sources_hold(sources, peer->address))
+            add_source(&sources, str_or(peer->subnet, peer->address));
+        /* Its API server may call a kubelet in another subnet from there. */
+        if (peer->is_master && !sources_hold(list_of(LIST_OF(own)), peer->address))
+            add_source(&sources, peer->default_address);
+    }
     return sources;
 }
 
@@ -72,7 +98,8 @@ static bool may_use_flannel(const struct scene *scene)
 }
 
 /* NodePorts need no rule: they are forwarded, not received. */
-static void add_rules(const struct scene *scene, const char *tool, struct strlist *rules)
+static void add_rules(const struct scene *scene, const char *tool, struct strlist sources,
+                      struct strlist *rules)
 {
     if (scene->host->is_master)
         strlist_add(rules, rule_of(tool, str_format("%d/tcp", API_PORT), ANYWHERE));
@@ -84,7 +111,6 @@ static void add_rules(const struct scene *scene, const char *tool, struct strlis
         strlist_add(rules, rule_of(tool, "2379/tcp", address));
         strlist_add(rules, rule_of(tool, "2380/tcp", address));
     }
-    struct strlist sources = peers(scene);
     STRLIST_EACH(source, sources) {
         strlist_add(rules, rule_of(tool, "10250/tcp", source));
         if (may_use_flannel(scene))
@@ -140,7 +166,8 @@ static bool is_in_force(const struct facts *facts, const char *rule)
     return false;
 }
 
-static void plan_rules(struct plan *plan, const char *verb, struct strlist rules)
+static void plan_rules(struct plan *plan, const char *verb, struct strlist rules,
+                       struct strlist kept)
 {
     struct strlist shown = {0};
     STRLIST_EACH(rule, rules) {
@@ -153,45 +180,113 @@ static void plan_rules(struct plan *plan, const char *verb, struct strlist rules
     const char *summary = str_format("%s in %s: %s", verb, str_words(rules.items[0]).items[0],
                                      strlist_summary(shown, 5));
     plan_script(plan, summary, "steps/firewall.sh",
-                json_pack("{s:s, s:o, s:s?, s:s}", "verb", verb, "rules", json_from_strlist(rules),
-                          "address", plan->scene->address, "record", RECORD))
+                json_pack("{s:s, s:o, s:o, s:s?, s:s}", "verb", verb, "rules",
+                          json_from_strlist(rules), "kept", json_from_strlist(kept), "address",
+                          plan->scene->address, "record", RECORD))
         ->hint = "mend what the firewall's own command names above";
 }
 
-static struct strlist active_tools(const struct facts *facts)
+/* A new node that the others shut out would take pods that reach nothing on them. */
+static int check_others_admit(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    struct strlist tools = {0};
-    if (facts_service(facts, "firewalld").active)
-        strlist_add(&tools, "firewalld");
-    if (facts_text(facts, UFW_RULES) &&
-        strlist_has(str_words(facts_text(facts, UFW_SETTINGS)), "ENABLED=yes"))
-        strlist_add(&tools, "ufw");
-    return tools;
+    const struct peers *peers = &scene->target->peers;
+    struct strlist left_out = {0}, absent = {0};
+    for (const struct peer *peer = peers->items; peer < peers->items + peers->count; peer++)
+        if (!peer->is_selected && peer_shuts_out(peer, scene->address))
+            strlist_add(peer->is_in_service ? &left_out : &absent, peer->name);
+    if (absent.count)
+        plan_note(plan,
+                  "the firewall of %s does not admit %s; run `gkube up` once that is in service "
+                  "and in the inventory",
+                  strlist_summary(absent, 5), scene->address);
+    /* `add-node` opens them itself. */
+    if (!left_out.count || scene->purpose == TO_GROW)
+        return 0;
+    error_set(err, ERROR_CHECK, "the firewall of %s does not admit %s, and is left out of this run",
+              strlist_summary(left_out, 5), scene->address);
+    return fail_hint(err, "run `gkube up` without `--limit`");
 }
 
-/* No rule is revoked here: a node that has left the inventory may still be in the cluster. */
+static struct strlist surplus_rules(const struct scene *scene, struct strlist tools,
+                                    struct strlist sources)
+{
+    struct strlist surplus = {0}, recorded = recorded_rules(scene);
+    STRLIST_EACH(rule, recorded)
+        if (peer_source_of(rule) && !strlist_has(sources, peer_source_of(rule)) &&
+            strlist_has(tools, str_words(rule).items[0]))
+            strlist_add(&surplus, rule);
+    return surplus;
+}
+
+/* The new rules come first, so that no node is shut out in between. */
 static int decide_firewall(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    (void)err;
-    struct strlist tools = active_tools(scene->facts);
-    struct strlist wanted = {0}, missing = {0};
+    if (!facts_joined(scene->facts) && scene->purpose != TO_REPORT &&
+        check_others_admit(scene, plan, err))
+        return -1;
+    struct strlist tools = active_firewalls(scene->facts);
+    if (!tools.count)
+        return 0;
+
+    struct strlist sources = peer_sources(scene), wanted = {0}, missing = {0};
     STRLIST_EACH(tool, tools)
-        add_rules(scene, tool, &wanted);
+        add_rules(scene, tool, sources, &wanted);
     STRLIST_EACH(rule, wanted)
         if (!is_in_force(scene->facts, rule))
             strlist_add(&missing, rule);
-    plan_rules(plan, "allow", missing);
+    plan_rules(plan, "allow", missing, (struct strlist){0});
+    plan_rules(plan, "revoke", surplus_rules(scene, tools, sources), wanted);
 
     if (missing.count && (!may_use_flannel(scene) || scene->target->adopted))
         plan_note(plan, "%s is on: open the ports of your own pod network yourself",
                   tools.items[0]);
+    STRLIST_EACH(source, sources)
+        if (is_private_range(source) && !scene->target->peers.is_complete &&
+            !str_equal(source, subnet_around(scene->facts, scene->address)))
+            plan_note(plan, "%s admits all of %s until `gkube up` can read every master and Node",
+                      tools.items[0], source);
     return 0;
+}
+
+bool firewall_is_too_open(const struct scene *scene)
+{
+    struct strlist tools = active_firewalls(scene->facts);
+    return tools.count && surplus_rules(scene, tools, peer_sources(scene)).count;
 }
 
 static int undo_firewall(const struct scene *scene, struct plan *plan, struct error *err)
 {
     (void)err;
-    plan_rules(plan, "revoke", str_lines(str_or(facts_text(scene->facts, RECORD), "")));
+    plan_rules(plan, "revoke", recorded_rules(scene), (struct strlist){0});
+    return 0;
+}
+
+static bool has_firewall_to_tell_of(const struct scene *scene)
+{
+    return active_firewalls(scene->facts).count ||
+           api_annotation(scene->node.node, FIREWALL_ANNOTATION);
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Tells a run that does not read this host whether a new node would get through. */
+static int decide_annotation(const struct scene *scene, struct plan *plan, struct error *err)
+{
+    (void)err;
+    const char *summary = "note on the Node whom its firewall admits";
+    if (!scene->node.node)
+        return scene->ahead ? plan_defer(plan, summary) : 0;
+    struct strlist sources =
+        active_firewalls(scene->facts).count ? peer_sources(scene) : (struct strlist){0};
+    if (sources.count)
+        qsort(sources.items, sources.count, sizeof(*sources.items), by_text);
+    const char *admits = str_or(strlist_join(sources, " "), NULL);
+    if (!str_equal(api_annotation(scene->node.node, FIREWALL_ANNOTATION), admits))
+        plan_patch(plan, summary, node_path(node_name(scene->host)),
+                   annotation_patch(FIREWALL_ANNOTATION, admits));
     return 0;
 }
 
@@ -201,6 +296,16 @@ const struct step step_firewall = {
     .needs = LIST_OF("tools"),
     .files = LIST_OF(RECORD, ZONES "*.xml", UFW_SETTINGS, UFW_RULES),
     .services = LIST_OF("firewalld.service"),
+};
+
+const struct step step_firewall_annotation = {
+    .name = "firewall-annotation",
+    .applies = has_firewall_to_tell_of,
+    .decide = decide_annotation,
+    .needs = LIST_OF("firewall", "node"),
+    .files = LIST_OF(RECORD, UFW_SETTINGS, UFW_RULES),
+    .services = LIST_OF("firewalld.service"),
+    .reads_node = true,
 };
 
 const struct step step_undo_firewall = {

@@ -22,6 +22,7 @@ extern const struct step step_cluster, step_network, step_plugin, step_node;
 extern const struct step step_toolkit, step_isolation, step_undo_isolation;
 extern const struct step step_readmit, step_removed_nodes, step_host_record;
 extern const struct step step_maintenance, step_cordon, step_uncordon, step_uncordon_verified;
+extern const struct step step_firewall_annotation;
 
 extern const struct step step_drain, step_reset, step_forget, step_purge, step_delete_node;
 extern const struct step step_undo_system, step_undo_containerd, step_undo_docker,
@@ -84,6 +85,8 @@ bool uses_containerd(const struct scene *scene);
 /* Raises the limits that a runtime's containers inherit, and gives the effects that this adds to
  * its restart. The step must read LIMITS_DROP_IN(service), and have the probe RUNTIME_UNITS. */
 unsigned plan_limits(struct plan *plan, const char *service);
+/* Whether gkube's rules admit addresses where no host is. It needs what step_firewall reads. */
+bool firewall_is_too_open(const struct scene *scene);
 /* The kernel modules among `names` that are not loaded get loaded. */
 struct action *plan_modules(struct plan *plan, struct strlist names);
 

@@ -27,7 +27,7 @@ static const struct step *const build[] = {
     &step_extender_guard, &step_extender, &step_scheduler, &step_gpushare_plugin,
     &step_sharing_fit, &step_sharing_host, &step_join, &step_kubelet_settings,
     &step_sharing, &step_gpushare, &step_gpushare_off, &step_inspect_plugin,
-    &step_endpoint, &step_isolation, &step_node, &step_kube_proxy_endpoint, &step_snapshots,
+    &step_endpoint, &step_isolation, &step_node, &step_firewall_annotation, &step_kube_proxy_endpoint, &step_snapshots,
     &step_ready, &step_gpus, &step_dns, &step_cuda, &step_isolation_test, &step_uncordon,
     &step_dns_spread,
     &step_load_balancer, &step_dashboard, &step_dcgm_exporter, &step_jupyter_home, &step_jupyter,
@@ -62,7 +62,7 @@ static const struct step *const verify[] = {
 /* clang-format on */
 
 static const struct step *const masters_changed[] = {&step_identity, &step_firewall,
-                                                     &step_api_proxy};
+                                                     &step_firewall_annotation, &step_api_proxy};
 static const struct step *const status[] = {&step_certificates, &step_unfinished,
                                             &step_snapshot_age};
 /* It is only ever predicted. */

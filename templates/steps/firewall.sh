@@ -1,5 +1,5 @@
 # Allows or revokes rules, each a line "TOOL WHAT SOURCE", and keeps a record of those in force.
-: "${verb:?}" "${rules:?}" "${address?}" "${record:?}"
+: "${verb:?}" "${rules:?}" "${kept?}" "${address?}" "${record:?}"
 
 # Packets from other nodes meet the zone of the node's interface, or one that claims their source.
 peer_zones() {
@@ -51,6 +51,20 @@ change_ufw() {
     ufw "$@"
 }
 
+# ufw empties its chain of rules and fills it again whenever it deletes one, which would drop pods'
+# packets. For that time, the rules that stay are also in the chain that comes next.
+stand_in_for_ufw() {
+    printf '%s\n' "$kept" | while read -r tool what source; do
+        [ "$tool" = ufw ] || continue
+        case $what in
+        */*) iptables -w "$1" ufw-after-input -s "$source" -p "${what#*/}" --dport "${what%/*}" -j ACCEPT ;;
+        *) iptables -w "$1" "ufw-after-$what" -s "$source" -j ACCEPT ;;
+        esac
+    done
+}
+
+trap 'stand_in_for_ufw -D' EXIT
+stand_in_for_ufw -I
 touch "$record"
 printf '%s\n' "$rules" | while read -r tool what source; do
     rule="$tool $what $source"

@@ -100,6 +100,29 @@ def check_second_up(lab):
     lab.gkube("plan", "--check")
 
 
+def check_range_is_narrowed(lab, addresses):
+    """gkube 0.1.0 admitted a whole private range."""
+    before = firewall_rules(lab)
+    rule = 'rule family="ipv4" source address="10.0.0.0/8" port port="8472" protocol="udp" accept'
+    lab.ssh("g1", f"for when in '' --permanent; do firewall-cmd $when --add-rich-rule='{rule}'; done")
+    lab.ssh("g2", "ufw allow from 10.0.0.0/8 to any port 8472 proto udp comment gkube")
+    for host, tool in (("g1", "firewalld"), ("g2", "ufw")):
+        lab.ssh(host, f"echo {tool} 8472/udp 10.0.0.0/8 >>/var/lib/gkube/firewall")
+    assert "beyond the hosts' subnets" in lab.gkube("doctor", status=1).stdout
+    lab.gkube("up")
+    assert firewall_rules(lab) == before
+    assert "ACCEPT" not in lab.ssh("g2", "iptables -S ufw-after-input")
+    check_pods(lab, addresses)
+
+
+def check_add_node_opens_firewalls(lab):
+    """The lab has one subnet, so g1's Node is made to say that it admits no other host."""
+    lab.gkube("remove-node", "g2", "--yes", "--no-write", "--allow", "delete-data")
+    lab.kubectl("annotate", "--overwrite", "node", "g1", "gkube/firewall=192.0.2.21")
+    lab.gkube("add-node", "g2")
+    assert lab.get("node", "g1")["metadata"]["annotations"]["gkube/firewall"] == "192.0.2.0/24"
+
+
 def check_purged(lab):
     assert lab.ssh("g2", "dpkg -l | grep -iE '^.i.*(nvidia|cuda|nvlsm)' || true") == ""
     for host in ("g1", "g3"):
@@ -134,6 +157,8 @@ def rocky_and_debian_share_a_cluster_behind_firewalls(lab):
         lab.ssh(host, "firewall-cmd --reload")
     lab.ssh("g2", "ufw reload")
     check_pods(lab, addresses)
+    check_range_is_narrowed(lab, addresses)
+    check_add_node_opens_firewalls(lab)
 
     lab.gkube("down", "--confirm", "lab", "--purge")
     assert firewall_rules(lab) == original_rules

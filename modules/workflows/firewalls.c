@@ -1,0 +1,64 @@
+#include "workflows/firewalls.h"
+
+#include "engine/peers.h"
+#include "steps/steps.h"
+
+static const struct step *const steps[] = {&step_firewall, &step_firewall_annotation};
+static const struct workflow opening = {steps, LENGTH(steps), .skips_pods = true};
+
+static bool shuts_out_a_new_node(const struct run *run, const struct peer *peer)
+{
+    EACH_MEMBER(member, run)
+        if (member->selected && !member->stopped && peer_shuts_out(peer, member->address))
+            return true;
+    return false;
+}
+
+bool *firewalls_in_the_way(const struct run *run)
+{
+    const struct peers *peers = &run->target.peers;
+    bool *closed = NULL;
+    for (const struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+        if (peer->is_selected || !peer->is_in_service || !shuts_out_a_new_node(run, peer))
+            continue;
+        closed = closed ? closed : NEW_ARRAY(bool, run->cluster->host_count);
+        closed[cluster_host(run->cluster, peer->name) - run->cluster->hosts] = true;
+    }
+    return closed;
+}
+
+static int open_selected(struct run *visit, struct peers peers, struct error *err)
+{
+    if (run_observe(visit, err))
+        return -1;
+    /* Only the other run has read the new nodes' subnets. */
+    visit->target.peers = peers;
+    run_predict(visit);
+    run_execute(visit);
+
+    EACH_MEMBER(member, visit) {
+        if (!member->selected || member_outcome(member, visit) <= OUTCOME_CHANGED)
+            continue;
+        if (deadline_check(visit->options.deadline, "the firewalls to be opened", err))
+            return -1;
+        error_set(err, member->error ? member->error->code : ERROR_CHECK,
+                  "no node was added, because the firewall of %s could not be opened to it",
+                  member->host->name);
+        return fail_hint(err, "fix what the error above names, or set `maintenance: true` on that "
+                              "host, and run the command again");
+    }
+    return 0;
+}
+
+int firewalls_open(struct run *run, struct error *err)
+{
+    struct run_options options = run->options;
+    options.selected = firewalls_in_the_way(run);
+    options.inputs = &run->target.inputs;
+    if (!options.selected)
+        return 0;
+    struct run *visit = run_new(run->cluster, &opening, &options);
+    int result = open_selected(visit, run->target.peers, err);
+    run_free(visit);
+    return result;
+}
