@@ -105,7 +105,7 @@ struct plan {
     size_t count;
     struct strlist notes; /* warnings for the operator */
     json_t *differences;  /* see plan_difference() */
-    struct strlist removed_packages;
+    struct strlist removed_packages, released_packages;
     struct strlist missing; /* from the bundle */
     struct error *problems; /* beside the one that the step fails with */
     size_t problem_count;
@@ -186,7 +186,10 @@ struct action *plan_download_packages(struct plan *plan, struct strlist packages
 /* Makes dnf take a module's packages from one stream. The step must read STREAM_FILE(module). */
 #define STREAM_FILE(module) "/etc/dnf/modules.d/" module ".module"
 struct action *plan_stream(struct plan *plan, const char *module, const char *stream);
+/* Holds those that are not held, and adds them to HELD_RECORD. */
 struct action *plan_hold(struct plan *plan, struct strlist names);
+/* Ends their holds, whoever set them, and takes them out of HELD_RECORD. */
+struct action *plan_release(struct plan *plan, struct strlist names);
 /* With their configuration. It fails rather than take along a package that needs one of them. */
 struct action *plan_remove(struct plan *plan, struct strlist names);
 

@@ -139,10 +139,17 @@ struct action *plan_hold(struct plan *plan, struct strlist names)
     struct strlist loose = {0};
     STRLIST_EACH(name, names) {
         const struct package *package = find_installed(plan, name);
-        if (!(package && package->held) && !strlist_has(loose, name))
-            strlist_add(&loose, name);
+        if (!(package && package->held) || strlist_has(plan->released_packages, name))
+            strlist_add_once(&loose, name);
     }
     return add_packages(plan, "hold", loose, (struct dnf_extras){0});
+}
+
+struct action *plan_release(struct plan *plan, struct strlist names)
+{
+    STRLIST_EACH(name, names)
+        strlist_add(&plan->released_packages, name);
+    return add_packages(plan, "unhold", names, (struct dnf_extras){0});
 }
 
 struct action *plan_remove(struct plan *plan, struct strlist names)

@@ -8,6 +8,7 @@
 #define HOST_RECORD STATE_FOLDER "/host.json"
 #define JOINED_MARK STATE_FOLDER "/joined"
 #define INSTALLED_RECORD STATE_FOLDER "/installed"
+#define HELD_RECORD STATE_FOLDER "/held"
 #define KUBEADM_MARK STATE_FOLDER "/ran-kubeadm"
 #define ADOPTED_MARK STATE_FOLDER "/adopted"
 #define PENDING_FOLDER STATE_FOLDER "/pending"

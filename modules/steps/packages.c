@@ -4,6 +4,10 @@
 #include "base/defaults.h"
 #include "base/version.h"
 
+/* Docker's names and the distributions' own. */
+#define CONTAINERD_PACKAGES "containerd.io", "containerd", "moby-containerd"
+#define DOCKER_PACKAGES "docker-ce", "docker-ce-cli", "docker.io", "docker", "moby-engine"
+
 /* The oldest that nvidia-docker2's last release accepts. */
 #define TOOLKIT_FOR_DOCKER2 "1.14.0"
 
@@ -43,7 +47,7 @@ bool lacks_toolkit(const struct scene *scene)
 }
 
 /* On apt, a pin keeps Docker below 29 for the dockershim. */
-static bool holds_docker_rpms(const struct scene *scene)
+static bool needs_old_docker_rpms(const struct scene *scene)
 {
     return uses_dockershim(scene) && !facts_adopted(scene->facts) &&
            platform_uses_rpm(scene->platform) && !platform_is_retired(scene->platform) &&
@@ -61,7 +65,7 @@ const char *runtime_package(const struct scene *scene)
 static struct strlist runtime_packages(const struct scene *scene)
 {
     const char *wanted = scene->cluster->runtime_version;
-    const char *version = holds_docker_rpms(scene) ? "=" LAST_DOCKER_FOR_DOCKERSHIM ".*" : "";
+    const char *version = needs_old_docker_rpms(scene) ? "=" LAST_DOCKER_FOR_DOCKERSHIM ".*" : "";
     if (wanted)
         version = str_format(str_split(wanted, '.').count > 2 ? "=%s-*" : "=%s.*", wanted);
     else if (str_equal(runtime_package(scene), "containerd.io"))
@@ -119,15 +123,61 @@ void plan_untested_packages(const struct scene *scene, struct plan *plan)
                            version_find(TOOLKIT_PACKAGE_VERSION));
 }
 
+static void add_present(struct strlist *present, const char *const *names,
+                        const struct facts *facts, struct strlist coming)
+{
+    for (; *names; names++) {
+        bool comes = false;
+        STRLIST_EACH(package, coming)
+            comes |= str_equal(str_split(package, '=').items[0], *names);
+        if (comes || facts_package(facts, *names))
+            strlist_add(present, *names);
+    }
+}
+
+/* Upgrading one restarts the runtime, or changes how containers get their GPUs. An adopted node's
+ * runtime is its owner's to upgrade. */
+static struct strlist packages_to_hold(const struct scene *scene, struct strlist coming)
+{
+    struct strlist names = {0};
+    if (!facts_adopted(scene->facts))
+        add_present(&names,
+                    uses_docker(scene) ? LIST_OF(DOCKER_PACKAGES, CONTAINERD_PACKAGES)
+                                       : LIST_OF(CONTAINERD_PACKAGES),
+                    scene->facts, coming);
+    if (on_gpu_hosts(scene)) {
+        add_present(&names, toolkit, scene->facts, coming);
+        add_present(&names, LIST_OF(NVIDIA_DOCKER2, "nvidia-container-runtime"), scene->facts,
+                    coming);
+    }
+    return names;
+}
+
+/* All of gkube's holds here give way, since one package may need a newer version of another. */
+static void plan_held_install(const struct scene *scene, struct plan *plan, struct strlist packages)
+{
+    struct strlist held = packages_to_hold(scene, packages), own = own_holds(scene),
+                   in_the_way = {0};
+    STRLIST_EACH(name, held)
+        if (packages.count && strlist_has(own, name))
+            strlist_add(&in_the_way, name);
+    plan_release(plan, in_the_way);
+    plan_install(plan, packages);
+    if (can_hold(scene))
+        plan_hold(plan, held);
+    else if (!platform_is_retired(scene->platform))
+        plan_note(plan,
+                  "the runtime is not held, because the host lacks " VERSIONLOCK
+                  "; `gkube up` installs it from the host's repositories, or from a new bundle");
+}
+
 /* One transaction, and before the driver's: that one holds the package lock while it compiles. */
 static int decide_runtime_packages(const struct scene *scene, struct plan *plan, struct error *err)
 {
     (void)err;
     struct strlist packages = lacks_runtime(scene) ? runtime_packages(scene) : (struct strlist){0};
     const char *version = on_gpu_hosts(scene) ? add_toolkit(scene, &packages) : NULL;
-    plan_install(plan, packages);
-    if (holds_docker_rpms(scene))
-        plan_hold(plan, list_of(LIST_OF("docker-ce", "docker-ce-cli")));
+    plan_held_install(scene, plan, packages);
 
     const char *wanted = scene->host->toolkit.version;
     if (version && wanted && !version_in(version, wanted))
@@ -149,7 +199,7 @@ const struct step step_runtime_packages = {
     .name = "runtime-packages",
     .decide = decide_runtime_packages,
     .needs = LIST_OF("repositories", "nvidia-docker-1"),
+    .files = LIST_OF(HELD_RECORD, INSTALLED_RECORD),
     .paths = LIST_OF(NVIDIA_RUNTIME),
-    .packages = LIST_OF("containerd", "containerd.io", "docker", "docker-ce", "docker-ce-cli",
-                        NVIDIA_PACKAGES),
+    .packages = LIST_OF(CONTAINERD_PACKAGES, DOCKER_PACKAGES, VERSIONLOCK, NVIDIA_PACKAGES),
 };

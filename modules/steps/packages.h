@@ -15,6 +15,7 @@
 #define PERSISTENCED_UNIT "/etc/systemd/system/nvidia-persistenced.service"
 #define RUNFILE_MARK STATE_FOLDER "/runfile"
 #define DRIVER_STREAMS "nvidia-driver"
+#define VERSIONLOCK "python3-dnf-plugin-versionlock"
 
 /* What a step must read in order to call repositories_needed() or driver_choose(). */
 #define PACKAGE_FILES SOURCE_FILES, INSTALLED_RECORD
@@ -31,6 +32,12 @@ bool lacks_runtime(const struct scene *scene);
 bool lacks_toolkit(const struct scene *scene);
 /* Warns of a runtime or toolkit that the host lacks, and that is newer than the default. */
 void plan_untested_packages(const struct scene *scene, struct plan *plan);
+
+/* holds.c */
+bool can_get_versionlock(const struct scene *scene);
+bool can_hold(const struct scene *scene);
+/* The step must read HELD_RECORD and INSTALLED_RECORD. */
+struct strlist own_holds(const struct scene *scene);
 
 /* repositories.c */
 struct repositories {

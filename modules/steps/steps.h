@@ -22,7 +22,7 @@ extern const struct step step_cluster, step_network, step_plugin, step_node;
 extern const struct step step_toolkit, step_isolation, step_undo_isolation;
 extern const struct step step_readmit, step_removed_nodes, step_host_record;
 extern const struct step step_maintenance, step_cordon, step_uncordon, step_uncordon_verified;
-extern const struct step step_firewall_annotation;
+extern const struct step step_firewall_annotation, step_release_holds;
 
 extern const struct step step_drain, step_reset, step_forget, step_purge, step_delete_node;
 extern const struct step step_undo_system, step_undo_containerd, step_undo_docker,

@@ -98,8 +98,9 @@ const struct step step_forget = {
     .name = "forget",
     .applies = is_stamped,
     .decide = decide_forget,
-    .needs = LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
-                     "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit",
-                     "undo-sharing", "undo-isolation", "undo-api-server", "undo-gpushare",
-                     "undo-api-proxy", "undo-limits", "undo-inotify", "undo-snapshots"),
+    .needs =
+        LIST_OF("withdraw", "undo-node", "delete-node", "undo-system", "undo-firewall",
+                "undo-selinux", "undo-containerd", "undo-docker", "undo-toolkit", "undo-sharing",
+                "undo-isolation", "undo-api-server", "undo-gpushare", "undo-api-proxy",
+                "undo-limits", "undo-inotify", "undo-snapshots", "release-holds"),
 };

@@ -2,8 +2,6 @@
 #include "base/version.h"
 #include "steps/packages.h"
 
-#define VERSIONLOCK "python3-dnf-plugin-versionlock"
-
 /* Any of a tool's rpms will do, and the first is installed. curl-minimal conflicts with curl. */
 static const struct tool {
     const char *deb, *rpms;
@@ -72,7 +70,8 @@ static int decide_tools(const struct scene *scene, struct plan *plan, struct err
     if (platform_is_retired(scene->platform))
         return check_retired_system(scene, plan, err);
     struct strlist packages = missing_tools(scene);
-    if (platform_uses_rpm(scene->platform) && (on_gpu_hosts(scene) || uses_dockershim(scene)))
+    if (platform_uses_rpm(scene->platform) &&
+        (on_gpu_hosts(scene) || uses_dockershim(scene) || can_get_versionlock(scene)))
         strlist_add(&packages, VERSIONLOCK);
     if (target_uses_api_proxy(scene->target))
         strlist_add(&packages, "haproxy");

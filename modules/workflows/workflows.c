@@ -47,7 +47,8 @@ static const struct step *const renew_certs[] = {
     &step_undo_proxy, &step_undo_data_dir, &step_undo_registries, \
     &step_undo_sharing, &step_undo_gpushare, &step_undo_limits, &step_undo_inotify, \
     &step_undo_system, &step_undo_containerd, &step_undo_docker, &step_undo_toolkit, \
-    &step_undo_isolation, &step_undo_api_server
+    &step_undo_isolation, &step_undo_api_server, \
+    &step_release_holds
 
 static const struct step *const remove_node[] = {LEAVE, &step_leave_notebooks, &step_forget};
 static const struct step *const down[] = {

@@ -1,4 +1,4 @@
-# Installs, downloads, holds or removes packages. It never asks, and restarts no service of others.
+# Installs, downloads, holds, unholds or removes packages. It never asks, and restarts no service of others.
 # A lock that someone else holds fails it, so that gkube can say so while it waits.
 : "${verb:?}" "${packages:?}" "${downgrade?}"
 export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l LC_ALL=C
@@ -71,10 +71,19 @@ set -- $packages
 case $verb in
 install) install "$@" ;;
 download) download "$@" ;;
-hold) apt-mark hold "$@" ;;
+hold)
+    record_holds "$@"
+    apt-mark hold "$@"
+    ;;
+unhold)
+    # apt-mark fails on a name that it no longer knows.
+    apt-mark showhold | grep -xF "$packages" | xargs -r apt-mark unhold
+    forget_holds "$@"
+    ;;
 remove)
     keep_record
     # dpkg, unlike apt, refuses to take along a package that needs one of these.
     logged dpkg --force-hold --purge "$@"
+    forget_holds "$@"
     ;;
 esac

@@ -1,4 +1,4 @@
-# Installs, downloads, holds or removes packages, or chooses a module's stream. It never asks.
+# Installs, downloads, holds, unholds or removes packages, or chooses a module's stream. It never asks.
 : "${verb:?}" "${packages:?}" "${repositories?}" "${every_stream?}"
 export LC_ALL=C
 set -f
@@ -44,6 +44,7 @@ unlock() {
     for name; do
         ! grep -qs -- "^$name-[0-9]*:" /etc/dnf/plugins/versionlock.list || locks delete "$name"
     done
+    forget_holds "$@"
 }
 
 # shellcheck disable=SC2086 # a list of packages
@@ -70,7 +71,11 @@ enable)
     online module reset "${1%%:*}"
     online module enable "$1"
     ;;
-hold) locks add "$@" ;;
+hold)
+    record_holds "$@"
+    locks add "$@"
+    ;;
+unhold) unlock "$@" ;;
 remove)
     keep_record
     # rpm, unlike dnf, refuses to take along a package that needs one of these.

@@ -18,3 +18,20 @@ keep_record() {
     installed | sort -u >/run/gkube/packages-before
     trap update_record EXIT
 }
+
+# What gkube itself held is all that it releases. A hold is recorded before it is set, and forgotten
+# after it has ended.
+holds=/var/lib/gkube/held
+
+record_holds() {
+    touch "$holds"
+    printf '%s\n' "$@" | sort -u - "$holds" >"$holds.new"
+    mv "$holds.new" "$holds"
+}
+
+forget_holds() {
+    [ -e "$holds" ] || return 0
+    printf '%s\n' "$@" | sort -u | comm -13 - "$holds" >"$holds.new"
+    mv "$holds.new" "$holds"
+    [ -s "$holds" ] || rm "$holds"
+}

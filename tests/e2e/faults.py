@@ -74,7 +74,7 @@ CHANGE_DRIVER = """
 export DEBIAN_FRONTEND=noninteractive
 version=595.91.07-1
 ! grep -q 595 /proc/driver/nvidia/version || version=610.57.04-1
-packages=$(apt-mark showhold)
+packages=$(apt-mark showhold | grep -vE 'container|docker')
 apt-get -qy --allow-downgrades --allow-change-held-packages install $(printf "%s=$version " $packages)
 ! nvidia-smi
 """

@@ -86,7 +86,10 @@ def rocky_cluster(lab):
 def dnf_installs_and_holds_the_driver(lab):
     lab.create(gpu_pod("job"))
     assert len(lab.gpus_seen_by("job")) == 1
-    assert "kmod-nvidia-open-dkms-3:580.178.04" in lab.ssh("g1", "dnf -q versionlock list")
+    locks = lab.ssh("g1", "dnf -q versionlock list")
+    assert "kmod-nvidia-open-dkms-3:580.178.04" in locks
+    assert "nvidia-container-toolkit-" in locks
+    assert "containerd.io-" in lab.ssh("m1", "dnf -q versionlock list")
     lab.gkube("plan", "--check")
 
 

@@ -32,12 +32,14 @@ def down_resets_the_hosts_and_up_works_again(lab):
     lab.gkube("down", "--confirm", "other", status=2)
     assert lab.container_of("job") == container
 
+    lab.ssh("g1", "apt-mark hold curl")
     lab.control("stop", "g2")
     assert "Not reset: g2." in lab.gkube("down", "--confirm", "lab", status=1).stdout
     lab.control("start", "g2")
     lab.gkube("down", "--confirm", "lab")
     for host in HOSTS:
         lab.ssh(host, GONE)
+    assert [lab.ssh(host, "apt-mark showhold") for host in HOSTS] == ["", "curl", ""]
     assert lab.ssh("g1", "cat /data/model") == "weights"
     lab.ssh("g1", "! test -e /etc/systemd/system/swap.target")
     lab.ssh("g1", "nvidia-smi -L; grep ^/swap.img /etc/fstab; grep /swap.img /proc/swaps")

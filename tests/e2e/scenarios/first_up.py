@@ -50,7 +50,8 @@ def only_the_nouveau_host_reboots_and_keeps_its_settings(lab):
         assert "max_container_log_line_size = 12345" in in_force
         assert 'default_runtime_name = "nvidia"' in in_force
     assert "nvidia" not in lab.ssh("g2", f"cat /var/lib/gkube/original{path}")
-    assert "nvidia-kernel-open-dkms" in lab.ssh("g2", "apt-mark showhold")
+    held = set(lab.ssh("g2", "apt-mark showhold").split())
+    assert {"nvidia-kernel-open-dkms", "containerd.io", "nvidia-container-toolkit"} <= held
 
 
 @scenario(*BOTH, ci=["docker"])

@@ -23,7 +23,7 @@ TEST(nvidia_docker2_comes_with_a_safe_toolkit)
     assert_plan(&step_runtime_packages,
                 worker_scene(
                     wish, str_format("%s" INSTALLED("nvidia-container-toolkit", "1.19.1-1"), kept)),
-                "install nvidia-docker2");
+                "install nvidia-docker2; hold nvidia-container-toolkit, nvidia-docker2");
     assert_contains(
         summaries(plan_of(
             &step_runtime_packages,
@@ -46,7 +46,7 @@ TEST(a_runtime_and_toolkit_that_are_there_are_kept)
         worker_scene("", WORKING_T4 "program containerd 1.7.27\npath " NVIDIA_RUNTIME
                                     "\n" INSTALLED("nvidia-container-toolkit", "1.16.1-1"));
     assert_plan(&step_repositories, scene, "");
-    assert_plan(&step_runtime_packages, scene, "");
+    assert_plan(&step_runtime_packages, scene, "hold nvidia-container-toolkit");
     assert_contains(notes_of(plan_of(&step_runtime_packages, scene)), "container escapes");
 }
 
@@ -70,12 +70,14 @@ TEST(a_joined_nodes_kubelet_is_not_replaced)
 TEST(containerd_is_of_the_clusters_series_unless_the_inventory_names_one)
 {
     struct scene *scene = worker_scene("", "");
-    assert_plan(&step_runtime_packages, scene, "install containerd.io=2.3.*|newest");
+    assert_plan(&step_runtime_packages, scene,
+                "install containerd.io=2.3.*|newest; hold containerd.io");
     ((struct target *)scene->target)->containerd_series = "2.4";
-    assert_plan(&step_runtime_packages, scene, "install containerd.io=2.4.*|newest");
+    assert_plan(&step_runtime_packages, scene,
+                "install containerd.io=2.4.*|newest; hold containerd.io");
     assert_plan(&step_runtime_packages,
                 worker_scene("runtime: {name: containerd, version: '2.2'}", ""),
-                "install containerd.io=2.2.*");
+                "install containerd.io=2.2.*; hold containerd.io");
 }
 
 TEST(the_faulty_toolkit_is_named_where_it_is_installed_or_recorded)

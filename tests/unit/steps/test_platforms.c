@@ -76,6 +76,7 @@ static void describe(struct strbuf *text, const char *title, const char *setting
 {
     const char *present = driver_only ? "program containerd 2.2.0\npath " NVIDIA_RUNTIME "\n" : "";
     struct scene *scene = worker_scene(settings, str_format("%s%s", lines, present));
+    scene->ahead = true;
     const struct step *steps[] = {&step_tools, &step_repositories, &step_runtime_packages,
                                   &step_driver_packages};
     strbuf_addf(text, "%s%s\n", text->length ? "\n" : "", title);
@@ -151,7 +152,7 @@ TEST(a_tool_that_is_there_under_another_name_is_kept)
     assert_plan(&step_tools,
                 worker_scene("", "os amzn\nos-version 2023\n" INSTALLED("curl-minimal", "8")
                                      INSTALLED("iptables-legacy", "1")),
-                "install ca-certificates, tar");
+                "install ca-certificates, tar, python3-dnf-plugin-versionlock");
 }
 
 int main(void)
