@@ -80,6 +80,9 @@ static int provide(struct invocation *invocation, enum purpose purpose, struct e
         inputs_load(cloud->cluster, purpose, invocation->bundle, cloud->deadline, err);
     if (!invocation->inputs || cloud_settle(cloud, err))
         return -1;
+    if (!cloud->estate.machine_count &&
+        network_check(cloud->cluster, invocation->inputs, NULL, err))
+        return -1;
     struct order order = cloud_order(cloud);
     if (purpose != TO_BUILD)
         order.remove.count = 0;

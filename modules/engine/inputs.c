@@ -6,6 +6,11 @@
 #include "engine/bundle.h"
 #include "format/yaml.h"
 #include "http/http.h"
+#include "inventory/url.h"
+
+enum {
+    LONGEST_SHOWN_URL = 300 /* a hint must still have room for the checksum */
+};
 
 static int gather(json_t *objects, const json_t *documents, const char *source, struct error *err)
 {
@@ -51,17 +56,21 @@ static const char *fetch(const char *place, const struct fetcher *fetcher, struc
     return text;
 }
 
+static int check_checksum(const char *text, const char *sha256, const char *name, struct error *err)
+{
+    if (!sha256 || str_equal(sha256_hex(text), sha256))
+        return 0;
+    error_set(err, ERROR_DOWNLOAD, "%s has the wrong checksum, %s", name, sha256_hex(text));
+    return fail_hint(err, "read what has changed in it before you change `sha256`");
+}
+
 static int add_source(json_t *objects, const struct manifest_source *source,
                       const struct fetcher *fetcher, struct error *err)
 {
     const char *text = fetch(str_or(source->path, source->url), fetcher, err);
     const char *name = source->path ? source->path : http_display(source->url);
-    if (!text)
+    if (!text || check_checksum(text, source->sha256, name, err))
         return -1;
-    if (source->sha256 && !str_equal(sha256_hex(text), source->sha256)) {
-        error_set(err, ERROR_DOWNLOAD, "%s has the wrong checksum, %s", name, sha256_hex(text));
-        return fail_hint(err, "read what has changed in it before you change `sha256`");
-    }
     json_t *own = manifest_objects(text, name, err);
     /* A download that was cut short must not pass for a wish to delete everything. */
     if (own && !json_array_size(own)) {
@@ -117,4 +126,38 @@ const struct inputs *inputs_load(const struct cluster *cluster, enum purpose pur
         !(inputs->network = fetch(network, &fetcher, err)))
         return NULL;
     return load_addons(&cluster->addons, inputs, &fetcher, err) ? NULL : inputs;
+}
+
+const char *network_source(const struct cluster *cluster)
+{
+    const char *network = cluster->kubernetes.network;
+    return is_download_url(network) ? http_display(network) : network;
+}
+
+static int ask_for_checksum(const char *url, const char *served, const char *applied,
+                            struct error *err)
+{
+    /* A login or a query in it may be a secret. */
+    bool can_show = str_equal(url, http_display(url)) && strlen(url) <= LONGEST_SHOWN_URL;
+    const char *line = str_format("write `network: {url: \"%s\", sha256: %s}`",
+                                  can_show ? url : "THE SAME URL", str_or(applied, served));
+    error_set(err, ERROR_INVENTORY, "the URL in `kubernetes.network` needs its `sha256`");
+    if (!applied)
+        return fail_hint(err, "%s, which is the checksum of what it serves now", line);
+    if (!str_equal(applied, served))
+        error_set_detail(
+            err, str_format("the URL now serves another text, with the checksum %s", served));
+    return fail_hint(err, "%s, which is the checksum of what the cluster runs", line);
+}
+
+int network_check(const struct cluster *cluster, const struct inputs *inputs, const char *applied,
+                  struct error *err)
+{
+    const char *sha256 = cluster->kubernetes.network_sha256;
+    if (!inputs->network || (sha256 && str_equal(sha256, applied)))
+        return 0;
+    if (network_lacks_checksum(&cluster->kubernetes))
+        return ask_for_checksum(cluster->kubernetes.network, sha256_hex(inputs->network), applied,
+                                err);
+    return check_checksum(inputs->network, sha256, network_source(cluster), err);
 }

@@ -82,7 +82,7 @@ static int read_sha256(const struct field *field, void *source)
                         &((struct manifest_source *)source)->sha256);
 }
 
-static int read_source(const struct field *field, struct manifest_source *source)
+int read_manifest_source(const struct field *field, struct manifest_source *source)
 {
     static const struct key keys[] = {
         {"path", read_path}, {"url", read_url}, {"sha256", read_sha256}, {0}};
@@ -102,7 +102,7 @@ static int read_source(const struct field *field, struct manifest_source *source
 static int read_manifest(const struct field *field, void *target)
 {
     struct addon_settings *addons = target;
-    return read_source(field, &APPEND(addons->manifests, addons->manifest_count));
+    return read_manifest_source(field, &APPEND(addons->manifests, addons->manifest_count));
 }
 
 static int read_pool_entry(const struct field *field, void *addresses)
@@ -128,7 +128,7 @@ static int read_addresses(const struct field *field, void *balancer)
 
 static int read_balancer_source(const struct field *field, void *balancer)
 {
-    return read_source(field, &((struct balancer_settings *)balancer)->source);
+    return read_manifest_source(field, &((struct balancer_settings *)balancer)->source);
 }
 
 static int read_simple_image(const struct field *field, void *addon)

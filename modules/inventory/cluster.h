@@ -41,8 +41,9 @@ struct kubernetes_settings {
     const char *version; /* "1.34" or "1.34.3" */
     const char *pod_cidr;
     const char *service_cidr;
-    const char *endpoint;  /* HOST:PORT of the user's own load balancer */
-    const char *network;   /* NETWORK_FLANNEL, NETWORK_NONE, a URL or a resolved path */
+    const char *endpoint; /* HOST:PORT of the user's own load balancer */
+    const char *network;  /* NETWORK_FLANNEL, NETWORK_NONE, a URL or a resolved path */
+    const char *network_sha256;
     json_t *feature_gates; /* an object of booleans, never NULL */
     json_t *kubelet;       /* KubeletConfiguration fields, never NULL */
 };
@@ -80,6 +81,7 @@ struct cluster {
     const char *id, *balancer_address;
 };
 
+bool network_lacks_checksum(const struct kubernetes_settings *settings);
 size_t cluster_master_count(const struct cluster *cluster);
 /* By its name; NULL if there is none, or for NULL. */
 const struct host *cluster_host(const struct cluster *cluster, const char *name);

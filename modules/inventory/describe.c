@@ -52,6 +52,7 @@ json_t *inventory_describe(const struct cluster *cluster)
     json_put(out, "kubernetes.service_cidr", kubernetes->service_cidr);
     json_put(out, "kubernetes.network",
              kubernetes->network ? str_printable(kubernetes->network) : NULL);
+    json_put(out, "kubernetes.network_sha256", kubernetes->network_sha256);
     json_set(out, "kubernetes.feature_gates", json_deep_copy(kubernetes->feature_gates));
     json_set(out, "kubernetes.kubelet", json_deep_copy(kubernetes->kubelet));
     json_put(out, "plugin.version", cluster->plugin.version);

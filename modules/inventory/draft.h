@@ -35,6 +35,8 @@ int read_nodes(const struct field *field, void *draft);
 int resolve_hosts(const struct field *root, struct draft *draft);
 
 /* kubernetes.c */
+/* A path, or a map with a path or with a URL and its checksum. */
+int read_manifest_source(const struct field *field, struct manifest_source *source);
 int read_kubernetes(const struct field *field, void *draft);
 int read_runtime(const struct field *field, void *draft);
 int read_plugin(const struct field *field, void *draft);

@@ -80,8 +80,21 @@ static const char *network_hint(const char *word)
                       "a relative path starts from the inventory's folder");
 }
 
+static int read_network_manifest(const struct field *field, struct kubernetes_settings *settings)
+{
+    struct manifest_source source;
+    if (read_manifest_source(field, &source))
+        return -1;
+    settings->network = str_or(source.url, source.path);
+    settings->network_sha256 = source.sha256;
+    return 0;
+}
+
+/* A bare URL is refused only where it would be applied: the inventories of 0.1.0 must open. */
 static int read_network(const struct field *field, void *target)
 {
+    if (field->value->kind == YAML_MAP)
+        return read_network_manifest(field, target);
     const char **network = &((struct kubernetes_settings *)target)->network;
     const char *text = field_text(field), *word = str_lower(text);
     const char *path = path_resolve(text, path_folder(field->file));
@@ -92,7 +105,8 @@ static int read_network(const struct field *field, void *target)
     else if (*text && file_exists(path))
         *network = path;
     else
-        return reject_value(field, "flannel, none, an http(s) URL or a file that exists",
+        return reject_value(field,
+                            "flannel, none, a file that exists or {url: URL, sha256: CHECKSUM}",
                             network_hint(word));
     return 0;
 }
@@ -113,6 +127,11 @@ static int read_endpoint(const struct field *field, void *target)
     return 0;
 }
 
+bool network_lacks_checksum(const struct kubernetes_settings *settings)
+{
+    return settings->network && is_download_url(settings->network) && !settings->network_sha256;
+}
+
 int read_kubernetes(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
@@ -121,7 +140,13 @@ int read_kubernetes(const struct field *field, void *draft)
         {"endpoint", read_endpoint},         {"feature_gates", read_feature_gates},
         {"kubelet", read_kubelet},           {0},
     };
-    return field_map(field, keys, &((struct draft *)draft)->cluster->kubernetes);
+    struct cluster *cluster = ((struct draft *)draft)->cluster;
+    if (field_map(field, keys, &cluster->kubernetes))
+        return -1;
+    if (network_lacks_checksum(&cluster->kubernetes))
+        strlist_add(&cluster->warnings, "the URL in `kubernetes.network` needs its `sha256` before "
+                                        "the next `up`; `gkube plan` prints what to write");
+    return 0;
 }
 
 static int read_runtime_name(const struct field *field, void *cluster)

@@ -20,7 +20,7 @@ static void plan_flannel(const struct scene *scene, struct plan *plan)
 
 static int plan_manifest(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    const char *source = scene->cluster->kubernetes.network;
+    const char *source = network_source(scene->cluster);
     json_t *documents = manifest_objects(scene->target->inputs.network, source, err);
     if (!documents)
         return -1;
@@ -49,8 +49,15 @@ static int decide_network(const struct scene *scene, struct plan *plan, struct e
     }
 
     const char *applied = json_text(recorded, "sha256");
-    const char *hash =
-        scene->target->inputs.network ? sha256_hex(scene->target->inputs.network) : applied;
+    const struct inputs *inputs = &scene->target->inputs;
+    /* Until the API is back, nobody knows what the cluster runs. */
+    if (inputs->network && !scene->api_answers && facts_in_cluster(scene->facts))
+        return plan_defer(plan, "apply the pod network if its manifest has changed");
+    if (network_check(scene->cluster, inputs, applied, err))
+        return -1;
+    const char *hash = inputs->network ? str_or(scene->cluster->kubernetes.network_sha256,
+                                                sha256_hex(inputs->network))
+                                       : applied;
     if (str_equal(kind, NETWORK_FLANNEL))
         plan_flannel(scene, plan);
     else if (!str_equal(hash, applied) && plan_manifest(scene, plan, err))

@@ -13,7 +13,7 @@ SECTIONS = {
     ("inventory.md", "Top-level keys"): ["", "runtime", "addons.manifests"],
     ("inventory.md", "Hosts"): ["nodes"],
     ("inventory.md", "Settings for hosts"): ["nodes", "gpu", "driver", "toolkit", "taints"],
-    ("inventory.md", "Kubernetes"): ["kubernetes"],
+    ("inventory.md", "Kubernetes"): ["kubernetes", "kubernetes.network"],
     ("inventory.md", "Device plugin"): ["plugin"],
     ("ssh.md", "Settings"): ["ssh"],
     ("ssh.md", "Host keys"): ["ssh"],

@@ -1,5 +1,7 @@
 """A cluster with no GPU, and pod networks other than Flannel."""
 
+import hashlib
+
 from harness import FILES, WORK, scenario
 
 
@@ -19,11 +21,17 @@ def no_gpu_and_the_users_own_network(lab):
     assert "certificate" in lab.gkube("up", status=1).stderr
     authority = WORK / "authority.crt"
     authority.write_text(lab.ssh("m1", "cat /usr/local/share/ca-certificates/*.crt"))
-    lab.run("env", f"CURL_CA_BUNDLE={authority}", *lab.gkube_command("up"))
+    trust = [f"CURL_CA_BUNDLE={authority}"]
+    checksum = hashlib.sha256(manifest.read_bytes()).hexdigest()
+    pinned = f'network: {{url: "https://github.com/network.yaml", sha256: {checksum}}}'
+    assert pinned in lab.gkube("up", env=trust, status=2).stderr
+    assert "needs its `sha256`" in lab.gkube("status").stderr
+    lab.edit_inventory("network: 'https://github.com/network.yaml'", pinned)
+    lab.gkube("up", env=trust)
     assert " Ready " in lab.kubectl("get", "nodes")
     assert "main" in lab.kubectl("get", "pools")
 
-    lab.edit_inventory("https://github.com/network.yaml", str(manifest))
+    lab.edit_inventory(pinned, f"network: '{manifest}'")
     lab.gkube("plan", "--check")
     lab.edit_inventory(str(manifest), "flannel")
     assert "would cut every pod off" in lab.gkube("up", status=1).stderr

@@ -29,7 +29,8 @@ TEST(the_description_has_every_field)
         inventory_describe(parsed("masters: M1")),
         "{name: gkube, runtime: ~, runtime_version: ~, "
         "kubernetes: {endpoint: ~, version: ~, pod_cidr: ~, service_cidr: ~, "
-        "network: ~, feature_gates: {}, kubelet: {}}, plugin: {version: ~, id_strategy: ~, "
+        "network: ~, network_sha256: ~, feature_gates: {}, kubelet: {}}, "
+        "plugin: {version: ~, id_strategy: ~, "
         "list_strategy: ~},"
         "gpushare: {memory_unit: ~, extender_image: ~, plugin_image: ~},"
         "mirrors: {}, proxy: ~, registries: {}, cloud: ~,"

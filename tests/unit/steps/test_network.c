@@ -1,9 +1,11 @@
 /* The pod network and the device plugin. */
 #include "tests/unit/steps/scene.h"
 
+#include "base/crypto.h"
 #include "steps/plugin.h"
 
-#define OWN_NETWORK "kubernetes: {network: 'https://example.com/network.yaml'}"
+#define OWN_NETWORK "kubernetes: {network: e2e/files/own-network.yaml}"
+#define URL "https://example.com/network.yaml"
 #define ONE_OBJECT "{apiVersion: v1, kind: Namespace, metadata: {name: own}}"
 
 static void set_manifest(struct scene *scene, const char *manifest)
@@ -96,6 +98,53 @@ TEST(an_installed_plugin_keeps_its_version)
     assert_contains(notes_of(plan_of(&step_plugin, scene)), "0.17.0 is kept");
 }
 
+static const char *pinned_to(const char *text)
+{
+    return str_format("network: {url: \"" URL "\", sha256: %s}", sha256_hex(text));
+}
+
+static struct cluster *cluster_with(const char *line)
+{
+    return cluster_of(str_format("kubernetes: {%s}", line));
+}
+
+TEST(a_url_is_applied_only_with_its_checksum)
+{
+    assert_contains(inventory_refusal("kubernetes: {network: {url: '" URL "'}}"), "`sha256`");
+    struct scene *scene = master_scene("kubernetes: {network: '" URL "'}", "");
+    assert_contains(strlist_join(scene->cluster->warnings, ""), "`sha256`");
+    set_manifest(scene, ONE_OBJECT);
+    assert_contains(refusal_of(&step_network, scene)->hint, pinned_to(ONE_OBJECT));
+
+    scene->cluster = cluster_with("network: 'https://ann:hunter2@example.com/a?key=hunter2'");
+    assert_lacks(error_text(refusal_of(&step_network, scene)), "hunter2");
+
+    scene->cluster = cluster_with(pinned_to("other"));
+    assert_contains(refusal_of(&step_network, scene)->message, "wrong checksum");
+    scene->cluster = cluster_with(pinned_to(ONE_OBJECT));
+    assert_int_equal(scene->cluster->warnings.count, 0);
+    assert_plan(&step_network, scene, "apply Namespace own; apply ConfigMap gkube-network");
+}
+
+TEST(a_running_network_stays_when_its_url_serves_another)
+{
+    struct scene *scene = master_scene(OWN_NETWORK, JOINED);
+    set_manifest(scene, ONE_OBJECT);
+    scene_follow(scene, plan_of(&step_network, scene));
+    set_manifest(scene, "{apiVersion: v1, kind: Namespace, metadata: {name: other}}");
+
+    scene->cluster = cluster_with("network: '" URL "'");
+    assert_contains(refusal_of(&step_network, scene)->hint, pinned_to(ONE_OBJECT));
+    assert_contains(refusal_of(&step_network, scene)->detail, "serves another text");
+    scene->cluster = cluster_with(pinned_to(ONE_OBJECT));
+    assert_plan(&step_network, scene, "");
+
+    /* `up` must get to repair a control plane that is down. */
+    scene->objects = NULL;
+    scene->api_answers = false;
+    assert_int_equal(plan_of(&step_network, scene)->actions[0].kind, ACTION_DEFERRED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +155,8 @@ int main(void)
         cmocka_unit_test(a_running_network_is_not_swapped),
         cmocka_unit_test(the_plugin_gets_the_options_that_its_version_knows),
         cmocka_unit_test(an_installed_plugin_keeps_its_version),
+        cmocka_unit_test(a_url_is_applied_only_with_its_checksum),
+        cmocka_unit_test(a_running_network_stays_when_its_url_serves_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
