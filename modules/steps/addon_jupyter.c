@@ -211,9 +211,12 @@ static int decide_jupyter(const struct scene *scene, struct plan *plan, struct e
         plan_note(plan, "the notebooks stay on %s", str_or(addon_note(scene, HOME), "their node"));
         return 0;
     }
-    if (check_service(scene, err))
+    /* A bundle needs the image, whichever node and load balancer the notebook will get. */
+    bool collects = scene->wishes->collects;
+    if (!collects && check_service(scene, err))
         return -1;
-    const struct host *home = cluster_host(scene->cluster, home_name(scene));
+    const struct host *home =
+        collects ? scene->host : cluster_host(scene->cluster, home_name(scene));
     if (!home)
         return lack_home(scene, plan, err);
 

@@ -76,12 +76,17 @@ static struct strlist runtime_packages(const struct scene *scene)
     return list_of(LIST_OF(name, str_format("docker-ce-cli%s", version), "containerd.io"));
 }
 
+const char *toolkit_package_version(const struct host *host, const struct target *target)
+{
+    return host->toolkit.version ? str_format("%s-1", host->toolkit.version)
+                                 : target->toolkit_version;
+}
+
 /* Returns the version of the toolkit that the host will have, if a package tells. */
 static const char *add_toolkit(const struct scene *scene, struct strlist *packages)
 {
     const struct package *kept = facts_package(scene->facts, CONTAINER_TOOLKIT);
-    const char *wanted = scene->host->toolkit.version;
-    const char *version = wanted ? str_format("%s-1", wanted) : scene->target->toolkit_version;
+    const char *version = toolkit_package_version(scene->host, scene->target);
     bool installs =
         !facts_has_path(scene->facts, NVIDIA_RUNTIME) ||
         (lacks_docker2(scene) && !(kept && version_at_least(kept->version, TOOLKIT_FOR_DOCKER2)));

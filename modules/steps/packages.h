@@ -30,6 +30,8 @@ const char *runtime_program(const struct scene *scene);
 const char *runtime_package(const struct scene *scene); /* that gkube would install */
 bool lacks_runtime(const struct scene *scene);
 bool lacks_toolkit(const struct scene *scene);
+/* The one that the host gets if it has none. */
+const char *toolkit_package_version(const struct host *host, const struct target *target);
 /* Warns of a runtime or toolkit that the host lacks, and that is newer than the default. */
 void plan_untested_packages(const struct scene *scene, struct plan *plan);
 

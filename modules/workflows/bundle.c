@@ -6,6 +6,7 @@
 #include "engine/bundle.h"
 #include "http/http.h"
 #include "inventory/edit_proof.h"
+#include "steps/packages.h"
 #include "workflows/workflows.h"
 
 struct collector {
@@ -60,10 +61,14 @@ static int collect_with(struct run *run, const struct member *like, struct colle
     struct needs shared = needs;
     shared.package_sets = json_array();
     shared.repository_files = json_object();
-    needs_add_host(&shared, run, run->master, run->master->facts);
+    if (needs_add_host(&shared, run, run->master, run->master->facts, err))
+        return -1;
     EACH_MEMBER(member, run)
-        if (has_system(member, collector.platform_id))
-            needs_add_host(&needs, run, member, collector.facts);
+        if (has_system(member, collector.platform_id) &&
+            needs_add_host(&needs, run, member, collector.facts, err))
+            return -1;
+    STRLIST_EACH(warning, needs.warnings)
+        run_emit(run, (struct event){EVENT_WARNING, .message = warning});
 
     collection.courier = (struct courier){run, collector.host, .step = "bundle"};
     collection.scene = member_scene(run, like);
@@ -136,8 +141,7 @@ static const char *bundled_toolkit(struct run *run)
 {
     EACH_MEMBER(member, run)
         if (member->selected && member->facts && member->facts->card_count)
-            return member->host->toolkit.version ? str_format("%s-1", member->host->toolkit.version)
-                                                 : run->target.toolkit_version;
+            return toolkit_package_version(member->host, &run->target);
     return run->target.toolkit_version;
 }
 

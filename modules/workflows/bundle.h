@@ -16,10 +16,11 @@ struct needs {
     struct strlist disabled_repositories; /* that dnf may use */
     json_t *repository_files;             /* texts, by path */
     json_t *images;                       /* the hosts that need it, by name */
+    struct strlist warnings;
 };
 /* `collector` has the sources that packages will come from. */
-void needs_add_host(struct needs *needs, const struct run *run, const struct member *member,
-                    const struct facts *collector);
+int needs_add_host(struct needs *needs, const struct run *run, const struct member *member,
+                   const struct facts *collector, struct error *err);
 void needs_add_image(struct needs *needs, const char *image, const char *hosts);
 
 /* bundle_collect.c: one system's share, on a connected host. */

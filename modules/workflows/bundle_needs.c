@@ -1,5 +1,6 @@
 /* The steps of `up` are decided for a host as it was when new, and their actions say what it needs.
  */
+#include "diagnosis/diagnosis.h"
 #include "engine/bundle.h"
 #include "inventory/url.h"
 #include "steps/driver_choice.h"
@@ -68,14 +69,41 @@ static void add_download(struct download **list, size_t *count, const struct dow
     APPEND(*list, *count) = *download;
 }
 
-static void add_step(struct needs *needs, json_t *packages, const struct step *step,
-                     const struct scene *scene)
+/* These download nothing, and judge the host or cluster as it is, which made-up facts cannot show.
+ * A retired master, which only names the cluster's images here, is never bare. */
+static bool only_judges(const struct step *step, const struct scene *scene)
+{
+    return step == &step_preflight || step == &step_adoption || step == &step_data_dir ||
+           step == &step_join_master ||
+           (step == &step_tools && platform_is_retired(scene->platform));
+}
+
+/* A host that can get no driver from gkube may have one of its own. */
+static int judge_failure(struct needs *needs, const struct step *step, const struct scene *scene,
+                         const struct error *problem, struct error *err)
+{
+    const char *name = scene->host->name;
+    if (step == &step_driver_packages &&
+        !str_equal(scene->host->driver.source, DRIVER_PREINSTALLED))
+        strlist_add(&needs->warnings, str_format("the bundle has no driver for %s, which must have "
+                                                 "its own: %s",
+                                                 name, problem->message));
+    if (step == &step_driver_packages || problem->code == ERROR_BUSY)
+        return 0;
+    *err = *problem;
+    error_prefix(err, str_format("what %s needs is not known: %s", name, step->name));
+    return -1;
+}
+
+static int add_step(struct needs *needs, json_t *packages, const struct step *step,
+                    const struct scene *scene, struct error *err)
 {
     struct plan plan = {.scene = scene};
-    /* A host that can get no driver from gkube may have one of its own. */
-    if ((step->applies && !step->applies(scene)) || !step->decide ||
-        step->decide(scene, &plan, &(struct error){0}))
-        return;
+    struct error problem = {0};
+    if ((step->applies && !step->applies(scene)) || !step->decide || only_judges(step, scene))
+        return 0;
+    if (step->decide(scene, &plan, &problem))
+        return judge_failure(needs, step, scene, &problem, err);
     bool needs_gpus =
         strlist_has(str_words("plugin cuda gpushare-plugin dcgm-exporter"), step->name);
     for (const struct action *action = plan.actions; action < plan.actions + plan.count; action++) {
@@ -91,22 +119,24 @@ static void add_step(struct needs *needs, json_t *packages, const struct step *s
             json_object_set(needs->repository_files, action->file.path,
                             json_string(action->file.text));
     }
+    return 0;
 }
 
 /* Its version is the driver's, of which only the branch may be known. */
-static void add_fabric_manager(struct needs *needs, json_t *packages, struct scene scene)
+static int add_fabric_manager(struct needs *needs, json_t *packages, struct scene scene,
+                              struct error *err)
 {
     struct driver_choice choice;
     if (!on_gpu_hosts(&scene) || driver_choose(&scene, &choice, &(struct error){0}))
-        return;
+        return 0;
     struct facts facts = *scene.facts;
     facts.driver.installed = str_or(choice.version, str_format("%d.*", choice.branch));
     scene.facts = &facts;
-    add_step(needs, packages, &step_fabric_manager, &scene);
+    return add_step(needs, packages, &step_fabric_manager, &scene, err);
 }
 
-void needs_add_host(struct needs *needs, const struct run *run, const struct member *member,
-                    const struct facts *collector)
+int needs_add_host(struct needs *needs, const struct run *run, const struct member *member,
+                   const struct facts *collector, struct error *err)
 {
     struct scene scene = member_scene(run, member);
     scene.facts = as_new(member->facts, collector);
@@ -117,8 +147,10 @@ void needs_add_host(struct needs *needs, const struct run *run, const struct mem
 
     json_t *packages = json_array();
     for (size_t i = 0; i < workflow_up.step_count; i++)
-        add_step(needs, packages, workflow_up.steps[i], &scene);
-    add_fabric_manager(needs, packages, scene);
+        if (add_step(needs, packages, workflow_up.steps[i], &scene, err))
+            return -1;
+    if (add_fabric_manager(needs, packages, scene, err))
+        return -1;
 
     struct strlist first = first_images(&scene), own = node_images(&scene);
     STRLIST_EACH(image, own)
@@ -129,6 +161,6 @@ void needs_add_host(struct needs *needs, const struct run *run, const struct mem
 
     JSON_EACH(known, needs->package_sets)
         if (json_equal(known, packages))
-            return;
-    json_array_append(needs->package_sets, packages);
+            return 0;
+    return json_array_append(needs->package_sets, packages);
 }

@@ -8,16 +8,27 @@
 #include "workflows/bundle.h"
 #include "workflows/workflows.h"
 
-static struct needs needs_of(const char *settings, const char *worker)
+static struct error failure;
+
+static struct needs needs_in(struct run *run, const char *settings)
 {
-    struct run *run = run_of(&workflow_bundle, "", worker);
     struct needs needs = {json_array(), .repository_files = json_object(), .images = json_object()};
     run->cluster = cluster_of(settings);
+    run->target.runtime = str_or(run->cluster->runtime, run->target.runtime);
+    failure = (struct error){0};
     EACH_MEMBER(member, run) {
         member->host = &run->cluster->hosts[member - run->members];
-        needs_add_host(&needs, run, member, member->facts);
+        if (needs_add_host(&needs, run, member, member->facts, &failure))
+            break;
     }
     run_free(run);
+    return needs;
+}
+
+static struct needs needs_of(const char *settings, const char *worker)
+{
+    struct needs needs = needs_in(run_of(&workflow_bundle, "", worker), settings);
+    assert_string_equal(failure.message, "");
     return needs;
 }
 
@@ -134,6 +145,57 @@ TEST(a_bundle_completes_a_minor_version_and_yields_to_the_record)
     assert_string_equal(target.toolkit_version, "1.20.0-1");
 }
 
+TEST(the_notebook_is_bundled_before_it_has_a_node_or_an_address)
+{
+    for (const char *const *jupyter = LIST_OF("true", "{node: n1, service: LoadBalancer}");
+         *jupyter; jupyter++)
+        assert_non_null(
+            json_member(needs_of(str_format("addons: {jupyter: %s}", *jupyter), T4_CARD).images,
+                        JUPYTER_IMAGE));
+}
+
+TEST(a_step_that_refuses_fails_the_bundle)
+{
+    needs_in(run_of(&workflow_bundle, "machine aarch64\n", T4_CARD), "gpu: {sharing: gpushare}");
+    assert_contains(failure.message, "what m1 needs is not known: extender-guard: ");
+
+    struct run *run = run_of(&workflow_bundle, "", "");
+    run->target.inputs.network = "{apiVersion: v1, kind: Namespace, metadata: {name: own}}";
+    needs_in(run, "kubernetes: {network: 'https://example.com/network.yaml'}");
+    assert_contains(failure.message, "needs its `sha256`");
+}
+
+TEST(a_driver_that_cannot_be_bundled_is_a_warning)
+{
+    struct needs needs = needs_of("driver: {module: open}", "pci 0000:01:00.0 0x030200 0x1db4 \n");
+    assert_contains(strlist_join(needs.warnings, ""), "the bundle has no driver for n1");
+    assert_int_equal(needs_of("driver: {source: preinstalled}", T4_CARD).warnings.count, 0);
+}
+
+#define H100 "pci 0000:01:00.0 0x030200 0x2330 \npci 0000:02:00.0 0x068000 0x22a3 \n"
+
+/* The facts that a bundle is decided on are made up, and no step may mind. */
+TEST(no_setting_or_kind_of_cluster_fails_a_bundle_by_itself)
+{
+    for (const char *const *settings = LIST_OF(
+             "", "runtime: docker", "data_dir: /data", "gpu: {sharing: gpushare}",
+             "gpu: {sharing: time-slicing, replicas: 2}",
+             "gpu: {sharing: mig, profiles: [7g.80gb]}",
+             "kubernetes: {network: none, feature_gates: {A: true}, kubelet: {resolvConf: /a}}",
+             "driver: {source: runfile, version: 595.71.05}", "mirrors: china",
+             "toolkit: {package: nvidia-docker2}", "proxy: 'http://proxy.example.com:3128'",
+             "registries: {docker.io: {mirror: 'https://mirror.example.com'}}");
+         *settings; settings++) {
+        for (const char *const *os = LIST_OF("", UBUNTU, "os rocky\nos-version 9.5\n"); *os; os++)
+            assert_int_equal(needs_of(*settings, str_format("%s" H100, *os)).warnings.count, 0);
+    }
+
+    struct run *run = run_of(&workflow_bundle, "os centos\nos-version 7\n", T4_CARD);
+    run->target.adopted = &(struct adoption){.api_port = API_PORT, .foreign_plugin = "a/b"};
+    needs_in(run, "");
+    assert_string_equal(failure.message, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +206,10 @@ int main(void)
         cmocka_unit_test(a_host_is_sent_only_the_images_that_it_needs_and_lacks),
         cmocka_unit_test(a_bundle_gives_the_versions_that_it_holds),
         cmocka_unit_test(a_bundle_completes_a_minor_version_and_yields_to_the_record),
+        cmocka_unit_test(the_notebook_is_bundled_before_it_has_a_node_or_an_address),
+        cmocka_unit_test(a_step_that_refuses_fails_the_bundle),
+        cmocka_unit_test(a_driver_that_cannot_be_bundled_is_a_warning),
+        cmocka_unit_test(no_setting_or_kind_of_cluster_fails_a_bundle_by_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
