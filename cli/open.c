@@ -32,8 +32,9 @@ static void announce(struct invocation *invocation, const struct entrance *entra
     const char *secret = key || !entrance->secret ? NULL : str_printable(entrance->secret);
 
     if (options->json)
-        json_print_line(json_pack("{s:s, s:s, s:s, s:s?}", "type", "open", "name", name, "url", url,
-                                  "secret", secret));
+        json_print_line(json_pack("{s:s, s:s, s:s, s:s?, s:s?}", "type", "open", "name", name,
+                                  "url", url, "secret", secret, "fingerprint",
+                                  entrance->fingerprint));
     else if (!entrance->secret)
         printf("The API server is at %s. With the kubeconfig that `up` saved:\n"
                "  kubectl --server %s --tls-server-name " KUBE_SERVER_NAME " get nodes\n",
@@ -42,6 +43,10 @@ static void announce(struct invocation *invocation, const struct entrance *entra
         printf("Open %s and log in with %s\n", url,
                secret ? str_format("this %s:\n  %s", entrance->secret_kind, secret)
                       : str_format("the password that %s names.", key));
+    if (!options->json && entrance->fingerprint)
+        printf("Your browser will warn of its certificate. Accept only this SHA-256 fingerprint:\n"
+               "  %s\n",
+               entrance->fingerprint);
     fflush(stdout);
     if (!options->json && !options->quiet)
         fputs("Ctrl-C closes it.\n", stderr);

@@ -13,6 +13,9 @@ static void print_addons(const struct options *options, const json_t *addons)
         const char *command = command_line(options, str_format("open %s", name));
         printf("  %c%-10s %s\n", toupper((unsigned char)*name), name + 1,
                url ? str_format("%s (`%s` prints the password)", url, command) : command);
+        const char *fingerprint = json_text(json_object_get(addons, name), "fingerprint");
+        if (fingerprint)
+            printf("  %-11s Its certificate's SHA-256 fingerprint is %s\n", "", fingerprint);
     }
 }
 

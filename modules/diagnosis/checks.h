@@ -27,12 +27,18 @@ const char *supplies_inquiry(const struct scene *scene);
 host_check check_repositories, check_registries, check_headers, check_driver_choice,
     check_secure_boot;
 
+/* Its objects, or NULL. */
+struct notebook {
+    json_t *service, *tls_secret;
+};
+
 /* What doctor knows of a host beyond its scene. */
 struct patient {
     const struct scene *scene;
     /* Its pods that do not run as they should: see ailing_pods(). */
     json_t *ailing;
     bool lacks_firewall_rules;
+    struct notebook notebook; /* for the master */
 };
 typedef int patient_check(const struct patient *patient, struct error *err);
 void examine_patient(const struct patient *patient, struct findings *findings);
@@ -53,6 +59,9 @@ patient_check see_snapshots;
 patient_check see_joined, see_certificates_expired, see_certificates_expiring, see_runtime, see_cri,
     see_cgroup_driver, see_swap, see_kubelet, see_manifests, see_control_plane, see_extender,
     see_bridge, see_node, see_node_address, see_firewall, see_open_firewall, see_system_pods;
+/* doctor_notebook.c */
+int read_notebook(struct run *run, struct notebook *notebook, struct error *err);
+patient_check see_notebook;
 /* doctor_gpu.c */
 patient_check see_cards, see_nouveau, see_secure_boot, see_module, see_mismatch, see_nvidia_smi,
     see_lost_card, see_xid, see_fabric_manager, see_mig, see_next_kernel, see_toolkit,

@@ -82,6 +82,7 @@ static const struct link {
     {"system-pods", see_system_pods, PODS, BASICS},
     {"extender", see_extender, PODS, PLUGIN},
     {"snapshots", see_snapshots, MEMBERSHIP | BASICS, 0},
+    {"jupyter", see_notebook, API, 0},
 
     {"unfinished", see_unfinished, PODS | CARDS | DRIVER | PLUGIN, PLUGIN},
     {"plugin", see_plugin, GPU_PODS, PLUGIN},
@@ -136,6 +137,12 @@ struct findings doctor_examine(struct run *run)
     const json_t *ailing = ailing_pods(run);
     EACH_MEMBER(member, run) {
         struct patient patient = patient_of(run, member, ailing);
+        struct finding unread = {.host = member->host};
+        if (patient.scene && member == run->master &&
+            read_notebook(run, &patient.notebook, &unread.error)) {
+            error_set_check(&unread.error, "jupyter");
+            APPEND(findings.items, findings.count) = unread;
+        }
         struct finding lost = {.host = member->host};
         if (member == run->master && run_check_control_plane(run, &lost.error)) {
             error_set_check(&lost.error, "control-plane");

@@ -5,11 +5,12 @@
 #include "checks/offer.h"
 #include "format/template.h"
 #include "inventory/mirrors.h"
-#include "steps/addon.h"
+#include "steps/jupyter_tls.h"
 
 #define HOME "jupyter.home"
 #define DEPLOYMENT ADDON_OBJECT("apis/apps", "deployments", "jupyter")
 #define BALANCED_SERVICES "/api/v1/services"
+#define TLS_FOLDER "/etc/ssl/notebook"
 
 static bool has_jupyter(const struct cluster *cluster)
 {
@@ -87,6 +88,33 @@ static json_t *tolerations_for(const struct host *home)
     return json_array_size(tolerations) ? tolerations : json_null();
 }
 
+static bool runs_with_tls(const json_t *deployment)
+{
+    return json_member(json_at(deployment, "spec.template.metadata.labels"), TLS_LABEL);
+}
+
+/* Once it has TLS it keeps it, so that taking it off the network stops no kernel. */
+static bool needs_tls(const struct scene *scene)
+{
+    return !jupyter_has_service(&scene->cluster->addons, SERVICE_CLUSTER_IP) ||
+           runs_with_tls(json_object_get(scene->objects, DEPLOYMENT));
+}
+
+/* The image's start-notebook.py passes NOTEBOOK_ARGS on to the server. */
+static void add_tls(json_t *values, bool has_tls)
+{
+    json_t *parts = json_pack(
+        "{s:s, s:s, s:{s:s, s:{s:s}}, s:{s:s, s:s, s:b}, s:{s:s, s:s}}", "tls", "true", "scheme",
+        "HTTPS", "tls_volume", "name", "tls", "secret", "secretName", "jupyter-tls", "tls_mount",
+        "name", "tls", "mountPath", TLS_FOLDER, "readOnly", true, "tls_arguments", "name",
+        "NOTEBOOK_ARGS", "value",
+        "--ServerApp.certfile=" TLS_FOLDER "/tls.crt --ServerApp.keyfile=" TLS_FOLDER "/tls.key");
+    struct strlist keys = json_keys(parts);
+    STRLIST_EACH(key, keys)
+        json_object_set(values, key, has_tls ? json_object_get(parts, key) : json_null());
+    json_set(values, "port", json_integer(has_tls ? 443 : 80));
+}
+
 static json_t *objects_for(const struct scene *scene, const struct host *home)
 {
     const struct jupyter_settings *jupyter = scene->cluster->addons.jupyter;
@@ -107,7 +135,12 @@ static json_t *objects_for(const struct scene *scene, const struct host *home)
                  ? json_null()
                  : json_pack("{s:s, s:s}", "name", "NVIDIA_VISIBLE_DEVICES", "value", "void"));
     add_password(scene, values);
-    return template_objects("manifests/jupyter.yaml", values);
+    add_tls(values, needs_tls(scene));
+    json_t *objects = template_objects("manifests/jupyter.yaml", values);
+    if (needs_tls(scene))
+        json_array_insert(objects, 0,
+                          jupyter_tls_secret(json_object_get(scene->objects, JUPYTER_TLS_SECRET)));
+    return objects;
 }
 
 static bool has_address(const json_t *service, const void *unused)
@@ -154,13 +187,19 @@ static void plan_address(struct plan *plan)
 static void mark_stops(struct plan *plan, const json_t *deployment)
 {
     json_t *live = json_object_get(plan->scene->objects, DEPLOYMENT);
-    if (deployment &&
+    /* One that is too busy to pass its probe has kernels too, and nobody asked to restart it. */
+    bool gains_tls = live && !runs_with_tls(live) && runs_with_tls(deployment);
+    if (deployment && !gains_tls &&
         (!json_long(live, "status.readyReplicas") ||
          api_object_covers(json_at(live, "spec.template"), json_at(deployment, "spec.template"))))
         return;
-    for (size_t i = 0; i < plan->count; i++)
-        if (str_equal(json_text(plan->actions[i].object, "kind"), "Deployment"))
-            plan->actions[i].effects |= EFFECT_STOP_NOTEBOOK;
+    for (struct action *action = plan->actions; action < plan->actions + plan->count; action++) {
+        if (!str_equal(json_text(action->object, "kind"), "Deployment"))
+            continue;
+        action->effects |= EFFECT_STOP_NOTEBOOK;
+        if (gains_tls)
+            action->summary = "restart the notebook with TLS";
+    }
 }
 
 static void drop_shm(json_t *items)
@@ -271,8 +310,8 @@ const struct step step_jupyter = {
     .decide = decide_jupyter,
     .needs = LIST_OF("cluster", "load-balancer"),
     .follows = "jupyter-home",
-    .objects = LIST_OF(CLUSTER_RECORD, ADDON_NAMESPACE_PATH, JUPYTER_SECRET, JUPYTER_SERVICE,
-                       DEPLOYMENT, BALANCED_SERVICES),
+    .objects = LIST_OF(CLUSTER_RECORD, ADDON_NAMESPACE_PATH, JUPYTER_SECRET, JUPYTER_TLS_SECRET,
+                       JUPYTER_SERVICE, DEPLOYMENT, BALANCED_SERVICES),
     .has_objects_in = has_jupyter,
 };
 

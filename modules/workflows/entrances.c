@@ -1,14 +1,34 @@
 #include "workflows/entrances.h"
 
 #include "base/crypto.h"
-#include "steps/addon.h"
+#include "base/self_signed.h"
+#include "steps/jupyter_tls.h"
 
 enum {
-    SERVICE_PORT = 80,
     JUPYTER_PORT = 8888,
     DASHBOARD_PORT = 4466,
     TOKEN_SECONDS = 8 * 3600,
 };
+
+static const char *scheme_of(const json_t *service)
+{
+    return service_has_tls(service) ? "https" : "http";
+}
+
+static long port_of(const json_t *service, const char *key)
+{
+    return json_long(json_array_get(json_at(service, "spec.ports"), 0), key);
+}
+
+static int read_fingerprint(struct kube *kube, const json_t *service, const char **fingerprint,
+                            struct error *err)
+{
+    json_t *secret = NULL;
+    if (service_has_tls(service) && kube_get(kube, JUPYTER_TLS_SECRET, &secret, err))
+        return -1;
+    *fingerprint = certificate_fingerprint(tls_certificate_in(secret));
+    return 0;
+}
 
 static int read_password(struct kube *kube, struct entrance *entrance, struct error *err)
 {
@@ -48,9 +68,11 @@ int entrance_find(struct run *run, const char *name, struct entrance *entrance, 
     json_t *service;
     if (kube_get(kube, is_jupyter ? JUPYTER_SERVICE : DASHBOARD_SERVICE, &service, err))
         return -1;
-    *entrance = (struct entrance){json_text(service, "spec.clusterIP"), SERVICE_PORT,
-                                  is_jupyter ? JUPYTER_PORT : DASHBOARD_PORT, .scheme = "http"};
-    if (service && (is_jupyter ? read_password : request_token)(kube, entrance, err))
+    *entrance =
+        (struct entrance){json_text(service, "spec.clusterIP"), (int)port_of(service, "port"),
+                          is_jupyter ? JUPYTER_PORT : DASHBOARD_PORT, .scheme = scheme_of(service)};
+    if (service && ((is_jupyter ? read_password : request_token)(kube, entrance, err) ||
+                    read_fingerprint(kube, service, &entrance->fingerprint, err)))
         return -1;
     if (entrance->address && entrance->secret)
         return 0;
@@ -63,14 +85,13 @@ static const char *public_url(const struct run *run, const json_t *service)
     json_t *ingress = json_array_get(json_at(service, "status.loadBalancer.ingress"), 0);
     const char *address = str_or(json_text(ingress, "ip"), json_text(ingress, "hostname"));
     if (address)
-        return str_format("http://%s/", str_printable(address));
+        return str_format("%s://%s/", scheme_of(service), str_printable(address));
     if (!str_equal(json_text(service, "spec.type"), SERVICE_NODE_PORT))
         return NULL;
     /* Every node answers on a node port, but only over IPv4. */
     address = strchr(run->target.external_address, ':') ? run->target.master_address
                                                         : run->target.external_address;
-    return str_format("http://%s:%ld/", address,
-                      json_long(json_array_get(json_at(service, "spec.ports"), 0), "nodePort"));
+    return str_format("%s://%s:%ld/", scheme_of(service), address, port_of(service, "nodePort"));
 }
 
 json_t *entrances_describe(struct run *run)
@@ -84,11 +105,17 @@ json_t *entrances_describe(struct run *run)
     json_t *described = json_object();
     for (size_t i = 0; i < LENGTH(services) && run->kube; i++) {
         json_t *service = NULL;
-        if (services[i].wanted)
-            kube_get(run->kube, services[i].path, &service, &(struct error){0});
-        if (service)
+        const char *fingerprint = NULL;
+        struct error err = {0};
+        if (services[i].wanted && (kube_get(run->kube, services[i].path, &service, &err) ||
+                                   read_fingerprint(run->kube, service, &fingerprint, &err)))
+            run_emit(run, (struct event){EVENT_WARNING,
+                                         .message = str_format("cannot tell how to reach %s: %s",
+                                                               services[i].name, err.message)});
+        else if (service)
             json_object_set(described, services[i].name,
-                            json_pack("{s:s?}", "url", public_url(run, service)));
+                            json_pack("{s:s?, s:s?}", "url", public_url(run, service),
+                                      "fingerprint", fingerprint));
     }
     return described;
 }

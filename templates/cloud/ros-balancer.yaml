@@ -1,4 +1,5 @@
 # The master passes what it gets to the notebook's node, so no worker need be a backend.
+# The notebook ends the TLS, so the listener and its health checks are plain TCP.
 Balancer:
   Type: ALIYUN::SLB::LoadBalancer
   Properties:
@@ -23,7 +24,7 @@ Listener:
   Properties:
     LoadBalancerId: {Ref: Balancer}
     Protocol: tcp
-    ListenerPort: 80
+    ListenerPort: 443
     BackendServerPort: ${node_port}
     Bandwidth: -1
     AclStatus: "on"

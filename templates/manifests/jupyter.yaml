@@ -13,9 +13,11 @@ kind: Service
 metadata: {namespace: gkube-addons, name: jupyter}
 spec:
   type: ${type}
-  selector: {name: gkube-jupyter}
+  selector:
+    name: gkube-jupyter
+    gkube/tls: ${tls}
   ports:
-    - port: 80
+    - port: ${port}
       targetPort: 8888
       nodePort: ${node_port}
 ---
@@ -29,7 +31,9 @@ spec:
     matchLabels: {name: gkube-jupyter}
   template:
     metadata:
-      labels: {name: gkube-jupyter}
+      labels:
+        name: gkube-jupyter
+        gkube/tls: ${tls}
       annotations:
         gkube/password: ${revision}
     spec:
@@ -54,6 +58,7 @@ spec:
         # A pod's own /dev/shm has 64 MiB, too little for data loaders and NCCL.
         - name: shm
           emptyDir: {medium: Memory}
+        - ${tls_volume}
       initContainers:
         # The kubelet makes the folder for root. One that has files keeps its owner.
         - name: own-home
@@ -69,12 +74,17 @@ spec:
             - name: JUPYTER_TOKEN
               valueFrom: {secretKeyRef: {name: jupyter, key: password}}
             - ${no_gpus}
+            - ${tls_arguments}
           resources: ${resources}
           readinessProbe:
-            httpGet: {path: /api, port: 8888}
+            httpGet:
+              path: /api
+              port: 8888
+              scheme: ${scheme}
             periodSeconds: 2
             failureThreshold: 30
           securityContext: {allowPrivilegeEscalation: false}
           volumeMounts:
             - {name: home, mountPath: /home/jovyan}
             - {name: shm, mountPath: /dev/shm}
+            - ${tls_mount}

@@ -55,10 +55,23 @@ def kill_at_change(lab, number, *arguments):
 
 
 def fetch(lab, url, *options):
-    """The status and the body, as the operator's machine gets them; status 0 for no answer."""
-    reply = lab.run(*lab.in_lab("curl", "-s", "-m", "10", "-w", "\n%{http_code}", *options, url), status=None)
+    """The status and the body, as the operator's machine gets them; status 0 for no answer.
+
+    It takes any certificate: fingerprint_at() says which.
+    """
+    curl = ("curl", "-sk", "-m", "10", "-w", "\n%{http_code}")
+    reply = lab.run(*lab.in_lab(*curl, *options, url), status=None)
     body, _, status = reply.stdout.rpartition("\n")
     return int(status), body
+
+
+def fingerprint_at(lab, url):
+    """Of the certificate that is served there, as a browser shows it."""
+    probe = """import hashlib, ssl, sys, urllib.parse
+url = urllib.parse.urlsplit(sys.argv[1])
+pem = ssl.get_server_certificate((url.hostname, url.port or 443), timeout=10)
+print(hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem)).digest().hex(":").upper())"""
+    return lab.run(*lab.in_lab("python3", "-c", probe, url)).stdout.strip()
 
 
 @contextmanager

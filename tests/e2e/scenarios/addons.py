@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from clouds import fetch, opened, result
+from clouds import fetch, fingerprint_at, opened, result
 from harness import FILES, INVENTORY, WORK, eventually, scenario
 
 METALLB = (FILES / "metallb.yaml").read_text()
@@ -48,14 +48,17 @@ def notebook_is_reached_through_ssh_and_outlives_its_pod(lab):
 
     password = "two words$(id)'"
     write_addons(lab, jupyter={"gpus": 0, "service": "NodePort", "password_env": "PASSWORD"})
-    url = result(lab.gkube("up", "--json", env=[f"PASSWORD={password}"]))["addons"]["jupyter"]["url"]
-    reply = (200, "cells")
+    notebook = result(lab.gkube("up", "--json", env=[f"PASSWORD={password}"]))["addons"]["jupyter"]
+    url, reply = notebook["url"], (200, "cells")
     login = ("-H", f"Authorization: token {password}")
     eventually(lambda: fetch(lab, f"{url}api/contents/a.ipynb", *login) == reply, "the node port", 15)
+    assert fingerprint_at(lab, url) == notebook["fingerprint"]
+    assert fetch(lab, f"{url}api".replace("https:", "http:"))[0] == 0
     lab.kubectl("exec", *IN_ADDONS, "deployment/jupyter", "--", "sh", "-c", "! ls /dev/nvidia0")
     logs = "".join(log.read_text() for log in (lab.home / ".local/state/gkube").iterdir())
     assert generated not in logs
     assert password not in logs
+    assert lab.get("secret", *IN_ADDONS, "jupyter-tls")["data"]["tls.key"] not in logs
     write_addons(lab)
     lab.gkube("up", "--allow", "disrupt")
 
@@ -69,6 +72,18 @@ def check_dashboard_and_api(lab):
         assert "g1" in lab.kubectl(
             "--server", entrance["url"], "--tls-server-name", "kubernetes", "get", "nodes"
         )
+
+
+def check_new_certificate(lab, url, trust):
+    """It takes no consent, so it restarts nothing."""
+    old = fingerprint_at(lab, url)
+    with opened(lab, "jupyter") as entrance:
+        assert fingerprint_at(lab, entrance["url"]) == entrance["fingerprint"] == old
+    lab.kubectl("delete", *IN_ADDONS, "secret/jupyter-tls")
+    assert "the notebook's certificate" in lab.gkube("doctor", status=1).stdout
+    new = result(lab.gkube("up", "--json", env=trust))["addons"]["jupyter"]["fingerprint"]
+    assert new != old
+    eventually(lambda: fingerprint_at(lab, url) == new, "the kubelet to bring the certificate", 150)
 
 
 def check_metrics(lab):
@@ -101,8 +116,9 @@ def addons_come_are_mended_and_go_without_their_data(lab):
     balancer["manifest"]["sha256"] = hashlib.sha256(METALLB.encode()).hexdigest()
     write_addons(lab, **addons)
     url = result(lab.gkube("up", "--json", env=trust))["addons"]["jupyter"]["url"]
-    assert url == "http://192.0.2.240/"
+    assert url == "https://192.0.2.240/"
     eventually(lambda: fetch(lab, f"{url}api")[0] == 200, "the load balancer", 15)
+    check_new_certificate(lab, url, trust)
     check_dashboard_and_api(lab)
     check_metrics(lab)
     lab.gkube("plan", "--check", env=trust)

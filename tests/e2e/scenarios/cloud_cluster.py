@@ -39,6 +39,7 @@ def build(lab, provider, service):
         assert fetch(lab, url)[0] == 403
         assert fetch(lab, url, "-H", login, "-X", "PUT", "-d", "cells") == (200, "cells")
     public = summary["addons"]["jupyter"]["url"]
+    assert public.startswith("https://")
     assert fetch(lab, f"{public}api/contents/a.ipynb", "-H", login) == (200, "cells")
     lab.gkube("plan", "--check")
     return master, public

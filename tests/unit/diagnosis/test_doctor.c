@@ -26,7 +26,8 @@ static const char *findings_for(const struct scene *scene, const char *ailing)
 {
     struct findings findings = {0};
     struct strlist names = {0};
-    examine_patient(&(struct patient){scene, tree_of(ailing), false}, &findings);
+    examine_patient(&(struct patient){scene, tree_of(ailing), .lacks_firewall_rules = false},
+                    &findings);
     for (size_t i = 0; i < findings.count; i++) {
         assert_true(*findings.items[i].error.hint);
         strlist_add(&names, findings.items[i].error.check);

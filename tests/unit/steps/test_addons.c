@@ -1,11 +1,15 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/steps/probe.h"
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/secret.h"
+#include "base/self_signed.h"
+#include "diagnosis/checks.h"
 #include "engine/inputs.h"
-#include "steps/addon.h"
+#include "steps/jupyter_tls.h"
 
 #define JUPYTER "addons: {jupyter: {node: n1}}"
+#define EXPOSED "addons: {jupyter: {node: n1, service: NodePort}}"
 #define DEPLOYMENT ADDON_OBJECT("apis/apps", "deployments", "jupyter")
 #define CONFIG_MAP(name) "{apiVersion: v1, kind: ConfigMap, metadata: {name: " name "}}"
 
@@ -67,9 +71,9 @@ TEST(a_generated_password_stays_and_a_new_one_restarts_with_consent)
 
 TEST(another_kind_of_service_leaves_the_notebook_running)
 {
-    struct scene *scene = master_scene(JUPYTER, "");
+    struct scene *scene = master_scene(EXPOSED, "");
     carry_out(scene, &step_jupyter);
-    scene->cluster = cluster_of("addons: {jupyter: {node: n1, service: NodePort}}");
+    scene->cluster = cluster_of(JUPYTER);
     assert_plan(&step_jupyter, scene, "apply Service jupyter; wait for jupyter to run");
     scene->cluster = cluster_of("addons: {jupyter: {node: n1, service: LoadBalancer}}");
     assert_contains(refusal_of(&step_jupyter, scene)->hint, "load_balancer");
@@ -251,6 +255,92 @@ TEST(only_the_objects_that_have_drifted_are_applied_again)
                         "the pods of Deployment d");
 }
 
+static const char *certificate_in(const struct scene *scene)
+{
+    return tls_certificate_in(json_object_get(scene->objects, JUPYTER_TLS_SECRET));
+}
+
+static const char *doctor_on(const struct scene *scene)
+{
+    struct error err = {0};
+    see_notebook(
+        &(struct patient){.notebook = {json_object_get(scene->objects, JUPYTER_SERVICE),
+                                       json_object_get(scene->objects, JUPYTER_TLS_SECRET)}},
+        &err);
+    return str_copy(err.message);
+}
+
+TEST(an_exposed_notebook_speaks_only_tls)
+{
+    struct scene *scene = master_scene(EXPOSED, "");
+    assert_int_equal(plan_effects(plan_of(&step_jupyter, scene)), 0);
+    carry_out(scene, &step_jupyter);
+    json_t *service = json_object_get(scene->objects, JUPYTER_SERVICE);
+    json_t *pod = json_at(json_object_get(scene->objects, DEPLOYMENT), "spec.template");
+    json_t *container = json_array_get(json_at(pod, "spec.containers"), 0);
+    assert_tree(json_at(service, "spec.ports"), "[{port: 443, targetPort: 8888, nodePort: 30888}]");
+    assert_true(service_has_tls(service));
+    assert_true(
+        api_object_covers(json_at(pod, "metadata.labels"), json_at(service, "spec.selector")));
+    assert_string_equal(json_text(container, "readinessProbe.httpGet.scheme"), "HTTPS");
+    assert_string_equal(
+        json_text(json_find(json_at(container, "env"), "name", "NOTEBOOK_ARGS"), "value"),
+        "--ServerApp.certfile=/etc/ssl/notebook/tls.crt "
+        "--ServerApp.keyfile=/etc/ssl/notebook/tls.key");
+    const char *volume = json_text(
+        json_find(json_at(container, "volumeMounts"), "mountPath", "/etc/ssl/notebook"), "name");
+    assert_string_equal(
+        json_text(json_find(json_at(pod, "spec.volumes"), "name", volume), "secret.secretName"),
+        "jupyter-tls");
+    assert_plan(&step_jupyter, scene, "");
+    assert_string_equal(doctor_on(scene), "");
+
+    const char *key = json_member(
+        json_at(json_object_get(scene->objects, JUPYTER_TLS_SECRET), "data"), "tls.key");
+    assert_string_equal(secret_redact(key), "[secret]");
+    const char *path = str_format("%s/pair.pem", test_folder());
+    write_file(path, str_format("%s%s", certificate_in(scene), base64_decode(key, NULL)));
+    const char *check = "openssl verify -purpose sslserver -CAfile $pair $pair && "
+                        "[ \"$(openssl x509 -in $pair -noout -pubkey)\" = "
+                        "\"$(openssl pkey -in $pair -pubout)\" ] && "
+                        "openssl x509 -in $pair -noout -fingerprint -sha256";
+    assert_contains(shell_output(str_format("pair=%s; %s", path, check), NULL),
+                    str_format("=%s\n", certificate_fingerprint(certificate_in(scene))));
+}
+
+TEST(the_certificate_is_renewed_without_a_restart)
+{
+    struct scene *scene = master_scene(EXPOSED, "");
+    carry_out(scene, &step_jupyter);
+    const char *old = self_signed_new("old", 10).certificate;
+    json_object_set(json_at(json_object_get(scene->objects, JUPYTER_TLS_SECRET), "data"), "tls.crt",
+                    json_string(base64_encode(old, strlen(old))));
+    assert_contains(doctor_on(scene), "expires soon");
+    assert_plan(&step_jupyter, scene, "apply Secret jupyter-tls; wait for jupyter to run");
+    assert_int_equal(plan_effects(plan_of(&step_jupyter, scene)), 0);
+    carry_out(scene, &step_jupyter);
+    long days;
+    assert_true(certificate_days_left(certificate_in(scene), &days) && days > 700);
+}
+
+TEST(a_notebook_that_is_exposed_in_clear_is_reported_and_restarts_with_consent)
+{
+    struct scene *scene = notebook_of_0_1_0();
+    assert_string_equal(doctor_on(scene), "");
+    json_put(json_object_get(scene->objects, JUPYTER_SERVICE), "spec.type", SERVICE_NODE_PORT);
+    assert_contains(doctor_on(scene), "in clear");
+    assert_plan(&step_jupyter, scene, "apply Service jupyter; wait for jupyter to run");
+
+    scene->cluster = cluster_of("addons: {jupyter: {node: n1, image: 'lab:1', service: NodePort}}");
+    for (int is_busy = 0; is_busy < 2; is_busy++) {
+        assert_int_equal(action_with(plan_of(&step_jupyter, scene), "with TLS")->effects,
+                         EFFECT_STOP_NOTEBOOK);
+        json_object_del(json_object_get(scene->objects, DEPLOYMENT), "status");
+    }
+    carry_out(scene, &step_jupyter);
+    assert_string_equal(doctor_on(scene), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -267,6 +357,9 @@ int main(void)
         cmocka_unit_test(manifests_are_checked_and_put_in_order),
         cmocka_unit_test(metallb_announces_from_masters_that_are_nodes_and_from_tainted_nodes),
         cmocka_unit_test(only_the_objects_that_have_drifted_are_applied_again),
+        cmocka_unit_test(an_exposed_notebook_speaks_only_tls),
+        cmocka_unit_test(the_certificate_is_renewed_without_a_restart),
+        cmocka_unit_test(a_notebook_that_is_exposed_in_clear_is_reported_and_restarts_with_consent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import ssl
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -10,8 +11,18 @@ from socketserver import ThreadingTCPServer
 Page = Callable[[str, str, str, bytes], tuple[int, bytes]]
 
 
-def serve(port: int, page: Page) -> None:
+def serve(port: int, page: Page, tls: Callable[[], ssl.SSLContext] | None = None) -> None:
     class Handler(BaseHTTPRequestHandler):
+        def setup(self) -> None:
+            if tls:
+                self.request = tls().wrap_socket(self.request, server_side=True)
+            super().setup()
+
+        def finish(self) -> None:
+            super().finish()
+            if tls:
+                self.request.close()
+
         def do_GET(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             status, text = page(self.command, self.path, self.headers.get("Authorization", ""), body)
