@@ -161,6 +161,8 @@ int command_status(const struct options *options)
                   json_text(status, "cluster.runtime") ? "the API server does not answer"
                                                        : "there is no cluster yet");
         error_set_hint(&err, "run `%s`", command_line(options, "up"));
+        if (invocation.run->kube)
+            fail_for_silent_api(invocation.run, &err);
     }
     return invocation_end(&invocation, status, failed ? &err : NULL, EXIT_DONE);
 }

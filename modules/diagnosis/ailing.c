@@ -78,25 +78,30 @@ static void visit(const json_t *pod, void *context)
 /* Why a sandbox cannot be made is only in events. Users' own logs are not gkube's to read. */
 static const char *evidence_for(struct kube *kube, const json_t *pod, const char *role)
 {
-    json_t *events;
+    json_t *events = NULL;
+    struct error err = {0};
     kube_get(
         kube,
         str_format("/api/v1/namespaces/%s/events?fieldSelector=type=Warning,involvedObject.uid=%s",
                    json_text(pod, "metadata.namespace"), json_text(pod, "metadata.uid")),
-        &events, &(struct error){0});
+        &events, &err);
     json_t *items = json_at(events, "items");
     const char *warning = json_text(json_array_get(items, json_array_size(items) - 1), "message");
+    if (err.code)
+        warning = str_format("cannot read its events: %s", err.message);
     return str_format("%s%s%s%s", str_equal(role, ROLE_GPU_USER) ? "" : pod_log(kube, pod),
                       str_or(warning, ""), warning ? "\n" : "", pod_state(pod));
 }
 
-json_t *ailing_pods(struct run *run)
+json_t *ailing_pods(struct run *run, struct error *err)
 {
     struct round round = {run, json_array()};
     json_t *by_node = json_object();
-    if (run->objects)
-        kube_list(run->kube, "/api/v1/pods?fieldSelector=status.phase!=Succeeded", visit, &round,
-                  &(struct error){0});
+    if (kube_list(run->kube, "/api/v1/pods?fieldSelector=status.phase!=Succeeded", visit, &round,
+                  err)) {
+        error_prefix(err, "cannot tell whether pods run");
+        return NULL;
+    }
     JSON_EACH(pod, round.pods) {
         const char *node = str_or(json_text(pod, "spec.nodeName"), ""), *role = role_of(pod);
         const char *evidence =

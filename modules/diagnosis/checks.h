@@ -39,12 +39,13 @@ struct patient {
     json_t *ailing;
     bool lacks_firewall_rules;
     struct notebook notebook; /* for the master */
+    bool api_is_up;           /* even if it could not be read */
 };
 typedef int patient_check(const struct patient *patient, struct error *err);
 void examine_patient(const struct patient *patient, struct findings *findings);
 
 /* ailing.c: arrays of {name, role, evidence} by Node name, "" for pods without a node. */
-json_t *ailing_pods(struct run *run);
+json_t *ailing_pods(struct run *run, struct error *err);
 #define ROLE_CONTROL_PLANE "control-plane"
 #define ROLE_EXTENDER "extender"
 #define ROLE_PLUGIN "plugin"

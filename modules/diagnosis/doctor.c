@@ -17,6 +17,7 @@ enum part {
     NOT_OUR_DRIVER = 1 << 7, /* there are no cards, or the GPU Operator looks after them */
 };
 
+#define CHECK_API "api"
 #define OWN_GPUS (MEMBERSHIP | NOT_OUR_DRIVER)
 #define PODS (MEMBERSHIP | BASICS | API)
 #define GPU_PODS (PODS | NO_CARDS | CARDS | DRIVER | PLUGIN)
@@ -94,7 +95,7 @@ static const struct link {
 
 struct strlist doctor_names(void)
 {
-    struct strlist names = list_of(LIST_OF(CHECK_ACCESS, CHECK_PLATFORM));
+    struct strlist names = list_of(LIST_OF(CHECK_ACCESS, CHECK_PLATFORM, CHECK_API));
     for (size_t i = 0; i < LENGTH(links); i++)
         strlist_add_once(&names, links[i].name);
     return names;
@@ -119,7 +120,7 @@ void examine_patient(const struct patient *patient, struct findings *findings)
 static struct patient patient_of(const struct run *run, const struct member *member,
                                  const json_t *ailing)
 {
-    struct patient patient = {.ailing = json_array()};
+    struct patient patient = {.ailing = json_array(), .api_is_up = run->kube};
     json_array_extend(patient.ailing, json_object_get(ailing, node_name(member->host)));
     if (member == run->master)
         json_array_extend(patient.ailing, json_object_get(ailing, ""));
@@ -131,18 +132,43 @@ static struct patient patient_of(const struct run *run, const struct member *mem
     return patient;
 }
 
+static bool has_finding_on(struct findings findings, const struct host *host)
+{
+    for (size_t i = 0; i < findings.count; i++)
+        if (findings.items[i].host == host)
+            return true;
+    return false;
+}
+
+/* Without it, the checks of Nodes and pods have not been made. */
+static void report_unread_api(struct run *run, struct error problem, struct findings *findings)
+{
+    const struct host *master = run->master->host;
+    bool is_explained = !run->kube && has_finding_on(*findings, master);
+    if (!problem.code || is_explained || strlist_has(run->options.wishes.skipped_checks, CHECK_API))
+        return;
+    if (!*problem.hint)
+        error_set_hint(&problem, "run it again; the logs of the API server and etcd are in "
+                                 "/var/log/pods on the master");
+    error_set_check(&problem, CHECK_API);
+    APPEND(findings->items, findings->count) = (struct finding){master, problem};
+}
+
 struct findings doctor_examine(struct run *run)
 {
     struct findings findings = {0};
-    const json_t *ailing = ailing_pods(run);
+    struct error unread = {0};
+    struct notebook notebook = {0};
+    const json_t *ailing = run->objects ? ailing_pods(run, &unread) : NULL;
+    if (!run->objects)
+        fail_for_silent_api(run, &unread);
+    else if (ailing)
+        read_notebook(run, &notebook, &unread);
+
     EACH_MEMBER(member, run) {
         struct patient patient = patient_of(run, member, ailing);
-        struct finding unread = {.host = member->host};
-        if (patient.scene && member == run->master &&
-            read_notebook(run, &patient.notebook, &unread.error)) {
-            error_set_check(&unread.error, "jupyter");
-            APPEND(findings.items, findings.count) = unread;
-        }
+        if (member == run->master && !unread.code)
+            patient.notebook = notebook;
         struct finding lost = {.host = member->host};
         if (member == run->master && run_check_control_plane(run, &lost.error)) {
             error_set_check(&lost.error, "control-plane");
@@ -155,6 +181,7 @@ struct findings doctor_examine(struct run *run)
             APPEND(findings.items, findings.count) = finding;
         }
     }
+    report_unread_api(run, unread, &findings);
     return findings;
 }
 

@@ -139,7 +139,7 @@ int see_control_plane(const struct patient *patient, struct error *err)
         return 0;
     if (missing && !facts_adopted(scene->facts))
         return found(err, missing, UP_MENDS_IT, "a part of the control plane has lost its file");
-    if (on_the_master(scene) && !scene->api_answers)
+    if (on_the_master(scene) && !scene->api_answers && !patient->api_is_up)
         return found(err, probed(scene, "control-plane-log"),
                      "mend what etcd or the API server says; their logs are in /var/log/pods",
                      "the API server does not answer");

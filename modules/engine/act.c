@@ -118,7 +118,8 @@ static int wait_for_object(struct job *job, struct kube *kube, const struct acti
                              deadline};
     if (kube_wait(kube, &wait, &last, err) == 0)
         return 0;
-    if (err->code != ERROR_TIMEOUT ||
+    /* A detail says why the API could not be read, and then `last` proves nothing. */
+    if (err->code != ERROR_TIMEOUT || *err->detail ||
         !str_equal(action->path, node_path(node_name(job->member->host))))
         return -1;
     json_t *ready = ready_condition(last);

@@ -148,6 +148,11 @@ int run_connect_api(struct run *run, const struct facts *master, millis deadline
 
 int fail_for_silent_api(const struct run *run, struct error *err)
 {
+    if (run->kube && run->api_error) {
+        *err = *run->api_error;
+        error_prefix(err, str_format("cannot read the API on %s", run->master->host->name));
+        return -1;
+    }
     error_set(err, ERROR_API, "the API server on %s does not answer", run->master->host->name);
     return fail_hint(err, "`gkube up`, with the master included, repairs the control plane");
 }

@@ -34,7 +34,6 @@ void run_keep_arena(struct run *run, struct arena *arena);
 /* `note` gets what the operator must be told of the login, or NULL. */
 struct remote *pool_log_in(struct remote_pool *pool, const struct host *host, millis deadline,
                            const char **note, struct error *err);
-int fail_for_silent_api(const struct run *run, struct error *err);
 int member_run(struct run *run, struct member *member, const char *script, millis deadline,
                struct remote_output *output, struct error *err);
 /* `input` may be NULL. */

@@ -63,6 +63,7 @@ int run_read_api(struct run *run, struct error *err)
             strlist_add_once(&paths, *path);
     }
     run->objects = read_nodes(run, err) ? NULL : api_objects_read(run->kube, paths, err);
+    run->api_error = run->objects ? NULL : memcpy(NEW(struct error), err, sizeof(*err));
     return run->objects ? 0 : -1;
 }
 
@@ -84,7 +85,10 @@ void run_observe_api(struct run *run)
 
 void run_reobserve_nodes(struct run *run)
 {
-    struct error ignored = {0};
-    if (run->acted && run->kube && !interrupt_requested())
-        read_nodes(run, &ignored);
+    struct error err = {0};
+    if (run->acted && run->kube && !interrupt_requested() && read_nodes(run, &err))
+        run_emit(run, (struct event){EVENT_WARNING, .message = str_format(
+                                                        "the result shows the Nodes as they were "
+                                                        "before the run's changes: %s",
+                                                        err.message)});
 }

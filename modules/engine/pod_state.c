@@ -38,7 +38,10 @@ const char *pod_state(const json_t *pod)
 
 const char *pod_log(struct kube *kube, const json_t *pod)
 {
-    struct error ignored = {0};
-    return str_or(kube_get_text(kube, str_format("%s/log?tailLines=8", pod_path(pod)), &ignored),
-                  "");
+    struct error err = {0};
+    const char *log = kube_get_text(kube, str_format("%s/log?tailLines=8", pod_path(pod)), &err);
+    /* One that has not started has none. */
+    if (log || str_equal(json_text(pod, "status.phase"), "Pending"))
+        return str_or(log, "");
+    return str_format("cannot read its log: %s\n", err.message);
 }

@@ -24,18 +24,13 @@ static int list_pods(struct job *job, const struct action *action, json_t *pods,
                      keep_pod, pods, err);
 }
 
-static json_t *pods_matching(struct job *job, const struct action *action)
-{
-    struct error ignored = {0};
-    json_t *pods = json_array();
-    list_pods(job, action, pods, &ignored);
-    return pods;
-}
-
 const char *pods_explain(struct job *job, const struct action *action)
 {
     struct strbuf text = {0};
-    json_t *pods = pods_matching(job, action);
+    struct error err = {0};
+    json_t *pods = json_array();
+    if (list_pods(job, action, pods, &err))
+        return str_format("cannot list the pods with %s: %s", action->suspects, err.message);
     JSON_EACH(pod, pods)
         strbuf_addf(&text, "%s%s\n", pod_log(job->run->kube, pod), pod_state(pod));
     return text.data ? text.data
@@ -56,7 +51,9 @@ int pod_wait_until_ready(struct job *job, const struct action *action, millis de
 {
     for (millis began = clock_now();; clock_sleep(250)) {
         SCRATCH(scratch);
-        json_t *pods = pods_matching(job, action);
+        json_t *pods = json_array();
+        if (list_pods(job, action, pods, err))
+            return -1;
         int result = deadline_check(deadline, action->awaited, err);
         JSON_EACH(pod, pods) {
             json_t *ready = ready_condition(pod);
@@ -135,27 +132,29 @@ static int judge(struct job *job, const struct action *action, const json_t *pod
 }
 
 /* A test pod of a run that was killed may still hold a GPU. */
-static void remove_leftovers(struct job *job, const json_t *pod)
+static int remove_leftovers(struct job *job, const json_t *pod, struct error *err)
 {
-    struct error ignored = {0};
     const char *test = json_member(json_at(pod, "metadata.labels"), TEST_LABEL);
-    json_t *leftovers =
-        pods_matching(job, &(struct action){.suspects = str_format(TEST_LABEL "=%s", test)});
+    json_t *leftovers = json_array();
+    if (list_pods(job, &(struct action){.suspects = str_format(TEST_LABEL "=%s", test)}, leftovers,
+                  err))
+        return -1;
     const char *abandoned_before =
         clock_timestamp(SECONDS(job->run->target.master_clock_offset) - MINUTES(15));
     JSON_EACH(leftover, leftovers)
         if (str_equal(json_text(leftover, "metadata.namespace"),
                       json_text(pod, "metadata.namespace")) &&
             strcmp(str_or(json_text(leftover, "metadata.creationTimestamp"), ""),
-                   abandoned_before) < 0)
-            kube_delete(job->run->kube, pod_path(leftover), &ignored);
+                   abandoned_before) < 0 &&
+            kube_delete(job->run->kube, pod_path(leftover), err))
+            return -1;
+    return 0;
 }
 
 int test_pod_run(struct job *job, const struct action *action, struct error *err)
 {
     struct kube *kube = job->run->kube;
-    remove_leftovers(job, action->object);
-    if (kube_apply(kube, action->object, err))
+    if (remove_leftovers(job, action->object, err) || kube_apply(kube, action->object, err))
         return -1;
 
     json_t *pod = NULL;

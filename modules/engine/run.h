@@ -104,11 +104,12 @@ struct run {
     bool was_overtaken; /* another run may have changed what it saw without the lock */
     struct remote_pool *pool;
     struct tunnel *tunnel;
-    struct kube *kube; /* NULL until the API has answered */
-    json_t *objects;   /* as first observed */
-    bool acted;        /* what was first observed of the API may be stale */
-    bool was_refused;  /* for lack of consent, before any change */
-    json_t *history;   /* this run's entry, once it has one */
+    struct kube *kube;       /* NULL until the API has answered */
+    json_t *objects;         /* as first observed */
+    struct error *api_error; /* why a server that answers could not be read */
+    bool acted;              /* what was first observed of the API may be stale */
+    bool was_refused;        /* for lack of consent, before any change */
+    json_t *history;         /* this run's entry, once it has one */
 
     /* Renewing the lease takes only `idle_lock`, so output that blocks cannot hold it up. */
     pthread_mutex_t lock, event_lock, api_lock, idle_lock;
@@ -165,6 +166,8 @@ const struct member *run_renamed_host(const struct run *run, const json_t *node)
 void run_emit(struct run *run, struct event event);
 /* The API client, or NULL and an error if the API has never answered. */
 struct kube *run_api(struct run *run, struct error *err);
+/* Why the API could not be read. */
+int fail_for_silent_api(const struct run *run, struct error *err);
 /* Brings the members' Node objects up to date, for a report. */
 void run_reobserve_nodes(struct run *run);
 
