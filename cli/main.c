@@ -5,6 +5,7 @@
 
 #include "base/defaults.h"
 #include "cli/cli.h"
+#include "ssh/prompt.h"
 
 /* The first signal lets running actions finish; the second quits. */
 static void on_interrupt(int number)
@@ -70,6 +71,8 @@ static int dispatch(int argc, char **argv)
         fputs(help_text(options.command), stdout);
         return EXIT_DONE;
     }
+    if (options.timeout)
+        prompt_set_deadline(clock_now() + options.timeout);
     handle_signals();
     allow_many_connections();
     share_one_heap();

@@ -4,6 +4,7 @@
  */
 #include "engine/adoption.h"
 #include "engine/internal.h"
+#include "ssh/match_exec.h"
 #include "ssh/prompt.h"
 
 static const millis LOGIN_TIMEOUT = SECONDS(20), API_OUTAGE = MINUTES(2);
@@ -54,12 +55,13 @@ static void give_back(struct run *run, struct member *member, struct remote *rem
 static int run_on(struct run *run, struct member *member, struct remote_command command,
                   millis deadline, struct remote_output *output, struct error *err)
 {
-    millis prompts_before = prompt_time();
+    millis prompts_before = prompt_time() + match_exec_time();
     struct remote *remote = borrow(run, member, deadline, err);
     if (!remote)
         return -1;
     if (deadline < run->options.deadline)
-        deadline = MIN(deadline + prompt_time() - prompts_before, run->options.deadline);
+        deadline = MIN(deadline + prompt_time() + match_exec_time() - prompts_before,
+                       run->options.deadline);
     command.output_limit = 1 << 20;
     if (command.can_be_stopped || command.input
             ? remote_run_command(remote, &command, deadline, output, err)

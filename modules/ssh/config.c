@@ -1,13 +1,7 @@
 /* Applies ssh_config to one host, as `ssh -G` does. */
-#include <errno.h>
-#include <pthread.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "inventory/names.h"
 #include "ssh/config_lines.h"
-#include "ssh/process.h"
-#include "ssh/prompt.h"
+#include "ssh/match_exec.h"
 
 struct pass {
     struct host_config result;
@@ -85,40 +79,13 @@ static struct tokens tokens_so_far(const struct pass *pass)
     return tokens;
 }
 
-/* Such commands renew a certificate or log in somewhere, so each runs once, and one at a time. */
-static bool command_succeeds(const char *line)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct arena *storage;
-    static json_t *verdicts;
-    pthread_mutex_lock(&lock);
-    if (!json_object_get(verdicts, line)) {
-        prompt_begin();
-        struct process_setup setup = {.input = -1, .output = -1, .errors = STDERR_FILENO};
-        pid_t process = process_start(process_in_users_shell(line), setup);
-        int status = -1;
-        while (process > 0 && waitpid(process, &status, 0) < 0 && errno == EINTR)
-            continue;
-        prompt_end();
-
-        storage = storage ? storage : arena_new();
-        struct arena *callers = arena_use(storage);
-        verdicts = verdicts ? verdicts : json_object();
-        json_object_set_nocheck(verdicts, line, json_boolean(status == 0));
-        arena_use(callers);
-    }
-    bool succeeded = json_is_true(json_object_get(verdicts, line));
-    pthread_mutex_unlock(&lock);
-    return succeeded;
-}
-
 enum verdict {
     NO,
     YES,
     CANNOT_TELL
 };
 
-static enum verdict judge(const struct pass *pass, const char *criterion, const char *argument)
+static enum verdict judge(struct pass *pass, const char *criterion, const char *argument)
 {
     if (str_equal(criterion, "all"))
         return YES;
@@ -138,10 +105,14 @@ static enum verdict judge(const struct pass *pass, const char *criterion, const 
     const char *line = str_equal(criterion, "exec") && pass->may_run_commands
                            ? tokens_expand_command(argument, &tokens)
                            : NULL;
-    return line ? command_succeeds(line) : CANNOT_TELL;
+    if (!line)
+        return CANNOT_TELL;
+    enum match_result result = match_exec(line);
+    pass->result.is_unfinished |= result == MATCH_UNFINISHED;
+    return result == MATCH_UNFINISHED ? CANNOT_TELL : result == MATCH_SUCCEEDED ? YES : NO;
 }
 
-static bool match_applies(const struct pass *pass, struct strlist pairs)
+static bool match_applies(struct pass *pass, struct strlist pairs)
 {
     SCRATCH(scratch);
     bool applies = pairs.count > 0;

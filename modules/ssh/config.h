@@ -14,6 +14,7 @@ const struct config *config_parse(const char *text);
 struct host_config {
     json_t *values; /* for each keyword, in lower case, the array of its arguments */
     struct tokens tokens;
+    bool is_unfinished; /* a `Match exec` was cut short, so the values may be wrong */
 };
 
 /* `user` and `port` are those that the inventory names, or NULL and 0. */

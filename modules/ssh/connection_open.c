@@ -217,8 +217,10 @@ int connection_open(struct connection *connection, struct remote_pool *pool,
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     SCRATCH(scratch);
+    bool was_interrupted = patience.interruptible && interrupt_requested();
     if (route->absence)
-        return fail(err, ERROR_UNREACHABLE, "%s", route->absence);
+        return fail(err, was_interrupted ? ERROR_INTERRUPTED : ERROR_UNREACHABLE, "%s",
+                    route->absence);
     if (route->obstacle) {
         error_set(err, ERROR_UNSUPPORTED, "%s", route->obstacle);
         return fail_hint(err, "name the way there in the inventory's `ssh.bastion`, and leave a "

@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "ssh/lookup.h"
+
 enum {
     CONNECT_LIMIT = SECONDS(10),
     KEEPALIVE_SECONDS = 10,
@@ -19,8 +21,7 @@ struct patience patience_until(millis deadline)
 
 millis patience_deadline(struct patience patience)
 {
-    millis added = prompt_time() - patience.prompt_time;
-    return MIN(patience.deadline, NEVER - added) + added;
+    return prompt_extend(patience.deadline, prompt_time() - patience.prompt_time);
 }
 
 static struct patience patience_at_most(struct patience patience, millis duration)
@@ -102,17 +103,11 @@ static int fail_to_connect(const struct route *route, int problem, struct error 
 int dial(const struct route *route, struct patience patience, char peer[INET6_ADDRSTRLEN],
          struct error *err)
 {
-    struct addrinfo *addresses, wanted = {.ai_family = route->address_family,
-                                          .ai_socktype = SOCK_STREAM,
-                                          .ai_flags = AI_NUMERICSERV};
-    int problem = getaddrinfo(route->hostname, str_format("%d", route->port), &wanted, &addresses);
-    if (problem) {
-        error_set(err, ERROR_UNREACHABLE, "cannot resolve %s: %s", route->hostname,
-                  gai_strerror(problem));
-        return fail_hint(err, "check the spelling, or give the host an `address`");
-    }
+    struct addrinfo *addresses = lookup(route, patience, err);
+    if (!addresses)
+        return -1;
 
-    int descriptor = -1;
+    int descriptor = -1, problem = 0;
     for (const struct addrinfo *at = addresses; at && descriptor < 0; at = at->ai_next) {
         descriptor = connect_to(at, share_of(patience, at), &problem);
         if (descriptor >= 0)

@@ -3,6 +3,7 @@
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t clock_lock = PTHREAD_MUTEX_INITIALIZER;
 static millis spent, began; /* `began` is 0 while nobody has the turn */
+static _Atomic millis command_deadline = NEVER;
 
 void prompt_begin(void)
 {
@@ -27,4 +28,20 @@ millis prompt_time(void)
     millis total = spent + (began ? clock_now() - began : 0);
     pthread_mutex_unlock(&clock_lock);
     return total;
+}
+
+void prompt_set_deadline(millis deadline)
+{
+    command_deadline = deadline;
+}
+
+millis prompt_deadline(void)
+{
+    return command_deadline;
+}
+
+millis prompt_extend(millis deadline, millis waited)
+{
+    millis end = command_deadline;
+    return deadline >= end ? deadline : deadline + MIN(waited, end - deadline);
 }

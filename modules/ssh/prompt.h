@@ -10,3 +10,9 @@ void prompt_begin(void);
 void prompt_end(void);
 /* All of that time so far. */
 millis prompt_time(void);
+
+/* The end of the whole command, as --timeout sets it; NEVER until then. */
+void prompt_set_deadline(millis deadline);
+millis prompt_deadline(void);
+/* `deadline` moved on by `waited`, but not beyond that end. */
+millis prompt_extend(millis deadline, millis waited);

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "ssh/exchange.h"
+#include "ssh/match_exec.h"
 #include "ssh/pool.h"
 
 enum {
@@ -21,12 +22,16 @@ struct remote *remote_open(struct remote_pool *pool, const struct host *host, mi
                            struct error *err)
 {
     struct patience patience = patience_until(deadline);
+    millis matching_before = match_exec_time();
     struct arena *arena = arena_new(), *callers = arena_use(arena);
     struct remote *remote = NEW(struct remote);
     remote->arena = arena;
     remote->route = route_for_host(host);
     remote->credentials = pool_credentials(pool);
     arena_use(callers);
+    /* A `Match exec` may have waited for the operator, which is not the host's doing. */
+    patience.deadline = prompt_extend(deadline, match_exec_time() - matching_before);
+    patience.prompt_time = prompt_time();
 
     if (!remote->route->is_local &&
         connection_open(&remote->connection, pool, remote->route, patience, err)) {

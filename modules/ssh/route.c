@@ -153,6 +153,7 @@ static void resolve_bastion(struct route *route, const struct config *files, con
     const char *alias = parse_hop(comma ? comma + 1 : chain, &settings);
     route->bastion = resolve(files, alias, &settings, hops + 1);
     route->obstacle = route->bastion->obstacle;
+    route->absence = str_or(route->absence, route->bastion->absence);
 }
 
 static bool is_set(const char *value)
@@ -199,7 +200,9 @@ static struct route *resolve(const struct config *files, const char *alias,
         .sudo_password = settings->sudo_password,
         .host_keys = choose_policy(settings, &config),
         .fingerprints = settings->fingerprints,
-        .absence = settings->absence,
+        .absence = config.is_unfinished
+                       ? str_format("ssh_config's `Match exec` for %s did not finish", alias)
+                       : settings->absence,
     };
     config.tokens.key_alias = str_or(settings->key_alias, config.tokens.key_alias);
     choose_identities(route, &config);

@@ -40,7 +40,8 @@ struct stream {
 struct tunnel {
     struct arena *arena;
     struct remote_pool *pool;
-    const struct route *route;
+    struct host host;
+    const struct route *route; /* if NULL, that of `host`, from the first use on */
 
     pthread_mutex_t lock;
     pthread_cond_t verdict_given;
@@ -210,8 +211,8 @@ struct tunnel *tunnel_along(struct remote_pool *pool, const struct route *route)
 {
     struct arena *arena = arena_new(), *callers = arena_use(arena);
     struct tunnel *tunnel = NEW(struct tunnel);
-    *tunnel =
-        (struct tunnel){.arena = arena, .pool = pool, .route = route_copy(route), .wakeup = -1};
+    *tunnel = (struct tunnel){
+        .arena = arena, .pool = pool, .route = route ? route_copy(route) : NULL, .wakeup = -1};
     tunnel->connection = NEW(struct connection);
     arena_use(callers);
 
@@ -222,8 +223,20 @@ struct tunnel *tunnel_along(struct remote_pool *pool, const struct route *route)
 
 struct tunnel *tunnel_new(struct remote_pool *pool, const struct host *host)
 {
-    SCRATCH(scratch);
-    return tunnel_along(pool, route_for_host(host));
+    struct tunnel *tunnel = tunnel_along(pool, NULL);
+    tunnel->host = *host;
+    return tunnel;
+}
+
+/* Not before it is needed, since a `Match exec` may take long. */
+static void find_route(struct tunnel *tunnel)
+{
+    pthread_mutex_lock(&tunnel->lock);
+    struct arena *callers = arena_use(tunnel->arena);
+    if (!tunnel->route)
+        tunnel->route = route_for_host(&tunnel->host);
+    arena_use(callers);
+    pthread_mutex_unlock(&tunnel->lock);
 }
 
 bool tunnel_inherit(struct tunnel *tunnel, struct remote *remote)
@@ -316,6 +329,7 @@ static int request_stream(struct tunnel *tunnel, const char *address, int port, 
 static int connect_with(int (*make_pair)(int ends[2]), struct tunnel *tunnel, const char *address,
                         int port, millis deadline, struct error *err)
 {
+    find_route(tunnel);
     if (tunnel->route->is_local)
         return dial_directly(tunnel->route, address, port, patience_until(deadline), err);
     int ends[2];
