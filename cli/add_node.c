@@ -177,6 +177,9 @@ static int grow_by_address(struct invocation *invocation, struct inventory_chang
         inventory_edit_in_memory(invocation, &additions, err) ||
         invocation_observe(invocation, &workflow_add_node, named_hosts(invocation), err))
         return -1;
+    run_obtain_consent(invocation->run);
+    if (invocation->run->was_refused)
+        return invocation_verdict(invocation, err);
     *change = accepted(invocation->run, additions);
     return inventory_edit_on_disk(invocation, change, fields, err);
 }

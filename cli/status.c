@@ -41,6 +41,10 @@ static json_t *status_json(const struct run *run)
         json_set(row, "in_inventory", json_true());
         json_set(row, "reachable", member->selected ? json_boolean(member->facts) : json_null());
         add_node_fields(row, &member->node);
+        for (const char *const *key =
+                 LIST_OF("in_cluster", "ready", "cordoned", "gpus.offered", "gpus.in_use");
+             *key && !run->objects; key++)
+            json_set(row, *key, json_null());
         if (member->selected || member->host->maintenance)
             json_array_append(rows, row);
     }

@@ -93,6 +93,15 @@ int file_unnamed(struct error *err)
     return fail_hint(err, "name another folder in TMPDIR");
 }
 
+int file_check_replaceable(const char *path, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+        return 0;
+    error_set(err, ERROR_USAGE, "%s is no regular file, and would be replaced by one", path);
+    return fail_hint(err, "name a file to write");
+}
+
 int file_write(const char *path, const char *text, mode_t mode, struct error *err)
 {
     /* Renaming over /dev/stdout or /dev/null would replace the device itself. */

@@ -25,6 +25,8 @@ int file_write(const char *path, const char *text, mode_t mode, struct error *er
 int file_unnamed(struct error *err);
 /* False, with errno set, unless all is written. */
 bool write_bytes(int descriptor, const void *bytes, size_t length);
+/* For a writer that renames a draft into place: fails for a device, a pipe or a socket. */
+int file_check_replaceable(const char *path, struct error *err);
 /* Creates a folder and its parents, for this user only. */
 int folder_create(const char *path, struct error *err);
 

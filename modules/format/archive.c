@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/file.h"
 #include "format/tar.h"
 
 static void add_file(gzFile archive, const char *folder, const char *name, const char *text)
@@ -17,6 +18,8 @@ static void add_file(gzFile archive, const char *folder, const char *name, const
 
 int archive_write(const char *path, const char *folder, const json_t *files, struct error *err)
 {
+    if (file_check_replaceable(path, err))
+        return -1;
     char *draft = str_format("%s.XXXXXX", path);
     int descriptor = mkstemp(draft);
     gzFile archive = descriptor < 0 ? NULL : gzdopen(descriptor, "wb");

@@ -45,4 +45,6 @@ const struct pack *pack_read(int descriptor, const char *path, const char *kind,
 void pack_close(const struct pack *pack); /* accepts NULL */
 /* These give NULL if there is no such member. Safe on any thread. */
 const struct file_part *pack_part(const struct pack *pack, const char *name);
+/* Whether a member that is itself a tar has a file of that name. */
+bool pack_member_has(const struct pack *pack, const char *member, const char *name);
 const char *pack_text(const struct pack *pack, const char *name);

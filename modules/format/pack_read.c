@@ -9,14 +9,14 @@
 #include "format/tar.h"
 
 /* Up to the first block that is no header. */
-static json_t *find_members(int descriptor)
+static json_t *find_members(int descriptor, off_t start)
 {
     json_t *places = json_object();
     struct tar_header header;
     const char *name;
     off_t size;
-    for (off_t at = 0; pread(descriptor, &header, sizeof(header), at) == sizeof(header) &&
-                       tar_header_read(&header, &name, &size);
+    for (off_t at = start; pread(descriptor, &header, sizeof(header), at) == sizeof(header) &&
+                           tar_header_read(&header, &name, &size);
          at += TAR_BLOCK + size + (off_t)tar_padding(size))
         json_object_set(places, name,
                         json_pack("{s:I, s:I}", "offset", (json_int_t)at + TAR_BLOCK, "size",
@@ -34,6 +34,12 @@ const struct file_part *pack_part(const struct pack *pack, const char *name)
         (struct file_part){pack->descriptor, json_long(place, "offset"), json_long(place, "size"),
                            json_member(json_at(pack->manifest, "files"), name)};
     return part;
+}
+
+bool pack_member_has(const struct pack *pack, const char *member, const char *name)
+{
+    const struct file_part *part = pack_part(pack, member);
+    return part && json_object_get(find_members(part->descriptor, part->offset), name);
 }
 
 const char *pack_text(const struct pack *pack, const char *name)
@@ -106,7 +112,7 @@ const struct pack *pack_read(int descriptor, const char *path, const char *kind,
 {
     struct pack *pack = NEW(struct pack);
     *pack = (struct pack){path, .descriptor = descriptor};
-    pack->places = find_members(pack->descriptor);
+    pack->places = find_members(pack->descriptor, 0);
     if (check(pack, kind, err) == 0)
         return pack;
     pack_close(pack);

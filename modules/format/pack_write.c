@@ -29,7 +29,7 @@ struct pack_writer *pack_create(const char *path, struct error *err)
     struct pack_writer *writer = NEW(struct pack_writer);
     *writer = (struct pack_writer){path, .draft = str_format("%s.unfinished.XXXXXX", path),
                                    .files = json_object()};
-    if (folder_create(path_folder(path), err))
+    if (file_check_replaceable(path, err) || folder_create(path_folder(path), err))
         return NULL;
     writer->descriptor = mkostemp(writer->draft, O_CLOEXEC);
     if (writer->descriptor >= 0)

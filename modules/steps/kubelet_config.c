@@ -2,6 +2,7 @@
  * gkube merges its settings into a kubelet's configuration, and remembers what it merged, so that
  * a setting dropped from the inventory goes and other people's stay.
  */
+#include "engine/gpu_resources.h"
 #include "format/yaml.h"
 #include "host/resolver.h"
 #include "steps/kubelet.h"
@@ -125,6 +126,15 @@ void plan_kubelet_in_turn(struct plan *plan, struct service_state service)
     if (!restart || !(restart->effects & EFFECT_TAKE_TURNS) || !scene->api_answers ||
         !node_is_ready(scene->node.node) || !cluster_outlives_run(scene))
         return;
+    /* Until the device plugin has registered again, the kubelet rejects a GPU pod that arrives. */
+    bool cordons = amounts_total(node_gpu_offer(scene->node.node)) &&
+                   !node_is_cordoned(scene->node.node) && scene->purpose != TO_DESTROY;
+    if (cordons) {
+        struct action moved = plan->actions[--plan->count];
+        plan_patch(plan, "cordon the node", node_path(node_name(scene->host)),
+                   cordon_patch(CORDONED_UNTIL_VERIFIED));
+        APPEND(plan->actions, plan->count) = moved;
+    }
     /* Meanwhile `down` is taking the device plugin away. */
     json_t *before = json_deep_copy(scene->node.node);
     if (scene->purpose == TO_DESTROY)
@@ -133,4 +143,7 @@ void plan_kubelet_in_turn(struct plan *plan, struct service_state service)
     wait->timeout = MINUTES(6);
     wait->suspects = node_allocatable_gpus(before) ? PLUGIN_PODS : NULL;
     wait->hint = "`journalctl -u kubelet` on the host has the rest";
+    if (cordons)
+        plan_patch(plan, "uncordon the node", node_path(node_name(scene->host)), cordon_patch(NULL))
+            ->always = true;
 }

@@ -33,8 +33,23 @@ static int plan_manifest(const struct scene *scene, struct plan *plan, struct er
     return 0;
 }
 
-/* A network's own controllers edit its objects, so a manifest is applied only when its text
- * changes. */
+static const char *manifest_hash(const struct scene *scene)
+{
+    const char *text = scene->target->inputs.network;
+    return text ? str_or(scene->cluster->kubernetes.network_sha256, sha256_hex(text)) : NULL;
+}
+
+static json_t *manifest_to_compare(const struct scene *scene)
+{
+    const char *hash = manifest_hash(scene);
+    if (!hash ||
+        !str_equal(hash, json_text(json_object_get(scene->objects, NETWORK_RECORD), "data.sha256")))
+        return NULL;
+    return manifest_objects(scene->target->inputs.network, "", &(struct error){0});
+}
+
+/* A network's own controllers edit its objects, and undoing that could cut every pod off. So an
+ * object is applied again only if it is missing, or the manifest's text has changed. */
 static int decide_network(const struct scene *scene, struct plan *plan, struct error *err)
 {
     json_t *recorded = json_at(json_object_get(scene->objects, NETWORK_RECORD), "data");
@@ -55,13 +70,14 @@ static int decide_network(const struct scene *scene, struct plan *plan, struct e
         return plan_defer(plan, "apply the pod network if its manifest has changed");
     if (network_check(scene->cluster, inputs, applied, err))
         return -1;
-    const char *hash = inputs->network ? str_or(scene->cluster->kubernetes.network_sha256,
-                                                sha256_hex(inputs->network))
-                                       : applied;
+    const char *hash = str_or(manifest_hash(scene), applied);
     if (str_equal(kind, NETWORK_FLANNEL))
         plan_flannel(scene, plan);
     else if (!str_equal(hash, applied) && plan_manifest(scene, plan, err))
         return -1;
+    JSON_EACH(entry, scene->drift)
+        if (json_at(entry, "missing"))
+            plan_apply(plan, json_at(entry, "object"));
 
     plan_objects(plan, json_pack("[{s:s, s:s, s:{s:s, s:s}, s:{s:s, s:s, s:s*}}]", "apiVersion",
                                  "v1", "kind", "ConfigMap", "metadata", "namespace", "kube-system",
@@ -76,6 +92,7 @@ const struct step step_network = {
     .applies = on_the_master,
     .decide = decide_network,
     .needs = LIST_OF("cluster"),
+    .compares = manifest_to_compare,
     .objects = LIST_OF(NETWORK_RECORD, "/api/v1/namespaces/kube-flannel",
                        "/api/v1/namespaces/kube-flannel/serviceaccounts/flannel",
                        RBAC "/clusterroles/flannel", RBAC "/clusterrolebindings/flannel",

@@ -6,11 +6,17 @@
 #include "base/version.h"
 #include "format/template.h"
 #include "format/yaml.h"
+#include "steps/api_server.h"
 #include "steps/kubeadm.h"
 
 #define WORK "/var/lib/etcd/gkube-restore"
 
-/* The backup's own settings hold what the user added, such as the key that encrypts Secrets. */
+static bool backup_has_key(const struct scene *scene)
+{
+    return pack_member_has(scene->wishes->backup, BACKUP_FILES, "./api-server/encryption.yaml");
+}
+
+/* The backup's own settings hold what the user added. */
 static const char *config_for(const struct scene *scene, struct error *err)
 {
     json_t *documents = kubeadm_init_documents(scene, kubeadm_values(scene));
@@ -26,6 +32,10 @@ static const char *config_for(const struct scene *scene, struct error *err)
                           json_at(fresh, "apiServer.certSANs"));
         json_array_set(documents, 1, saved);
     }
+    /* A backup that was taken while the API was down may lack those settings, or have older ones.
+     */
+    if (backup_has_key(scene))
+        api_server_configure(json_array_get(documents, 1), NULL);
     return kubeadm_config(documents);
 }
 
@@ -94,9 +104,11 @@ static int decide_restore(const struct scene *scene, struct plan *plan, struct e
         return -1;
     plan_etcd_script(plan, "put the backup in the place of etcd's data", "steps/restore-switch.sh",
                      json_pack("{s:b}", "withdraws", false));
+    const char *manifest = facts_text(scene->facts, API_SERVER_MANIFEST);
+    if (manifest && backup_has_key(scene) && !str_contains(manifest, ENCRYPTION_CONFIG))
+        plan_kubeadm(plan, "init phase control-plane apiserver", config);
     /* What the skipped phases would make is in the snapshot. */
-    if (!is_whole_master(scene->facts) || !facts_has_path(scene->facts, ADMIN_CONF) ||
-        !facts_has_path(scene->facts, API_SERVER_MANIFEST))
+    if (!is_whole_master(scene->facts) || !facts_has_path(scene->facts, ADMIN_CONF) || !manifest)
         plan_kubeadm(plan, "init --skip-token-print --skip-phases=preflight,upload-config,addon",
                      config);
     else

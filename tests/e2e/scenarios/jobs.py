@@ -60,7 +60,14 @@ def maintenance_cordons_and_every_command_says_so(lab):
         lab.edit_inventory(f"name: {node},", f"name: {node}, maintenance: true,")
     lab.gkube("plan", "--check", status=3)
     skipped = [{"name": node, "reason": "maintenance"} for node in ("g1", "g2")]
-    for command in (("up",), ("plan", "--check"), ("doctor",), ("status",), ("gpus",), ("exec", "--", "true")):
+    for command in (
+        ("up",),
+        ("plan", "--check"),
+        ("doctor",),
+        ("status",),
+        ("gpus",),
+        ("exec", "--", "true"),
+    ):
         done = lab.gkube(command[0], "--json", *command[1:])
         assert "skipped, being in maintenance: g[1-2]" in done.stderr
         assert events(done)[-1]["skipped"] == skipped
@@ -77,7 +84,9 @@ def maintenance_cordons_and_every_command_says_so(lab):
 @scenario("default", ci=True)
 def node_passes_before_it_takes_work_and_is_refused_once_removed(lab):
     lab.create(gpu_deployment("waiting", gpus=2, node="g3"))
-    assert [host["status"] for host in events(lab.gkube("add-node", "g3", "--json"))[-1]["hosts"]] == ["changed"]
+    assert [host["status"] for host in events(lab.gkube("add-node", "g3", "--json"))[-1]["hosts"]] == [
+        "changed"
+    ]
     assert "gkube/cuda-proof" in lab.get("node", "g3")["metadata"]["annotations"]
     name = lab.running_pod("waiting")["metadata"]["name"]
 
@@ -153,7 +162,10 @@ def check_names_the_command_for_each_other_version(lab):
         ("driver: {branch: 610}", "gkube upgrade", ("plan",)),
     ):
         INVENTORY.write_text(f"{lab.original_inventory}{settings}\n")
-        if "610" in settings and lab.ssh("g1", "grep -c ' 610[.]' /proc/driver/nvidia/version", status=None) != "0":
+        if (
+            "610" in settings
+            and lab.ssh("g1", "grep -c ' 610[.]' /proc/driver/nvidia/version", status=None) != "0"
+        ):
             lab.edit_inventory("branch: 610", "branch: 595")
         for check in checks:
             differences = events(lab.gkube(check, "--check", "--json", status=3))[-1]["differences"]

@@ -46,6 +46,7 @@ static struct run *run_against(const struct exchange *script)
     run->kube = kube_new(run->tunnel, config, &(struct error){0});
     kube_set_retry_time(run->kube, 0);
     run->objects = json_object();
+    strlist_add(&run->options.wishes.skipped_checks, "snapshots");
     run->options.on_event = keep_warning;
     *warnings = '\0';
     EACH_MEMBER(member, run)

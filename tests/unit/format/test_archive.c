@@ -1,6 +1,7 @@
 #include "tests/unit/steps/probe.h"
 
 #include "format/archive.h"
+#include "format/pack.h"
 
 TEST(tar_reads_what_was_written)
 {
@@ -23,11 +24,23 @@ TEST(a_failure_names_the_file_and_leaves_no_draft)
     assert_string_equal(shell_output(str_format("ls %s", shell_quote(folder)), NULL), "taken\n");
 }
 
+TEST(a_pipe_or_device_is_not_replaced)
+{
+    struct error err = {0};
+    const char *path = str_format("%s/pipe", test_folder());
+    shell_output(str_format("mkfifo %s", shell_quote(path)), NULL);
+    assert_int_equal(archive_write(path, "top", json_object(), &err), -1);
+    assert_null(pack_create(path, &err));
+    assert_contains(err.message, "no regular file");
+    shell_output(str_format("test -p %s", shell_quote(path)), NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tar_reads_what_was_written),
         cmocka_unit_test(a_failure_names_the_file_and_leaves_no_draft),
+        cmocka_unit_test(a_pipe_or_device_is_not_replaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

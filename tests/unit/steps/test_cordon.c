@@ -1,6 +1,6 @@
 #include "tests/unit/steps/scene.h"
 
-#include "steps/kubeadm.h"
+#include "steps/kubelet.h"
 #include "workflows/workflows.h"
 
 #define READY "conditions: [{type: Ready, status: 'True'}]"
@@ -74,6 +74,21 @@ TEST(a_gpu_node_registers_with_a_taint)
     }
 }
 
+TEST(a_gpu_node_takes_no_pod_while_its_kubelet_restarts)
+{
+    struct scene *scene = gpu_node(JOINED RUNNING("kubelet"), tree_of(SERVING));
+    struct plan plan = {.scene = scene};
+    plan_kubelet_in_turn(&plan, (struct service_state){"kubelet", .restart = true});
+    assert_string_equal(summaries(&plan), "cordon the node; restart kubelet; wait for the kubelet "
+                                          "to report again; uncordon the node");
+    assert_true(action_with(&plan, "uncordon")->always);
+
+    json_set(scene->node.node, "spec.unschedulable", json_true());
+    plan = (struct plan){.scene = scene};
+    plan_kubelet_in_turn(&plan, (struct service_state){"kubelet", .restart = true});
+    assert_lacks(summaries(&plan), "cordon");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -82,6 +97,7 @@ int main(void)
         cmocka_unit_test(a_node_whose_gpus_could_not_be_tested_stays_cordoned),
         cmocka_unit_test(a_node_is_cordoned_before_its_gpus_are_repaired),
         cmocka_unit_test(a_gpu_node_registers_with_a_taint),
+        cmocka_unit_test(a_gpu_node_takes_no_pod_while_its_kubelet_restarts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -145,6 +145,21 @@ TEST(a_running_network_stays_when_its_url_serves_another)
     assert_int_equal(plan_of(&step_network, scene)->actions[0].kind, ACTION_DEFERRED);
 }
 
+TEST(a_missing_object_of_the_users_network_is_applied_again)
+{
+    struct scene *scene = master_scene("", "");
+    ((struct cluster *)scene->cluster)->kubernetes.network = "own.yaml";
+    ((struct target *)scene->target)->inputs.network =
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}";
+    assert_null(step_network.compares(scene));
+    scene_follow(scene, plan_of(&step_network, scene));
+    json_t *object = json_array_get(step_network.compares(scene), 0);
+    scene->drift = json_pack("[{s:O}]", "object", object);
+    assert_plan(&step_network, scene, "");
+    scene->drift = json_pack("[{s:O, s:b}]", "object", object, "missing", true);
+    assert_plan(&step_network, scene, "apply ConfigMap a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +172,7 @@ int main(void)
         cmocka_unit_test(an_installed_plugin_keeps_its_version),
         cmocka_unit_test(a_url_is_applied_only_with_its_checksum),
         cmocka_unit_test(a_running_network_stays_when_its_url_serves_another),
+        cmocka_unit_test(a_missing_object_of_the_users_network_is_applied_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

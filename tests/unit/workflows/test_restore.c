@@ -1,5 +1,6 @@
 #include "tests/unit/steps/probe.h"
 
+#include "base/file.h"
 #include "format/template.h"
 #include "workflows/restore.h"
 #include "workflows/workflows.h"
@@ -79,6 +80,38 @@ TEST(a_ctr_that_cannot_run_the_image_is_named)
     assert_int_equal(WEXITSTATUS(status), 1);
 }
 
+static struct plan *restoring(const char *folder_in_backup)
+{
+    struct error err = {0};
+    const char *folder = test_folder(), *path = str_format("%s/b", folder);
+    shell_output(str_format("cd %s; mkdir -p k/pki k/%s; echo a >k/pki/ca.crt; echo b "
+                            ">k/%s/encryption.yaml; tar -C k -cf k.tar .",
+                            folder, folder_in_backup, folder_in_backup),
+                 NULL);
+    size_t length;
+    const char *files = file_read(str_format("%s/k.tar", folder), &length, &err);
+    struct pack_writer *writer = pack_create(path, &err);
+    pack_begin(writer, BACKUP_FILES, (off_t)length);
+    pack_add(writer, files, length);
+    assert_non_null(pack_end(writer, &err));
+    assert_int_equal(pack_finish(writer, "backup", json_object(), &err), 0);
+
+    struct scene *scene = master_scene("", with_file(JOINED CONTROL_PLANE "path " ADMIN_CONF "\n",
+                                                     API_SERVER_MANIFEST, "spec: {}"));
+    ((struct wishes *)scene->wishes)->backup = pack_open(path, "backup", &err);
+    struct plan *plan = plan_of(&step_restore, scene);
+    pack_close(scene->wishes->backup);
+    return plan;
+}
+
+TEST(a_backup_with_a_key_gets_an_api_server_that_reads_with_it)
+{
+    assert_contains(
+        script_variable(action_with(restoring("api-server"), "control-plane apiserver"), "config"),
+        ENCRYPTION_CONFIG);
+    assert_lacks(summaries(restoring("other")), "control-plane apiserver");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -87,6 +120,7 @@ int main(void)
         cmocka_unit_test(only_a_master_with_data_loses_any),
         cmocka_unit_test(the_flags_of_etcdutl_are_kept_from_ctr),
         cmocka_unit_test(a_ctr_that_cannot_run_the_image_is_named),
+        cmocka_unit_test(a_backup_with_a_key_gets_an_api_server_that_reads_with_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
