@@ -315,6 +315,9 @@ static int look(struct invocation *invocation, const struct workflow *workflow,
                 const struct run_options *options, struct error *err)
 {
     invocation->run = run_new(invocation->cluster, workflow, options);
+    EACH_MEMBER(member, invocation->run)
+        member->approved |=
+            (unsigned)json_integer_value(json_object_get(invocation->approved, member->host->name));
     if (run_observe(invocation->run, err))
         return -1;
     EACH_MEMBER(member, invocation->run)

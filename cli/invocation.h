@@ -22,7 +22,9 @@ struct invocation {
     millis began;
     struct arena *arena;       /* for what outlasts a run: the next two */
     json_t *evicted, *skipped; /* by name */
-    struct held_events *held;  /* of a look that may have to be repeated */
+    json_t
+        *approved; /* effects by host name, which the operator agreed to before the run; or NULL */
+    struct held_events *held; /* of a look that may have to be repeated */
     bool holds_errors_back; /* hosts' errors go only to the log: the command reports them itself */
 };
 

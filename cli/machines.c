@@ -1,6 +1,7 @@
 /* What commands show and ask about a cloud's machines. */
 #include "cli/invocation.h"
 #include "engine/inputs.h"
+#include "workflows/workflows.h"
 
 const char *machines_text(const struct cloud *cloud, const json_t *changes)
 {
@@ -71,6 +72,44 @@ static int obtain_consent(struct invocation *invocation, struct order order, str
                      order.remove.count ? ", or raise `count` to keep them" : "");
 }
 
+static void report_refusal(const struct event *event, void *invocation)
+{
+    if (event->type == EVENT_ERROR && event->error->code == ERROR_CONSENT)
+        invocation_report(&(struct event){EVENT_ERROR, .error = event->error}, invocation);
+}
+
+/* Before the cloud changes. Whatever else is wrong with the hosts, the run itself reports. */
+static int obtain_consent_for_hosts(struct invocation *invocation, struct order order,
+                                    struct error *err)
+{
+    const struct cloud *cloud = &invocation->fleet->cloud;
+    if (!json_array_size(cloud_changes(cloud, order)) ||
+        !cloud_machine(cloud, cloud->cluster->hosts[0].name))
+        return 0;
+    const struct cluster *cluster = cloud_cluster(cloud, (struct strlist){0});
+    struct run_options options = invocation->fleet->options;
+    bool *selected = NEW_ARRAY(bool, cluster->host_count);
+    for (size_t i = 0; i < cluster->host_count; i++)
+        selected[i] = !strlist_has(order.remove, cluster->hosts[i].name);
+    options.selected = selected;
+    options.on_event = report_refusal;
+
+    struct run *run = run_new(cluster, &workflow_plan, &options);
+    if (run_observe(run, &(struct error){0}) == 0) {
+        run_predict(run);
+        run_obtain_consent(run);
+    }
+    invocation->approved = json_object();
+    EACH_MEMBER(member, run)
+        json_object_set(invocation->approved, member->host->name, json_integer(member->approved));
+    bool was_refused = run->was_refused;
+    run_free(run);
+    if (!was_refused)
+        return 0;
+    error_set(err, ERROR_CONSENT, "nothing was changed, for lack of consent");
+    return fail_hint(err, "agree with `--allow` as the errors above say");
+}
+
 static int provide(struct invocation *invocation, enum purpose purpose, struct error *err)
 {
     struct fleet *fleet = invocation->fleet;
@@ -90,7 +129,8 @@ static int provide(struct invocation *invocation, enum purpose purpose, struct e
         error_set(err, ERROR_CHECK, "there is no cluster in %s yet", cloud_place(cloud));
         return fail_hint(err, "run `gkube up`");
     }
-    if (cloud_vet(cloud, order, err) || obtain_consent(invocation, order, err))
+    if (cloud_vet(cloud, order, err) || obtain_consent(invocation, order, err) ||
+        (purpose == TO_BUILD && obtain_consent_for_hosts(invocation, order, err)))
         return -1;
     return fleet_provide(fleet, order, err);
 }

@@ -43,9 +43,15 @@ static int restore(struct invocation *invocation, json_t *fields, struct error *
             return -1;
         json_put(fields, "backup", path);
     }
+    const json_t *stopped = restore_stopped_pods(run, backup);
     invocation_execute(invocation);
     if (invocation_verdict(invocation, err))
         return -1;
+    JSON_EACH(pod, stopped)
+        run_emit(run, (struct event){EVENT_WARNING, .evicted = pod,
+                                     .message = str_format("stopped pod %s/%s",
+                                                           json_text(pod, "namespace"),
+                                                           json_text(pod, "name"))});
 
     json_set(fields, "restored", json_true());
     pack_close(backup);

@@ -19,7 +19,9 @@ bool wants_isolation(const struct scene *scene)
 
 bool pod_sees_other_gpus(const struct facts *facts, const struct pod *pod)
 {
-    return !pod_holds_gpus(pod) && strlist_has(facts_found(facts, "pod-with-gpu"), pod->uid);
+    /* gpushare's plugin needs them, and leaves a node with its sharing. */
+    return !str_starts(pod_name(pod), "kube-system/" GPUSHARE_PLUGIN "-") && !pod_holds_gpus(pod) &&
+           strlist_has(facts_found(facts, "pod-with-gpu"), pod->uid);
 }
 
 int check_isolation_is_on(const struct scene *scene, struct error *err)

@@ -11,6 +11,7 @@
 #define ISOLATION_FOLDER "/etc/gkube/nvidia-container-runtime"
 #define ISOLATED_CONFIG ISOLATION_FOLDER "/config.toml"
 #define EXEMPT_PODS ISOLATION_FOLDER "/exempt-pods"
+#define ISOLATING_HOOK "/usr/local/bin/gkube-nvidia-container-runtime-hook"
 #define GPU_VISIBILITY_PROBE "probes/gpu-visibility.sh"
 
 extern const struct step step_isolation_is_on, step_isolation_test;

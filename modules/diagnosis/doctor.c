@@ -2,6 +2,7 @@
 #include "checks/isolation.h"
 #include "diagnosis/checks.h"
 #include "format/template.h"
+#include "steps/api_server.h"
 #include "steps/sharing.h"
 #include "steps/steps.h"
 
@@ -35,6 +36,11 @@ static int see_clock(const struct patient *patient, struct error *err)
 static int see_machine_id(const struct patient *patient, struct error *err)
 {
     return check_machine_id(patient->scene, err);
+}
+
+static int see_secrets(const struct patient *patient, struct error *err)
+{
+    return check_api_server(patient->scene, err);
 }
 
 static int see_unfinished(const struct patient *patient, struct error *err)
@@ -82,6 +88,7 @@ static const struct link {
     {"node-address", see_node_address, PODS, BASICS},
     {"system-pods", see_system_pods, PODS, BASICS},
     {"extender", see_extender, PODS, PLUGIN},
+    {"secrets", see_secrets, MEMBERSHIP | BASICS, 0},
     {"snapshots", see_snapshots, MEMBERSHIP | BASICS, 0},
     {"jupyter", see_notebook, API, 0},
 
@@ -194,8 +201,8 @@ static const char *report_inquiry(const struct scene *scene)
 const struct step step_doctor = {
     .name = "doctor",
     .inquiry = report_inquiry,
-    .files =
-        LIST_OF("/var/lib/kubelet/config.yaml", TOOLKIT_CONFIG, DEVICE_CHECKPOINT, ISOLATED_CONFIG),
+    .files = LIST_OF("/var/lib/kubelet/config.yaml", TOOLKIT_CONFIG, DEVICE_CHECKPOINT,
+                     ISOLATED_CONFIG, ENCRYPTION_CONFIG),
     .paths = LIST_OF(NVIDIA_RUNTIME),
     .services = LIST_OF("containerd.service", "docker.service", FABRIC_MANAGER ".service"),
     .sysctls = LIST_OF("net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"),

@@ -308,10 +308,8 @@ int disruption_end(struct job *job, bool succeeded, struct error *err)
     bool is_broken = job->acted && (!succeeded || result);
     bool stays_out = is_broken || (job->acted && run->workflow->keeps_cordons);
     bool awaits_checks = job->cordoned && job->acted && !stays_out && is_verified_later(job);
-    const char *reason = awaits_checks ? CORDONED_UNTIL_VERIFIED
-                         : job->acted  ? NULL
-                                       : job->earlier_cordon;
-    if (job->cordoned && !stays_out && set_cordon(job, reason, succeeded ? err : &later))
+    if (job->cordoned && !stays_out && !awaits_checks &&
+        set_cordon(job, job->acted ? NULL : job->earlier_cordon, succeeded ? err : &later))
         result = -1;
 
     pthread_mutex_lock(&run->lock);

@@ -47,6 +47,21 @@ static bool replaces_pods(const json_t *live, const json_t *applied)
             json_long(applied, "spec.replicas") < json_long(live, "spec.replicas"));
 }
 
+/* Such as a password that was rotated with kubectl, and that nothing else remembers. */
+static bool overwrites_data(const json_t *live, const json_t *applied)
+{
+    JSON_EACH(entry, json_at(live, "metadata.managedFields")) {
+        struct strlist fields = json_keys(json_at(entry, "fieldsV1.f:data"));
+        STRLIST_EACH(field, fields)
+            if (applied && !str_equal(json_text(entry, "manager"), "gkube") &&
+                str_starts(field, "f:") &&
+                !str_equal(json_member(json_at(live, "data"), field + 2),
+                           json_member(json_at(applied, "data"), field + 2)))
+                return true;
+    }
+    return false;
+}
+
 static int compare(struct kube *kube, json_t *object, const json_t *live, json_t *drift,
                    struct error *err)
 {
@@ -66,8 +81,9 @@ static int compare(struct kube *kube, json_t *object, const json_t *live, json_t
         return -1;
     if (applied ? !json_equal(essence_of(live), essence_of(applied))
                 : !api_object_covers(live, object))
-        json_array_append(drift, json_pack("{s:o, s:b}", "object", object, "replaces_pods",
-                                           replaces_pods(live, applied)));
+        json_array_append(drift, json_pack("{s:o, s:b, s:b}", "object", object, "replaces_pods",
+                                           replaces_pods(live, applied), "overwrites_data",
+                                           overwrites_data(live, applied)));
     return 0;
 }
 

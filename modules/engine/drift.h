@@ -8,6 +8,7 @@
 
 /*
  * Sets `scene->drift` for a step that `compares`: an array with an entry for each object that is
- * missing or differs. It has the `object` to apply, and `missing` or `replaces_pods` if that is so.
+ * missing or differs. It has the `object` to apply, and says whether that is `missing`,
+ * `replaces_pods` or `overwrites_data` that someone else wrote.
  */
 int drift_read(struct kube *kube, const struct step *step, struct scene *scene, struct error *err);

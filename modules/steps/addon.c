@@ -6,6 +6,7 @@
 #define NOTE_PREFIX "addon."
 /* Deleting these would take data along. */
 #define KEPT_KINDS "Namespace PersistentVolume PersistentVolumeClaim CustomResourceDefinition"
+#define MANIFESTS "manifests"
 #define LOAD_BALANCER "load-balancer"
 
 const char *addon_note(const struct scene *scene, const char *key)
@@ -74,7 +75,7 @@ static bool plan_pruning(struct plan *plan, const char *name, const json_t *had,
         action->owner = name;
         /* Applying a user's object again revives neither its tokens nor what its operator deleted.
          */
-        if (str_equal(name, "manifests"))
+        if (str_equal(name, MANIFESTS))
             action->effects = EFFECT_DELETE_DATA;
     }
     return any;
@@ -115,22 +116,54 @@ static bool was_applied(const struct scene *scene, const char *name, const json_
     return str_equal(hash_of(objects), json_text(record_of(scene, name), "sha256"));
 }
 
+static bool has_pods_or_data(const json_t *object)
+{
+    return strlist_has(str_words("Deployment StatefulSet DaemonSet ReplicaSet Secret ConfigMap"),
+                       json_text(object, "kind"));
+}
+
+/* A changed list is applied whole, and its other kinds may depend on definitions that it brings. */
 json_t *addon_to_compare(const struct scene *scene, const char *name, json_t *objects)
 {
-    return was_applied(scene, name, objects) ? objects : NULL;
+    if (was_applied(scene, name, objects))
+        return objects;
+    json_t *harmful = json_array();
+    JSON_EACH(object, objects)
+        if (has_pods_or_data(object))
+            json_array_append(harmful, object);
+    return harmful;
+}
+
+/* `drift` is the object's entry in the scene's, or NULL. */
+static struct action *plan_foreign_object(struct plan *plan, const char *name, json_t *object,
+                                          const json_t *drift)
+{
+    struct action *action = plan_apply(plan, drift ? json_at(drift, "object") : object);
+    action->owner = name;
+    if (!str_equal(name, MANIFESTS))
+        return action;
+    if (json_is_true(json_at(drift, "replaces_pods")))
+        action_harms(action, str_format("the pods of %s %s", json_text(object, "kind"),
+                                        json_text(object, "metadata.name")));
+    if (json_is_true(json_at(drift, "overwrites_data")))
+        action->effects |= EFFECT_DELETE_DATA;
+    return action;
+}
+
+static const json_t *drift_of(const struct scene *scene, const json_t *object)
+{
+    JSON_EACH(entry, scene->drift)
+        if (str_equal(api_object_key(json_at(entry, "object")), api_object_key(object)))
+            return entry;
+    return NULL;
 }
 
 static void plan_drift(struct plan *plan, const char *name)
 {
     JSON_EACH(entry, plan->scene->drift) {
-        json_t *object = json_at(entry, "object");
-        struct action *action = plan_apply(plan, object);
-        action->owner = name;
+        struct action *action = plan_foreign_object(plan, name, json_at(entry, "object"), entry);
         action->summary = str_format("%s, which %s in the cluster", action->summary,
                                      json_at(entry, "missing") ? "is missing" : "was changed");
-        if (json_is_true(json_at(entry, "replaces_pods")) && !str_equal(name, LOAD_BALANCER))
-            action_harms(action, str_format("the pods of %s %s", json_text(object, "kind"),
-                                            json_text(object, "metadata.name")));
     }
 }
 
@@ -141,8 +174,13 @@ void plan_foreign_addon(struct plan *plan, const char *name, const json_t *objec
         return;
     }
     json_t *has = index_of(objects), *had = plan_intent(plan, name, has);
-    JSON_EACH(object, objects)
-        plan_apply(plan, object)->owner = name;
+    /* A workload that needs no change is left out, since applying it would undo its autoscaler. */
+    JSON_EACH(object, objects) {
+        const json_t *drift = drift_of(plan->scene, object);
+        if (drift || !plan->scene->drift || !json_at(object, "spec.replicas") ||
+            !has_pods_or_data(object) || !json_object_get(had, api_object_key(object)))
+            plan_foreign_object(plan, name, object, drift);
+    }
     plan_pruning(plan, name, had, has);
     plan_record(plan, name, has, hash_of(objects));
 }

@@ -247,6 +247,19 @@ static int decide_survey(const struct scene *scene, struct plan *plan, struct er
     return 0;
 }
 
+int check_api_server(const struct scene *scene, struct error *err)
+{
+    const struct facts *facts = scene->facts;
+    if (!scene->host->is_master || scene->target->adopted || !command_of(facts) ||
+        !(edited_manifest(facts) || must_start_encrypting(facts)))
+        return 0;
+    error_set(err, ERROR_CHECK, "the API server %s",
+              must_start_encrypting(facts) || !command_flag(command_of(facts), ENCRYPTION_FLAG)
+                  ? "stores Secrets in clear"
+                  : "keeps no audit log");
+    return fail_hint(err, "run `gkube up` with every master included, and none in maintenance");
+}
+
 static int undo_api_server(const struct scene *scene, struct plan *plan, struct error *err)
 {
     (void)err;

@@ -11,11 +11,14 @@
 
 /* In `up` itself. The second only says what the later steps will do. */
 extern const struct step step_api_server_files, step_api_server_survey, step_api_server_defaults;
-extern const struct step step_api_server, step_encryption, step_encrypt_secrets;
+extern const struct step step_api_server, step_encryption, step_encrypt_secrets,
+    step_fresh_snapshot;
 extern const struct step step_undo_api_server;
 
 /* Adds the flags and volumes to a ClusterConfiguration; given a `command`, only those that it has.
  */
 void api_server_configure(json_t *config, const json_t *command);
+/* Fails if the master lacks either. The step must read ENCRYPTION_CONFIG. */
+int check_api_server(const struct scene *scene, struct error *err);
 /* Whether the host's API server has no provider of the user's own. */
 bool api_server_takes_key(const struct facts *facts);

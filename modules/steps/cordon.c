@@ -93,9 +93,9 @@ const struct step step_cordon = {
     .reads_node = true,
 };
 
-#define UNCORDONS                                                                    \
-    .name = STEP_UNCORDON, .decide = decide_uncordon,                                \
-    .needs = LIST_OF("ready", "gpus", "cuda", "isolation-test"), .reads_node = true, \
+#define UNCORDONS                                                                                 \
+    .name = STEP_UNCORDON, .decide = decide_uncordon,                                             \
+    .needs = LIST_OF("gpu-count", "ready", "gpus", "cuda", "isolation-test"), .reads_node = true, \
     .objects = LIST_OF(NETWORK_RECORD)
 
 const struct step step_uncordon = {UNCORDONS};

@@ -25,12 +25,16 @@ static int plan_isolated_config(struct plan *plan, struct error *err)
     /* The toolkit would obey a pod's annotations too, if the runtime's settings pass them on. */
     if (!config || toml_set(config, ACCEPTS_MOUNTS, json_true(), err) ||
         toml_set(config, ACCEPTS_VARIABLE, json_false(), err) ||
+        toml_set(config, "nvidia-container-runtime-hook.path", json_string(ISOLATING_HOOK), err) ||
         toml_set(config, "nvidia-container-runtime.modes.cdi.annotation-prefixes", json_array(),
                  err))
         return refuse_invalid_file(err);
     const char *text =
         str_format("# Written by gkube, for pods. Edit " TOOLKIT_CONFIG ", and run `gkube up`.\n%s",
                    toml_text(config));
+    plan_file(plan, (struct file_change){ISOLATING_HOOK,
+                                         template_text("files/nvidia-container-runtime-hook.sh"),
+                                         .mode = 0755});
     plan_file(plan, (struct file_change){ISOLATED_CONFIG, text, .mode = 0644});
     return 0;
 }
@@ -39,6 +43,7 @@ static void plan_isolation_off(struct plan *plan)
 {
     plan_file(plan, (struct file_change){.path = ISOLATED_CONFIG});
     plan_file(plan, (struct file_change){.path = EXEMPT_PODS});
+    plan_file(plan, (struct file_change){.path = ISOLATING_HOOK});
 }
 
 int plan_isolation_files(struct plan *plan, struct error *err)
@@ -62,11 +67,11 @@ static bool node_lists_by_mounts(const struct scene *scene)
     for (size_t i = 0; i < scene->node.pod_count; i++)
         if (scene->node.pods[i].plugin && !plugin_lists_by_mounts(scene->node.pods[i].plugin))
             return false;
+    if (found.own)
+        return plugin_lists_by_mounts(daemonset_plugin(found.own));
     JSON_EACH(other, found.others)
         if (!plugin_lists_by_mounts(daemonset_plugin(other)))
             return false;
-    if (found.own)
-        return plugin_lists_by_mounts(daemonset_plugin(found.own));
     return json_array_size(found.others) || !has_foreign_plugin(scene);
 }
 
@@ -133,7 +138,15 @@ static int decide_isolation(const struct scene *scene, struct plan *plan, struct
     if (node_lists_by_mounts(scene) && (is_on || !is_moving))
         return is_on ? 0 : plan_isolation_on(plan, err);
 
-    /* Under a plugin that answers with the variable, isolation would leave pods without GPUs. */
+    if (is_on && !is_moving && reason_to_leave_alone(plugin_daemonsets(scene->objects))) {
+        error_set(err, ERROR_CHECK,
+                  "a device plugin that gkube did not install names GPUs by a variable, so its "
+                  "pods get none on this isolated node");
+        return fail_hint(
+            err, "`gkube upgrade-plugin` takes it over; or write `gpu: {isolation: false}`");
+    }
+    /* gkube's own has such answers after a restore, and its pods need their GPUs until it has
+     * moved. */
     plan_isolation_off(plan);
     if (scene->purpose == TO_BUILD && (is_moving || plugin_must_move(scene)))
         name_pods_without_a_request(plan, plan_later(plan, "isolate the GPUs"));
@@ -166,7 +179,7 @@ const struct step step_isolation = {
     .decide = decide_isolation,
     .needs = LIST_OF("toolkit", "join-master", "join", "sharing", "gpushare"),
     .needs_master = LIST_OF("plugin"),
-    .files = LIST_OF(TOOLKIT_CONFIG, ISOLATED_CONFIG, EXEMPT_PODS),
+    .files = LIST_OF(TOOLKIT_CONFIG, ISOLATED_CONFIG, EXEMPT_PODS, ISOLATING_HOOK),
     .probes = LIST_OF(GPU_VISIBILITY_PROBE),
     .objects = LIST_OF(PLUGIN_DAEMONSET, ALL_DAEMONSETS),
     .reads_node = true,
@@ -176,5 +189,5 @@ const struct step step_undo_isolation = {
     .name = "undo-isolation",
     .decide = undo_isolation,
     .needs = LIST_OF("undo-containerd", "undo-docker", "undo-sharing"),
-    .files = LIST_OF(ISOLATING_RUNTIME, ISOLATED_CONFIG, EXEMPT_PODS),
+    .files = LIST_OF(ISOLATING_RUNTIME, ISOLATED_CONFIG, EXEMPT_PODS, ISOLATING_HOOK),
 };

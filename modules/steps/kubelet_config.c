@@ -144,6 +144,6 @@ void plan_kubelet_in_turn(struct plan *plan, struct service_state service)
     wait->suspects = node_allocatable_gpus(before) ? PLUGIN_PODS : NULL;
     wait->hint = "`journalctl -u kubelet` on the host has the rest";
     if (cordons)
-        plan_patch(plan, "uncordon the node", node_path(node_name(scene->host)), cordon_patch(NULL))
-            ->always = true;
+        plan_patch(plan, "uncordon the node", node_path(node_name(scene->host)),
+                   cordon_patch(NULL));
 }

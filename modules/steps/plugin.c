@@ -199,7 +199,7 @@ static int decide_plugin(const struct scene *scene, struct plan *plan, struct er
                         "device plugin %s is kept, and the inventory says %s", version,
                         wanted->version);
     if (plugin_must_move(scene))
-        plan_later(plan, "move the device plugin to volume mounts, node by node");
+        plan_later(plan, "move the device plugin to volume mounts, on one node first");
     else if (wanted->list_strategy && !str_equal(wanted->list_strategy, list_strategy))
         plan_difference(plan, "upgrade-plugin",
                         "list_strategy %s is kept, and the inventory says %s", list_strategy,

@@ -139,6 +139,7 @@ const struct step step_restore = {
     .name = "restore",
     .applies = on_the_master,
     .decide = decide_restore,
+    .probes = LIST_OF("probes/running-pods.sh"),
     .needs = LIST_OF("restore-unpack"),
     .needs_masters = LIST_OF("restore-withdraw"),
 };

@@ -2,6 +2,7 @@
 #include "checks/snapshots.h"
 
 #include "format/template.h"
+#include "steps/api_server.h"
 #include "steps/steps.h"
 
 #define SCRIPT "/etc/gkube/snapshot.sh"
@@ -35,17 +36,25 @@ static void plan_unit(struct plan *plan, const char *name)
                                    .pending = SNAPSHOT_TIMER, .is_unit = is_loaded});
 }
 
+static int start_snapshot(const struct scene *scene, struct plan *plan, struct error *err)
+{
+    (void)scene, (void)err;
+    plan_add(plan, ACTION_SCRIPT, "start a snapshot of etcd in the background")->script =
+        "systemctl start --no-block " SNAPSHOT_SERVICE "\n";
+    return 0;
+}
+
 static int decide_snapshots(const struct scene *scene, struct plan *plan, struct error *err)
 {
-    (void)err;
     plan_file(plan, (struct file_change){SCRIPT, script_text(scene), .mode = 0600});
     plan_unit(plan, SNAPSHOT_SERVICE);
     plan_unit(plan, SNAPSHOT_TIMER);
     plan_service(plan, (struct service_state){.name = SNAPSHOT_TIMER});
-    if (!facts_service(scene->facts, SNAPSHOT_TIMER).active)
-        plan_add(plan, ACTION_SCRIPT, "start a snapshot of etcd in the background")->script =
-            "systemctl start --no-block " SNAPSHOT_SERVICE "\n";
-    return 0;
+    /* It would hold Secrets in clear that the same run is about to encrypt. */
+    bool is_early = check_api_server(scene, &(struct error){0});
+    return facts_service(scene->facts, SNAPSHOT_TIMER).active || is_early
+               ? 0
+               : start_snapshot(scene, plan, err);
 }
 
 static int undo_snapshots(const struct scene *scene, struct plan *plan, struct error *err)
@@ -72,6 +81,13 @@ const struct step step_snapshots = {
     .follows = "node",
     .files = LIST_OF(FILES),
     .services = LIST_OF(SNAPSHOT_TIMER),
+};
+
+const struct step step_fresh_snapshot = {
+    .name = "snapshots",
+    .applies = on_built_masters,
+    .decide = start_snapshot,
+    .needs_master = LIST_OF("encrypt-secrets"),
 };
 
 /* They hold the cluster's keys. A master that is reset only to join again keeps them. */

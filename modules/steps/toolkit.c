@@ -52,7 +52,7 @@ const struct step step_toolkit = {
     .decide = decide_toolkit,
     .needs = LIST_OF("runtime-packages"),
     .files = LIST_OF(TOOLKIT_CONFIG, EDITS(TOOLKIT_CONFIG), ISOLATING_RUNTIME, ISOLATED_CONFIG,
-                     EXEMPT_PODS),
+                     EXEMPT_PODS, ISOLATING_HOOK),
 };
 
 const struct step step_undo_toolkit = {

@@ -62,15 +62,67 @@ int restore_check(const struct run *run, const struct pack *backup, struct error
     return check_masters(run, err) || check_version(run, backup, err) ? -1 : 0;
 }
 
+static void add_pod(json_t *pods, const struct member *member, const char *namespace,
+                    const char *name)
+{
+    json_array_append(pods,
+                      json_pack("{s:s, s:s, s:s}", "namespace", str_printable(namespace), "name",
+                                str_printable(name), "node", node_name(member->host)));
+}
+
+static void add_pods_by_the_host(json_t *pods, const struct member *member, millis backups_age)
+{
+    struct strlist lines = facts_found(member->facts, "running-pod");
+    STRLIST_EACH(line, lines) {
+        struct strlist words = str_words(line);
+        long seconds;
+        if (words.count == 3 && str_to_long(words.items[0], &seconds) &&
+            !str_starts(words.items[1], "kube-") &&
+            SECONDS(MIN(seconds, INT32_MAX)) + clock_now() - member->facts->read_at < backups_age)
+            add_pod(pods, member, words.items[1], words.items[2]);
+    }
+}
+
+json_t *restore_stopped_pods(const struct run *run, const struct pack *backup)
+{
+    millis age = clock_since(str_or(json_text(backup->manifest, "created"), ""));
+    json_t *pods = json_array();
+    EACH_MEMBER(member, run) {
+        bool joins_again = member->host->is_master && member != run->master;
+        if (!run->objects && member->facts)
+            add_pods_by_the_host(pods, member, joins_again ? NEVER : age);
+        for (const struct pod *pod = member->node.pods;
+             pod < member->node.pods + member->node.pod_count; pod++)
+            if (pod->is_workload && (joins_again || clock_since(str_or(pod->created, "")) < age))
+                add_pod(pods, member, pod->namespace, pod->name);
+    }
+    return pods;
+}
+
 const char *restore_losses(const struct run *run, const struct pack *backup)
 {
+    const json_t *pods = restore_stopped_pods(run, backup);
+    struct strlist names = {0};
+    JSON_EACH(pod, pods)
+        strlist_add(&names,
+                    str_format("%s/%s", json_text(pod, "namespace"), json_text(pod, "name")));
+    bool has_data = false;
     EACH_MEMBER(member, run)
-        if (member->selected && facts_has_path(member->facts, ETCD_DATA))
-            return str_format(
+        has_data |= member->selected && facts_has_path(member->facts, ETCD_DATA);
+    if (!has_data && !names.count)
+        return NULL;
+
+    struct strbuf text = {0};
+    strbuf_addf(&text,
                 "This takes the cluster %s back to %s.\n  What was created since then is deleted, "
-                "and its pods are stopped.\n  Pods on other masters than %s are stopped.\n  The "
-                "present data is kept on each master, under " STATE_FOLDER ".\n",
-                run->cluster->name, str_or(json_text(backup->manifest, "created"), "the backup"),
-                run->master->host->name);
-    return NULL;
+                "and its pods are stopped.\n",
+                run->cluster->name, str_or(json_text(backup->manifest, "created"), "the backup"));
+    if (has_data)
+        strbuf_addf(&text,
+                    "  Pods on other masters than %s are stopped.\n  The present data is kept on "
+                    "each master, under " STATE_FOLDER ".\n",
+                    run->master->host->name);
+    if (names.count)
+        strbuf_addf(&text, "  It stops %s.\n", strlist_summary(names, 10));
+    return text.data;
 }

@@ -11,3 +11,6 @@ int restore_check_backup(const struct cluster *cluster, const struct pack *backu
 int restore_check(const struct run *run, const struct pack *backup, struct error *err);
 /* In words for the operator; NULL if no master has data to lose. */
 const char *restore_losses(const struct run *run, const struct pack *backup);
+/* Those that the backup does not know, as far as the run can tell: `namespace`, `name` and `node`.
+ */
+json_t *restore_stopped_pods(const struct run *run, const struct pack *backup);

@@ -7,7 +7,8 @@
 #include "workflows/workflows.h"
 
 static const struct step *const secure_steps[] = {&step_api_server, &step_api_server_defaults,
-                                                  &step_encryption, &step_encrypt_secrets};
+                                                  &step_encryption, &step_encrypt_secrets,
+                                                  &step_fresh_snapshot};
 static const struct workflow secure = {secure_steps, LENGTH(secure_steps), .purpose = TO_BUILD};
 static const struct step *const isolate_steps[] = {&step_isolation, &step_isolation_test};
 static const struct workflow isolate = {isolate_steps, LENGTH(isolate_steps),
@@ -84,21 +85,30 @@ static struct strlist missing_hosts(const struct run *run, bool masters)
         if (is_needed && member_outcome(member, run) >= OUTCOME_SKIPPED)
             strlist_add(&names, member->host->name);
     }
-    JSON_EACH(node, run->strays)
-        if (masters ? node_is_master(node) : node_has_gpus(node))
-            strlist_add(&names, json_text(node, "metadata.name"));
     return names;
 }
 
+/* The operator has chosen to leave hosts out, and a host that failed has said so. A stray Node has
+ * not. */
 static bool can_go_on(struct run *run, bool masters, const char *consequence)
 {
-    struct strlist missing = missing_hosts(run, masters);
-    if (missing.count)
+    struct strlist missing = missing_hosts(run, masters), strays = {0};
+    JSON_EACH(node, run->strays)
+        if (masters ? node_is_master(node) : node_has_gpus(node))
+            strlist_add(&strays, json_text(node, "metadata.name"));
+    if (missing.count) {
         run_emit(run, (struct event){EVENT_WARNING,
                                      .message =
                                          str_format("%s until `gkube up` has also succeeded on %s",
                                                     consequence, strlist_summary(missing, 5))});
-    return !missing.count;
+    } else if (strays.count) {
+        struct error err = {0};
+        error_set(&err, ERROR_CHECK, "%s because the inventory lacks %s", consequence,
+                  strlist_summary(strays, 5));
+        error_set_hint(&err, "list each such node, or take it out with `gkube remove-node`");
+        member_fail(run, run->master, masters ? "secrets" : "isolation", &err);
+    }
+    return !missing.count && !strays.count;
 }
 
 /* A host's own failure has been reported. What comes of it, such as a rollback, has not. */

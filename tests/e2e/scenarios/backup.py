@@ -109,7 +109,9 @@ def wiped_master_is_restored_with_its_objects(lab):
     container = lab.container_of("training")
     saved = restore_over_live_etcd(lab, from_snapshot=False)
     lab.control("wipe", "m1")
-    assert "gkube restore" in lab.gkube("up", status=1).stderr
+    for command in ("up", "status"):
+        assert "gkube restore" in lab.gkube(command, status=1).stderr
+    assert ("m1", "control-plane") in lab.findings()
     lab.gkube("restore", "--from", saved, env=PASSPHRASE)
     assert names(lab) == ["configmap/after", "configmap/before"]
     assert lab.container_of("training") == container

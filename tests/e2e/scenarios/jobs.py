@@ -143,6 +143,11 @@ def users_objects_are_compared_and_deleted_only_with_consent(lab):
     lab.gkube("up")
     assert lab.get(*quota)["spec"]["hard"] == {"cpu": "2"}
 
+    lab.kubectl("patch", "secret", "login", "-p", '{"stringData": {"user": "rotated"}}')
+    assert "--allow delete-data" in lab.gkube("up", status=1).stderr
+    lab.gkube("up", "--allow", "delete-data")
+    assert lab.get("secret", "login")["data"] == {"user": "YWRh"}
+
     author = f"with `gkube up` and {INVENTORY} (sha256"
     assert author in lab.gkube("status").stdout
     assert author in lab.gkube("plan", inventory=older).stdout

@@ -99,7 +99,7 @@ def other_peoples_plugins_are_taken_over(lab):
         ("nvdp-nvidia-device-plugin", "default", helm),
     ):
         install_by_hand(lab, name, namespace, labels)
-        assert "gkube did not install" in lab.gkube("plan", "--check", status=3).stderr
+        assert "gkube did not install" in lab.gkube("plan", "--check", status=1).stderr
         if labels is helm:
             lab.gkube("upgrade-plugin", "--version", "0.99.0", status=1)
             assert_serves(lab, "v0.14.5")

@@ -57,7 +57,7 @@ def cluster_of_the_last_release_gets_todays_defaults_under_a_job(lab):
     assert VALUE.encode() in OLD_BACKUP.read_bytes()
 
     lab.gkube("plan", "--check", status=3)
-    assert ("g1", "isolation") in lab.findings()
+    assert {("g1", "isolation"), ("m1", "secrets")} <= set(lab.findings())
     before = [lab.disk(host, "/etc", "/var/lib/gkube/host.json") for host in HOSTS[:2]]
     assert "pod default/unasked-" in lab.gkube("up", status=1).stderr
     assert [lab.disk(host, "/etc", "/var/lib/gkube/host.json") for host in HOSTS[:2]] == before
@@ -67,6 +67,9 @@ def cluster_of_the_last_release_gets_todays_defaults_under_a_job(lab):
     check_todays_defaults(lab, job)
     lab.gkube("backup", "-o", str(NEW_BACKUP), "--force")
     assert VALUE.encode() not in NEW_BACKUP.read_bytes()
+    snapshots = "ls /var/backups/gkube/*.backup"
+    eventually(lambda: lab.ssh("m1", snapshots, status=None), "the first snapshot")
+    lab.ssh("m1", f"! grep -q {VALUE} $({snapshots})")
     assert "has format 2" in released_gkube(lab, "plan").stderr
     # The kubelet gives a new container the old plugin's answer.
     restart_container(lab, "training")

@@ -50,7 +50,7 @@ def terminal_shows_a_board_and_asks(lab):
         assert "stops pod default/training" in screen()
         tmux("send-keys", "n", "Enter")
         eventually(lambda: "status 1" in screen(), "the end", seconds=60)
-        assert re.search(r"^g1 +\[#{16}\] +[0-9.]+s +ok$", screen(), re.MULTILINE)
+        assert re.search(r"^g1 +\[ {16}\] +[0-9.]+s +skipped$", screen(), re.MULTILINE)
         assert "\x1b[" not in screen()
     except AssertionError:
         print(screen())

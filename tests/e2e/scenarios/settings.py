@@ -61,6 +61,10 @@ def setting_that_stops_the_kubelet_is_rolled_back(lab):
     assert "was put back" in error
     assert lab.ssh("g1", "cat /var/lib/kubelet/config.yaml") == before
     eventually(lambda: kubelet_config(lab, "g1"), "the kubelet to answer", seconds=10)
+    assert lab.is_cordoned("g1")
+    lab.tidy()
+    lab.gkube("up")
+    assert not lab.is_cordoned("g1")
 
 
 @scenario(*BOTH, slow=True)

@@ -11,6 +11,7 @@ from scenarios.down import GONE
 from scenarios.field_faults import errors
 from scenarios.masters import ETCD, check_new_pod_works, etcd_members
 from scenarios.plugin import assert_serves
+from scenarios.secrets import check_audited, check_encrypted, create_secret
 from scenarios.upgrade import always_running, kubelets, start_replicas
 
 MASTERS = ["m1", "m2", "m3"]
@@ -156,11 +157,18 @@ def wiped_masters_are_restored_and_the_cluster_is_taken_down(lab):
     lab.create(gpu_pod("training", node="g1"))
     container = lab.container_of("training")
     keep(lab, "before")
+    create_secret(lab, "password")
     lab.gkube("backup", "-o", str(BACKUP), "--force")
     keep(lab, "after")
+    lab.create(gpu_pod("later", node="g1"))
+    lab.running_pod("later")
     for host in MASTERS:
         lab.control("wipe", host)
-    lab.gkube("restore", "--from", str(BACKUP))
+    assert "gkube restore" in lab.gkube("status", status=1).stderr
+    assert "default/later" in lab.gkube("restore", "--from", str(BACKUP), status=1).stderr
+    lab.gkube("restore", "--from", str(BACKUP), "--confirm", "lab")
+    for master in MASTERS:
+        check_encrypted(lab, "password", master)
     assert (names(lab), etcd_members(lab, "m3")) == (["configmap/before"], MASTERS)
     assert lab.container_of("training") == container
     check_new_pod_works(lab, "job", "g2")
@@ -177,11 +185,15 @@ def previous_minor_version_is_upgraded_to_the_default_under_a_workload(lab):
     lab.gkube("up")
     (old,), old_etcd = set(kubelets(lab)), etcd_versions(lab)
     start_replicas(lab, "web")
+    create_secret(lab, "password")
     lab.edit_inventory(old[1:], KUBERNETES)
     with always_running("web"):
         lab.gkube("upgrade", "--yes")
     assert kubelets(lab) == [f"v{KUBERNETES}"] * 5
     assert etcd_versions(lab) == [tag_of(lab, "component=etcd")[1].partition("-")[0]] * 3 != old_etcd
+    for master in MASTERS:
+        check_encrypted(lab, "password", master)
+        check_audited(lab, "password", master)
     check_new_pod_works(lab, "job", "g1")
     lab.gkube("plan", "--check")
 

@@ -104,13 +104,14 @@ def _in_usr_bin(*folders: Path) -> dict[str, Path]:
 
 
 def real_containerd(profile: Profile) -> list[Path]:
-    """With an empty package of a later series, which gkube must pass over."""
+    """With an empty package of a later series, which gkube must pass over, and Docker to run beside it."""
     files = _in_usr_bin(golang.programs("containerd"), golang.programs("runc"))
     suffix = f"-1~debian.{profile.release}~{profile.suite}"
     version = golang.version_of("containerd") + suffix
     return [
         _deb("docker/containerd.io", "service", files=files, VERSION=version, UNIT="containerd"),
         _deb("docker/containerd.io", VERSION=f"2.99.0{suffix}"),
+        *docker(profile)[1:],
     ]
 
 

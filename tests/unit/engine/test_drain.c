@@ -205,11 +205,7 @@ TEST(each_evicted_pod_is_reported)
 
 TEST(a_drained_gpu_node_stays_cordoned_and_keeps_its_slot_until_it_has_passed)
 {
-    const struct exchange script[] = {
-        {"PATCH /api/v1/nodes/m1?fieldManager=gkube", 200, "{}", .holds = CORDONED_UNTIL_VERIFIED},
-        {0},
-    };
-    struct job *job = job_against(script);
+    struct job *job = job_against((struct exchange[]){{0}});
     struct run *run = job->run;
     *job->task = (struct task){&step_uncordon, job->member, .applies = true};
     job->scene.facts = facts_of(T4_CARD);

@@ -242,7 +242,6 @@ TEST(only_the_objects_that_have_drifted_are_applied_again)
 {
     struct scene *scene = master_scene("", "");
     inputs_of(scene)->manifests = tree_of("[" CONFIG_MAP("a") ", " CONFIG_MAP("b") "]");
-    assert_null(step_manifests.compares(scene));
     carry_out(scene, &step_manifests);
     assert_int_equal(json_array_size(step_manifests.compares(scene)), 2);
 
@@ -341,6 +340,22 @@ TEST(a_notebook_that_is_exposed_in_clear_is_reported_and_restarts_with_consent)
     assert_string_equal(doctor_on(scene), "");
 }
 
+TEST(a_changed_manifest_needs_consent_to_replace_pods_or_someones_data)
+{
+    struct scene *scene = master_scene("", "");
+    json_t *objects = inputs_of(scene)->manifests =
+        tree_of("[{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: s}}, " CONFIG_MAP(
+            "a") ", {apiVersion: x.example/v1, kind: Own, metadata: {name: o}}]");
+    assert_int_equal(json_array_size(step_manifests.compares(scene)), 2);
+    scene->drift =
+        json_pack("[{s:O, s:b}, {s:O, s:b}]", "object", json_array_get(objects, 0), "replaces_pods",
+                  true, "object", json_array_get(objects, 1), "overwrites_data", true);
+    struct plan *plan = plan_of(&step_manifests, scene);
+    assert_int_equal(action_with(plan, "StatefulSet")->effects, EFFECT_HARM_NAMED);
+    assert_int_equal(action_with(plan, "ConfigMap")->effects, EFFECT_DELETE_DATA);
+    assert_int_equal(action_with(plan, "Own")->effects, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -360,6 +375,7 @@ int main(void)
         cmocka_unit_test(an_exposed_notebook_speaks_only_tls),
         cmocka_unit_test(the_certificate_is_renewed_without_a_restart),
         cmocka_unit_test(a_notebook_that_is_exposed_in_clear_is_reported_and_restarts_with_consent),
+        cmocka_unit_test(a_changed_manifest_needs_consent_to_replace_pods_or_someones_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -59,6 +59,8 @@ TEST(a_running_master_reads_with_the_key_before_it_writes_with_it)
     struct scene *scene = with_key(master_scene("", master_with("--oidc-client-id=mine")),
                                    encryption_config(NULL, false));
     assert_int_equal(plan_of(&step_api_server_survey, scene)->count, 3);
+    assert_int_equal(check_api_server(scene, &(struct error){0}), -1);
+    assert_lacks(summaries(plan_of(&step_snapshots, scene)), "start a snapshot");
     struct plan *plan = plan_of(&step_api_server, scene);
     assert_false(encryption_writes(text_written(plan, ENCRYPTION_CONFIG)));
     const char *manifest = script_variable(action_with(plan, "restart"), "manifest");
@@ -76,6 +78,7 @@ TEST(a_running_master_reads_with_the_key_before_it_writes_with_it)
                         encryption_key(scene->target->encryption));
     scene_follow(scene, plan);
     assert_plan(&step_api_server_survey, scene, "");
+    assert_int_equal(check_api_server(scene, &(struct error){0}), 0);
 }
 
 TEST(kubeadm_keeps_the_flags_and_the_old_secrets_are_rewritten)

@@ -81,7 +81,7 @@ TEST(a_gpu_node_takes_no_pod_while_its_kubelet_restarts)
     plan_kubelet_in_turn(&plan, (struct service_state){"kubelet", .restart = true});
     assert_string_equal(summaries(&plan), "cordon the node; restart kubelet; wait for the kubelet "
                                           "to report again; uncordon the node");
-    assert_true(action_with(&plan, "uncordon")->always);
+    assert_false(action_with(&plan, "uncordon")->always);
 
     json_set(scene->node.node, "spec.unschedulable", json_true());
     plan = (struct plan){.scene = scene};

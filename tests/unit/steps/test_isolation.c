@@ -45,7 +45,7 @@ TEST(pods_get_the_hosts_configuration_without_the_variable)
     assert_plan(&step_isolation, scene, "");
 
     scene->host = &cluster_of("gpu: {sharing: gpushare}")->hosts[1];
-    assert_plan(&step_toolkit, scene, "remove " ISOLATED_CONFIG);
+    assert_plan(&step_toolkit, scene, "remove " ISOLATED_CONFIG "; remove " ISOLATING_HOOK);
     assert_contains(notes_of(plan_of(&step_isolation, scene)), "gpushare cannot isolate");
 }
 
@@ -60,7 +60,8 @@ TEST(running_pods_are_exempt_and_the_plugin_moves_first)
     scene = node_under("", VOLUME_MOUNTS, "");
     add_pod(scene, "");
     struct plan *plan = plan_of(&step_isolation, scene);
-    assert_string_equal(summaries(plan), "create " EXEMPT_PODS "; isolate the GPUs");
+    assert_string_equal(summaries(plan),
+                        "create " EXEMPT_PODS "; create " ISOLATING_HOOK "; isolate the GPUs");
     assert_string_equal(text_written(plan, EXEMPT_PODS), UID "\n");
 }
 
@@ -75,14 +76,26 @@ TEST(a_controller_whose_pods_use_gpus_without_asking_needs_consent)
     }
 }
 
-TEST(a_plugin_that_answers_with_the_variable_ends_the_isolation_and_is_reported)
+TEST(the_end_of_gpushare_needs_no_consent_for_its_plugin)
+{
+    struct scene *scene = node_under("", VOLUME_MOUNTS, "found pod-with-gpu " UID "\n");
+    add_pod(scene, "{kind: DaemonSet, controller: true}");
+    scene->node.pods->namespace = "kube-system";
+    scene->node.pods->name = "gkube-gpushare-plugin-x7k2p";
+    assert_int_equal(plan_effects(plan_of(&step_isolation, scene)), 0);
+}
+
+TEST(someone_elses_plugin_does_not_end_the_isolation)
 {
     struct scene *scene = node_under("", LIST_BY_VARIABLE, with_file("", ISOLATED_CONFIG, "a = 1"));
     json_object_del(json_at(plugin_daemonsets(scene->objects).own, "metadata"), "annotations");
-    struct plan *plan = plan_of(&step_isolation, scene);
-    assert_string_equal(summaries(plan), "remove " ISOLATED_CONFIG);
-    assert_string_equal(json_text(json_array_get(plan->differences, 0), "command"),
-                        "gkube upgrade-plugin");
+    assert_contains(refusal_of(&step_isolation, scene)->hint, "`gkube upgrade-plugin`");
+
+    scene = node_under("", VOLUME_MOUNTS, with_file("", ISOLATED_CONFIG, "a = 1"));
+    json_t *elsewhere = plugin_daemonset(scene->cluster, "0.20.0", LIST_BY_VARIABLE);
+    json_put(elsewhere, "metadata.namespace", "other");
+    json_array_append(json_at(json_object_get(scene->objects, ALL_DAEMONSETS), "items"), elsewhere);
+    assert_plan(&step_isolation, scene, "");
 }
 
 TEST(an_adopted_cluster_is_isolated_only_if_the_inventory_says_so)
@@ -136,8 +149,8 @@ int main(void)
         cmocka_unit_test(pods_get_the_hosts_configuration_without_the_variable),
         cmocka_unit_test(running_pods_are_exempt_and_the_plugin_moves_first),
         cmocka_unit_test(a_controller_whose_pods_use_gpus_without_asking_needs_consent),
-        cmocka_unit_test(
-            a_plugin_that_answers_with_the_variable_ends_the_isolation_and_is_reported),
+        cmocka_unit_test(the_end_of_gpushare_needs_no_consent_for_its_plugin),
+        cmocka_unit_test(someone_elses_plugin_does_not_end_the_isolation),
         cmocka_unit_test(an_adopted_cluster_is_isolated_only_if_the_inventory_says_so),
         cmocka_unit_test(only_pods_that_are_not_exempt_get_the_clusters_configuration),
     };

@@ -112,6 +112,26 @@ TEST(a_backup_with_a_key_gets_an_api_server_that_reads_with_it)
     assert_lacks(summaries(restoring("other")), "control-plane apiserver");
 }
 
+TEST(pods_that_are_newer_than_the_backup_are_named_also_without_the_api)
+{
+    struct pack *backup = backup_of("1.34.3");
+    json_put(backup->manifest, "created", clock_timestamp(-MINUTES(60)));
+    struct run *run = run_of(&workflow_restore, "",
+                             "found running-pod 60 ml new\nfound running-pod 7200 ml old\nfound "
+                             "running-pod 60 kube-system dns\n");
+    assert_tree(restore_stopped_pods(run, backup), "[{namespace: ml, name: new, node: n1}]");
+    assert_contains(restore_losses(run, backup), "It stops ml/new.");
+
+    run->objects = json_object();
+    for (int hours = 0; hours < 3; hours += 2)
+        node_facts_add_pod(
+            &run->members[1].node,
+            tree_of(str_format("metadata: {namespace: ml, name: p%d, creationTimestamp: '%s'}",
+                               hours, clock_timestamp(-MINUTES(60 * hours)))));
+    assert_tree(restore_stopped_pods(run, backup), "[{namespace: ml, name: p0, node: n1}]");
+    run_free(run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +141,7 @@ int main(void)
         cmocka_unit_test(the_flags_of_etcdutl_are_kept_from_ctr),
         cmocka_unit_test(a_ctr_that_cannot_run_the_image_is_named),
         cmocka_unit_test(a_backup_with_a_key_gets_an_api_server_that_reads_with_it),
+        cmocka_unit_test(pods_that_are_newer_than_the_backup_are_named_also_without_the_api),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
