@@ -286,7 +286,7 @@ static void add_rejected_pods(const struct restart *restart, struct action *acti
     const struct pod **pods = NEW_ARRAY(const struct pod *, facts->pod_count);
     for (size_t i = 0; i < facts->pod_count; i++)
         pods[i] = &facts->pods[i];
-    qsort((void *)pods, facts->pod_count, sizeof(*pods), by_admission);
+    qsort((void *)pods, facts->pod_count, sizeof(const struct pod *), by_admission);
 
     double left[RESOURCE_COUNT];
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)

@@ -64,9 +64,9 @@ struct file_change {
 
 struct action {
     enum action_kind kind;
-    const char *summary; /* an order, as in "restart containerd" */
-    const char *hint;    /* for when it fails */
     unsigned effects;
+    const char *summary;   /* an order, as in "restart containerd" */
+    const char *hint;      /* for when it fails */
     struct strlist harmed; /* see action_harms() */
     json_t *ended_pods;    /* see action_ends_pod() */
     millis timeout;
