@@ -15,6 +15,7 @@ from . import (
     network,
     power,
     state,
+    ubuntu,
     web,
     workstation,
 )
@@ -72,6 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     isolate.add_argument("--only-mirrors", action="store_true", help="the proxy refuses upstream's names")
     faults = commands.add_parser("cloud", help="plant faults in the cloud, and list what it holds")
     faults.add_argument("setting", nargs="*", metavar="KEY=VALUE")
+    commands.add_parser("updates", help="publish a new kernel, driver and C library for Ubuntu's hosts")
     commands.add_parser("down", help="remove the lab")
     return parser
 
@@ -97,6 +99,8 @@ def _manage(options: argparse.Namespace) -> None:
         web.throttle(options.rate)
     elif options.command == "isolate":
         isolation.isolate(state.load(), options.only_mirrors)
+    elif options.command == "updates":
+        ubuntu.publish_updates(state.load())
     elif options.command == "cloud":
         print(cloud.control(options.setting))
     elif options.command == "disk":

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from . import keys, stock, systems
+from . import keys, stock, systems, ubuntu
 from .cache import file_hash
 from .machine import KERNEL
 from .paths import SOURCE, SSH_KEY
@@ -135,6 +135,8 @@ def install(lab: Lab, host: Host, logins: Mapping[str, str] | None = None) -> No
     else:
         remove(factory / "etc/apt")
         remove(factory / "usr/sbin/update-initramfs")
+    if host.ubuntu:
+        ubuntu.fit(factory, values)
     write(factory / HOST_KEY, host_key(host).read_text(), 0o600)
     for line in (SOURCE / "masked-units").read_text().splitlines():
         if line and not line.startswith("#"):

@@ -20,6 +20,7 @@ from . import (
     site,
     stock,
     systems,
+    ubuntu,
 )
 from .cloud import server as cloud
 from .paths import HOME, HOSTS, LOGS, OUTPUT, SSH_KEY, STATE, WWW
@@ -65,7 +66,8 @@ def up(profile_name: str, hosts: list[Host], in_cloud: bool) -> None:
         catalogue = pool.submit(images.build_catalogue, profile)
         bases = {host.name: str(systems.base(profile, host)) for host in hosts}
     lab = Lab(profile_name, bases, str(kubernetes.result() / "kubectl"), hosts)
-    links, offered = pages.result() | stock.pages(profile, hosts), catalogue.result()
+    links = pages.result() | stock.pages(profile, hosts) | ubuntu.pages(profile, hosts)
+    offered = catalogue.result()
 
     down()
     cache.prune()

@@ -22,7 +22,7 @@ MARKERS = {
 }
 
 
-def _deb(*folders: str, files: Mapping[str, Path] | None = None, **values: str) -> Path:
+def deb(*folders: str, files: Mapping[str, Path] | None = None, **values: str) -> Path:
     """Merge the folders, fill in their @VALUES@, add the built files, and pack the result."""
     sources = [SOURCE / "packages" / folder for folder in folders]
     extra = files or {}
@@ -43,19 +43,19 @@ def _deb(*folders: str, files: Mapping[str, Path] | None = None, **values: str) 
 
 
 def headers(kernel: str, folder: str = "debian/linux-headers") -> Path:
-    return _deb(folder, KERNEL=kernel, PACKAGE=re.sub("[^a-z0-9.+-]", "-", kernel.lower()))
+    return deb(folder, KERNEL=kernel, PACKAGE=re.sub("[^a-z0-9.+-]", "-", kernel.lower()))
 
 
 def dkms() -> Path:
-    return _deb("debian/dkms")
+    return deb("debian/dkms")
 
 
 def markers() -> list[Path]:
-    return [_deb("debian/marker", PACKAGE=package, FILE=file) for package, file in MARKERS.items()]
+    return [deb("debian/marker", PACKAGE=package, FILE=file) for package, file in MARKERS.items()]
 
 
 def nvlsm() -> Path:
-    return _deb("debian/marker", PACKAGE="nvlsm", FILE="opt/nvidia/nvlsm/sbin/nvlsm")
+    return deb("debian/marker", PACKAGE="nvlsm", FILE="opt/nvidia/nvlsm/sbin/nvlsm")
 
 
 def distribution() -> list[Path]:
@@ -87,15 +87,15 @@ def docker(profile: Profile) -> list[Path]:
     containerd["usr/bin/containerd"] = _upstream_containerd(tools)
     engine = binaries("dockerd", "docker-proxy") | {"usr/bin/docker-init": tools / "usr/bin/tini-static"}
     return [
-        _deb(
+        deb(
             "docker/containerd.io",
             "service",
             files=containerd,
             VERSION=version("containerd"),
             UNIT="containerd",
         ),
-        _deb("docker/docker-ce", "service", files=engine, VERSION=version("docker.io"), UNIT="docker"),
-        _deb("docker/docker-ce-cli", files=binaries("docker"), VERSION=version("docker.io")),
+        deb("docker/docker-ce", "service", files=engine, VERSION=version("docker.io"), UNIT="docker"),
+        deb("docker/docker-ce-cli", files=binaries("docker"), VERSION=version("docker.io")),
     ]
 
 
@@ -109,8 +109,8 @@ def real_containerd(profile: Profile) -> list[Path]:
     suffix = f"-1~debian.{profile.release}~{profile.suite}"
     version = golang.version_of("containerd") + suffix
     return [
-        _deb("docker/containerd.io", "service", files=files, VERSION=version, UNIT="containerd"),
-        _deb("docker/containerd.io", VERSION=f"2.99.0{suffix}"),
+        deb("docker/containerd.io", "service", files=files, VERSION=version, UNIT="containerd"),
+        deb("docker/containerd.io", VERSION=f"2.99.0{suffix}"),
         *docker(profile)[1:],
     ]
 
@@ -119,10 +119,10 @@ def real_toolkit() -> list[Path]:
     files, version = _in_usr_bin(golang.programs("toolkit")), golang.version_of("toolkit")
     hook = "usr/bin/nvidia-container-runtime-hook"
     return [
-        _deb("toolkit/nvidia-container-toolkit", files={hook: files.pop(hook)}, VERSION=version),
-        _deb("real-toolkit/nvidia-container-toolkit-base", files=files, VERSION=version),
-        _deb("toolkit/libnvidia-container-tools", VERSION=version),
-        _deb("toolkit/libnvidia-container1", VERSION=version),
+        deb("toolkit/nvidia-container-toolkit", files={hook: files.pop(hook)}, VERSION=version),
+        deb("real-toolkit/nvidia-container-toolkit-base", files=files, VERSION=version),
+        deb("toolkit/libnvidia-container-tools", VERSION=version),
+        deb("toolkit/libnvidia-container1", VERSION=version),
     ]
 
 
@@ -134,35 +134,35 @@ def driver(version: str) -> list[Path]:
         files = {f"{LIBRARIES}/{path.name}": path for path in sorted(built.glob(f"{name}.*"))}
         if package == "libnvidia-ml1":
             files[programs.FIRMWARE.format(version)] = built / "firmware"
-        return _deb("cuda/library", files=files, PACKAGE=package, VERSION=version)
+        return deb("cuda/library", files=files, PACKAGE=package, VERSION=version)
 
     def module(package: str, flavour: str, licence: str) -> Path:
-        return _deb("cuda/kernel-dkms", PACKAGE=package, MODULE=flavour, LICENSE=licence, VERSION=version)
+        return deb("cuda/kernel-dkms", PACKAGE=package, MODULE=flavour, LICENSE=licence, VERSION=version)
 
     return [
         library("libcuda1", "libcuda.so"),
         library("libnvidia-ml1", "libnvidia-ml.so"),
         module("nvidia-kernel-dkms", "nvidia", "NVIDIA"),
         module("nvidia-kernel-open-dkms", "nvidia-open", "Dual MIT/GPL"),
-        _deb("cuda/nvidia-driver-cuda", files={"usr/bin/nvidia-smi": built / "nvidia-smi"}, VERSION=version),
-        _deb("cuda/nvidia-fabricmanager", VERSION=version),
-        _deb("cuda/nvidia-persistenced", "service", VERSION=version, UNIT="nvidia-persistenced"),
-        _deb("cuda/pinning", VERSION=branch, PATTERN=f"{branch}.*"),
-        _deb("cuda/pinning", VERSION=version, PATTERN=f"{version}-*"),
+        deb("cuda/nvidia-driver-cuda", files={"usr/bin/nvidia-smi": built / "nvidia-smi"}, VERSION=version),
+        deb("cuda/nvidia-fabricmanager", VERSION=version),
+        deb("cuda/nvidia-persistenced", "service", VERSION=version, UNIT="nvidia-persistenced"),
+        deb("cuda/pinning", VERSION=branch, PATTERN=f"{branch}.*"),
+        deb("cuda/pinning", VERSION=version, PATTERN=f"{version}-*"),
     ]
 
 
 def cuda(profile: Profile) -> list[Path]:
     key = {"usr/share/keyrings/cuda-archive-keyring.gpg": keys.signing_key("cuda") / "public.gpg"}
-    keyring = _deb("cuda/cuda-keyring", files=key, RELEASE=profile.release)
-    return [keyring, nvlsm(), *(deb for version in profile.drivers for deb in driver(version))]
+    keyring = deb("cuda/cuda-keyring", files=key, SYSTEM=f"debian{profile.release}")
+    return [keyring, nvlsm(), *(file for version in profile.drivers for file in driver(version))]
 
 
 def toolkit() -> list[Path]:
     names = sorted(folder.name for folder in (SOURCE / "packages/toolkit").iterdir())
-    debs = [_deb(f"toolkit/{name}", VERSION=version) for name in names for version in TOOLKIT_VERSIONS]
-    return [*debs, _deb("nvidia-docker/nvidia-docker2")]
+    debs = [deb(f"toolkit/{name}", VERSION=version) for name in names for version in TOOLKIT_VERSIONS]
+    return [*debs, deb("nvidia-docker/nvidia-docker2")]
 
 
 def nvidia_docker_1() -> Path:
-    return _deb("nvidia-docker/nvidia-docker")
+    return deb("nvidia-docker/nvidia-docker")

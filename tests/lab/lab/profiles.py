@@ -79,6 +79,13 @@ ROCKY_INSTALLED = (
 # The one that hosts run, and a newer one.
 ROCKY_KERNELS = ("5.14.0-570.26.1.el9_6.x86_64", "5.14.0-570.58.1.el9_6.x86_64")
 
+# Debian's builds of what Ubuntu Server has besides.
+UBUNTU_PACKAGES = "cloud-init systemd-resolved unattended-upgrades needrestart libpam-systemd"
+
+# Each is first what Ubuntu's hosts start with or are offered, and then what `updates` publishes.
+UBUNTU_KERNELS = ("6.8.0-138", "6.8.0-149")
+UBUNTU_DRIVERS = ("580.178.04", "580.196.07")
+
 TOOLKIT_VERSIONS = ("1.19.1", golang.version_of("toolkit"))
 CNI_VERSION = golang.version_of("cni-plugins")
 COREDNS_VERSION = "1.8.4"
@@ -104,6 +111,7 @@ PLUGIN_PATCHES = {
 DEBIAN_MIRROR = "mirror.lab.test"
 WEB_NAMES = (
     DEBIAN_MIRROR,
+    "archive.ubuntu.com",
     "developer.download.nvidia.com",
     "dl.fedoraproject.org",
     "dl.k8s.io",
@@ -112,6 +120,7 @@ WEB_NAMES = (
     "github.com",
     "nvidia.github.io",
     "raw.githubusercontent.com",
+    "security.ubuntu.com",
     "us.download.nvidia.com",
 )
 

@@ -1,36 +1,14 @@
 """What the web server offers: a folder for each host name, laid out as upstream's."""
 
-import gzip
 from pathlib import Path
-from urllib.parse import unquote
 
 from . import binaries, debian, golang, keys, overrides, packages, rpm_site, runfiles
 from .cache import cached, file_hash
 from .profiles import CNI_VERSION, DEBIAN_MIRROR, Profile
-from .util import link_or_copy, run, symlink, write
+from .repository import repository
+from .util import run, symlink, write
 
 Site = dict[str, Path]
-
-
-def _repository(vendor: str, debs: list[Path], suite: str = "", component: str = "") -> Path:
-    """A signed apt repository; a flat one when there is no suite."""
-    key = keys.signing_key(vendor)
-
-    def build(out: Path) -> None:
-        top = out / "dists" / suite if suite else out
-        index = top / component / "binary-amd64/Packages" if suite else out / "Packages"
-        pool = out / "pool" if suite else out
-        pool.mkdir(exist_ok=True)
-        for deb in debs:
-            link_or_copy(deb, pool / unquote(deb.name).replace(":", "."))
-        write(index, run("apt-ftparchive", "packages", "pool" if suite else ".", cwd=out))
-        index.with_suffix(".gz").write_bytes(gzip.compress(index.read_bytes()))
-        fields = {"Origin": vendor, "Suite": suite, "Codename": suite, "Components": component}
-        options = [f"-oAPT::FTPArchive::Release::{name}={value}" for name, value in fields.items() if value]
-        write(top / "Release", run("apt-ftparchive", *options, "release", ".", cwd=top))
-        keys.clearsign(key, top / "Release", top / "InRelease")
-
-    return cached(f"repository-{vendor}", [key, suite, component, *debs, *map(str, debs)], build)
 
 
 def _kubernetes_release(version: str) -> Path:
@@ -79,7 +57,7 @@ def build_site(profile: Profile) -> Site:
     debs = {
         vendor: overrides.replace_packages(group, vendor == "debian", names) for vendor, group in own.items()
     }
-    docker = _repository("docker", debs["docker"], profile.suite, "stable")
+    docker = repository("docker", debs["docker"], profile.suite, "stable")
     cuda = f"developer.download.nvidia.com/compute/cuda/repos/debian{profile.release}/x86_64"
     toolkit = "nvidia.github.io/libnvidia-container"
     rpm = rpm_site.build_site(profile) | runfiles.build_site(profile) if profile.rpm_drivers else {}
@@ -92,12 +70,12 @@ def build_site(profile: Profile) -> Site:
         | releases
         | _github_releases(profile)
         | {
-            f"{DEBIAN_MIRROR}/debian": _repository("debian", debs["debian"], profile.suite, "main"),
+            f"{DEBIAN_MIRROR}/debian": repository("debian", debs["debian"], profile.suite, "main"),
             "download.docker.com/linux/debian/dists": docker / "dists",
             "download.docker.com/linux/debian/pool": docker / "pool",
             "download.docker.com/linux/debian/gpg": keys.signing_key("docker") / "public.asc",
-            cuda: _repository("cuda", debs["cuda"]),
+            cuda: repository("cuda", debs["cuda"]),
             f"{toolkit}/gpgkey": keys.signing_key("toolkit") / "public.asc",
-            f"{toolkit}/stable/deb/amd64": _repository("toolkit", debs["toolkit"]),
+            f"{toolkit}/stable/deb/amd64": repository("toolkit", debs["toolkit"]),
         }
     )

@@ -29,6 +29,7 @@ SWITCHES = {
     "firewalld": "firewalld is on, and admits only SSH",
     "ufw": "ufw is on, and admits only SSH",
     "debian": "it stays Debian in the rpm profile",
+    "ubuntu": "it poses as Ubuntu Server 24.04",
     "stock_debian": "it has Debian's real kernel package and archive",
     "qemu": "it runs Debian's kernel under QEMU",
 }
@@ -50,6 +51,7 @@ class Host:
     firewalld: bool = False
     ufw: bool = False
     debian: bool = True
+    ubuntu: bool = False
     stock_debian: bool = False
     qemu: bool = False
 
@@ -108,6 +110,8 @@ def _check(host: Host) -> None:
         raise LabError(f"--nvswitch: no such board holds a {host.model}; add --gpu {host.name}=A100")
     if host.ufw and not host.debian:
         raise LabError(f"--ufw: Rocky Linux has none; add --debian {host.name}")
+    if host.ubuntu and (host.stock_debian or host.qemu):
+        raise LabError(f"--ubuntu: {host.name} cannot have Debian's own kernel too")
     if host.firewalld and host.ufw:
         raise LabError(f"{host.name} can have --firewalld or --ufw, not both")
 
@@ -128,7 +132,7 @@ def plan_hosts(
     hosts = []
     for name, number, role, gpus in rows:
         on = {switch: name in names for switch, names in switches.items()}
-        on["debian"] |= not PROFILES[profile].rpm_drivers
+        on["debian"] |= on["ubuntu"] or not PROFILES[profile].rpm_drivers
         hosts.append(Host(name, number, role, gpus, models.get(name, Host.model), **on))
     if unknown := models.keys() - {host.name for host in hosts if host.gpus}:
         raise LabError(f"--gpu: no GPU host {min(unknown)}")

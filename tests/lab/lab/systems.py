@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import chroot, debian, keys, rpm_site, rpms, stock
+from . import chroot, debian, keys, rpm_site, rpms, stock, ubuntu
 from .cache import cached
 from .machine import KERNEL
 from .paths import SOURCE
@@ -28,6 +28,8 @@ rm -r /rpms
 
 def kernel(host: Host) -> str:
     """What `uname -r` prints there."""
+    if host.ubuntu:
+        return ubuntu.KERNEL
     return KERNEL if host.debian else ROCKY_KERNELS[0]
 
 
@@ -59,6 +61,8 @@ def base(profile: Profile, host: Host) -> Path:
         root = chroot.extended(root, "firewalld")
     if host.ufw:
         root = chroot.extended(root, "ufw", UFW_ON)
+    if host.ubuntu:
+        root = ubuntu.base(root)
     if not host.debian:
         root = _rocky(profile, root, "firewalld iptables-nft nftables" if host.firewalld else "")
     return root

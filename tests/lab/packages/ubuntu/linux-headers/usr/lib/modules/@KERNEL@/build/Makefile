@@ -1,0 +1,1 @@
+# dkms builds only where this file exists.
