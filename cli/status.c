@@ -28,8 +28,7 @@ static void add_node_fields(json_t *row, const struct node_facts *facts)
     json_put(row, "plugin", plugin_on(facts));
     json_set(row, "gpus.offered", json_integer(node_cards_offered(node)));
     if (!json_text(row, "gpus.model"))
-        json_put(row, "gpus.model",
-                 json_member(json_at(node, "metadata.labels"), "nvidia.com/gpu.product"));
+        json_put(row, "gpus.model", node_card_model(node));
 }
 
 static json_t *status_json(const struct run *run)
@@ -165,7 +164,7 @@ int command_status(const struct options *options)
                   json_text(status, "cluster.runtime") ? "the API server does not answer"
                                                        : "there is no cluster yet");
         error_set_hint(&err, "run `%s`", command_line(options, "up"));
-        if (invocation.run->kube)
+        if (invocation.run->api_error)
             fail_for_silent_api(invocation.run, &err);
     }
     return invocation_end(&invocation, status, failed ? &err : NULL, EXIT_DONE);

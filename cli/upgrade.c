@@ -1,3 +1,4 @@
+#include "steps/upgrade.h"
 #include "workflows/upgrade.h"
 
 #include "cli/invocation.h"
@@ -48,12 +49,18 @@ static int obtain_agreement(struct invocation *invocation, const struct upgrade 
         struct strlist victims;
         struct scene scene = member_scene(invocation->run, member);
         unsigned effects = effects_on_workloads(EFFECT_DISRUPT, &scene, &victims);
+        bool stops_others = member->facts->workloads.count;
+        if (driver_wanted(&scene))
+            STRLIST_EACH(login, member->facts->logins) {
+                strlist_add(&victims, login);
+                effects |= EFFECT_DISRUPT;
+                stops_others = true;
+            }
         member->approved |= effects | EFFECT_DISRUPT;
-        member->only_drains =
-            !(options->allowed & EFFECT_DISRUPT) && !member->facts->workloads.count;
+        member->only_drains = !(options->allowed & EFFECT_DISRUPT) && !stops_others;
         STRLIST_EACH(victim, victims)
             strbuf_addf(&question, "%s stops %s\n", member->host->name, victim);
-        if (!member->facts->workloads.count)
+        if (!stops_others)
             effects &= ~(unsigned)EFFECT_DISRUPT;
         if (effects & ~options->allowed)
             strlist_add(&beyond,

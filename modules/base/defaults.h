@@ -13,6 +13,7 @@
 #define FIRST_PLUGIN_WITH_VARIABLES "0.9.0"
 #define DEFAULT_ID_STRATEGY "index"
 #define TOOLKIT_PACKAGE_VERSION "1.20.2-1"
+#define OLDEST_SAFE_DRIVERS "580.178.04", "595.91.07", "610.57.04", "615.71.09"
 #define OLDEST_SAFE_TOOLKIT "1.19.1"
 /* Under it, a GPU container with a read-only /etc/nvidia does not start. */
 #define FAULTY_TOOLKIT "1.20.0"

@@ -63,17 +63,30 @@ static const char *login_in(const char *line)
     return at && memchr(start, ':', (size_t)(at - start)) ? start : NULL;
 }
 
+/* A Go program's log names a source file, and has prose, before its values. */
+static const char *value_after(const char *line, const char *mark)
+{
+    if (!str_contains(line, ".go:"))
+        return strpbrk(mark, "=:");
+    while (isalnum((unsigned char)*mark) || *mark == '_' || *mark == '-')
+        mark++;
+    mark += strspn(mark, "\\\"' ");
+    return *mark == '=' || *mark == ':' ? mark : NULL;
+}
+
 /* Files that others own hold registry passwords and proxy logins, which a diff's context shows. */
 static const char *masked(const char *line)
 {
     static const char *const marks[] = {"pass", "token", "secret", "auth", "credential"};
     const char *lower = str_lower(line), *first = login_in(line);
-    for (size_t i = 0; i < LENGTH(marks); i++) {
-        const char *mark = strstr(lower, marks[i]);
-        const char *value = mark ? strpbrk(line + (mark - lower), "=:") : NULL;
-        if (value && *str_trim(value + 1) && (!first || value < first))
-            first = value + 1;
-    }
+    for (size_t i = 0; i < LENGTH(marks); i++)
+        for (const char *mark = lower; (mark = strstr(mark, marks[i])); mark++) {
+            const char *value = value_after(line, line + (mark - lower));
+            if (value && value[1 + strspn(value + 1, " \t\r")] && (!first || value < first))
+                first = value + 1;
+            if (value)
+                break;
+        }
     return first ? str_format("%.*s[secret]", (int)(first - line), line) : line;
 }
 

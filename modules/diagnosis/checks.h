@@ -16,6 +16,18 @@ const char *probed(const struct scene *scene, const char *key);
 /* machine.c */
 host_check check_cpu, check_memory, check_disk, check_clock, check_machine_id, check_ports,
     check_leftovers;
+/* obstacles.c */
+#define OBSTACLES_PROBE "probes/obstacles.sh"
+/* Fails for the first that belongs to the check of this name. */
+int check_obstacles(const struct scene *scene, const char *check, struct error *err);
+host_check check_kubelet_flags, check_packages, check_runtime_disk, check_search_domains;
+/* packet_filter.c */
+host_check check_packet_filter;
+/* mounts.c */
+host_check check_mounts;
+/* kernel_settings.c */
+#define KERNEL_SETTINGS_PROBE "probes/kernel-settings.sh"
+host_check check_kernel_settings;
 /* network.c */
 host_check check_address_is_own, check_subnets_are_free, check_interface, check_service_route;
 /* name_servers.c */
@@ -65,5 +77,6 @@ int read_notebook(struct run *run, struct notebook *notebook, struct error *err)
 patient_check see_notebook;
 /* doctor_gpu.c */
 patient_check see_cards, see_nouveau, see_secure_boot, see_module, see_mismatch, see_nvidia_smi,
-    see_lost_card, see_xid, see_fabric_manager, see_mig, see_next_kernel, see_toolkit,
-    see_default_runtime, see_plugin, see_allocatable, see_stale_uuids, see_gpu_pods, see_isolation;
+    see_lost_card, see_xid, see_fabric_manager, see_mig, see_next_kernel, see_driver_version,
+    see_toolkit, see_default_runtime, see_plugin, see_allocatable, see_stale_uuids, see_gpu_pods,
+    see_isolation;

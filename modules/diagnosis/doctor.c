@@ -3,6 +3,7 @@
 #include "diagnosis/checks.h"
 #include "format/template.h"
 #include "steps/api_server.h"
+#include "steps/packages.h"
 #include "steps/sharing.h"
 #include "steps/steps.h"
 
@@ -16,6 +17,7 @@ enum part {
     PLUGIN = 1 << 5,
     NO_CARDS = 1 << 6,
     NOT_OUR_DRIVER = 1 << 7, /* there are no cards, or the GPU Operator looks after them */
+    SETTINGS = 1 << 8,
 };
 
 #define CHECK_API "api"
@@ -38,6 +40,11 @@ static int see_machine_id(const struct patient *patient, struct error *err)
     return check_machine_id(patient->scene, err);
 }
 
+static int see_kernel_settings(const struct patient *patient, struct error *err)
+{
+    return check_kernel_settings(patient->scene, err);
+}
+
 static int see_secrets(const struct patient *patient, struct error *err)
 {
     return check_api_server(patient->scene, err);
@@ -57,6 +64,7 @@ static const struct link {
     {"disk", see_disk, MEMBERSHIP, BASICS},
     {"clock", see_clock, MEMBERSHIP, BASICS},
     {"machine-id", see_machine_id, MEMBERSHIP, 0},
+    {"kernel-settings", see_kernel_settings, MEMBERSHIP, SETTINGS},
     {"certificates", see_certificates_expired, MEMBERSHIP | BASICS, BASICS},
     {"certificates", see_certificates_expiring, MEMBERSHIP | BASICS, 0},
 
@@ -68,6 +76,7 @@ static const struct link {
     {"lost-card", see_lost_card, OWN_GPUS | CARDS | DRIVER, DRIVER},
     {"nvidia-smi", see_nvidia_smi, OWN_GPUS | CARDS | DRIVER, DRIVER},
     {"next-kernel", see_next_kernel, OWN_GPUS | DRIVER, 0},
+    {"driver-version", see_driver_version, OWN_GPUS | DRIVER, 0},
     {"xid", see_xid, MEMBERSHIP | NO_CARDS | CARDS | DRIVER, CARDS},
     {"fabric-manager", see_fabric_manager, OWN_GPUS | DRIVER, DRIVER},
     {"mig", see_mig, OWN_GPUS | DRIVER, DRIVER},
@@ -81,7 +90,7 @@ static const struct link {
     {"kubelet", see_kubelet, MEMBERSHIP | BASICS, BASICS},
     {"manifests", see_manifests, MEMBERSHIP | BASICS, BASICS},
     {"control-plane", see_control_plane, MEMBERSHIP | BASICS, BASICS},
-    {"bridge", see_bridge, MEMBERSHIP | BASICS, BASICS},
+    {"bridge", see_bridge, MEMBERSHIP | BASICS | SETTINGS, BASICS},
     {"firewall", see_firewall, MEMBERSHIP | BASICS, BASICS},
     {"firewall", see_open_firewall, MEMBERSHIP, 0},
     {"node", see_node, PODS, BASICS},
@@ -127,7 +136,7 @@ void examine_patient(const struct patient *patient, struct findings *findings)
 static struct patient patient_of(const struct run *run, const struct member *member,
                                  const json_t *ailing)
 {
-    struct patient patient = {.ailing = json_array(), .api_is_up = run->kube};
+    struct patient patient = {.ailing = json_array(), .api_is_up = run->kube || run->api_error};
     json_array_extend(patient.ailing, json_object_get(ailing, node_name(member->host)));
     if (member == run->master)
         json_array_extend(patient.ailing, json_object_get(ailing, ""));
@@ -202,11 +211,12 @@ const struct step step_doctor = {
     .name = "doctor",
     .inquiry = report_inquiry,
     .files = LIST_OF("/var/lib/kubelet/config.yaml", TOOLKIT_CONFIG, DEVICE_CHECKPOINT,
-                     ISOLATED_CONFIG, ENCRYPTION_CONFIG),
-    .paths = LIST_OF(NVIDIA_RUNTIME),
+                     ISOLATED_CONFIG, ENCRYPTION_CONFIG, INSTALLED_RECORD),
+    .paths = LIST_OF(NVIDIA_RUNTIME, RUNFILE_MARK),
+    .packages = LIST_OF(NVIDIA_PACKAGES),
     .services = LIST_OF("containerd.service", "docker.service", FABRIC_MANAGER ".service"),
     .sysctls = LIST_OF("net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"),
     .probes = LIST_OF("probes/doctor.sh", KUBELET_CERTIFICATE_PROBE, SPACE_PROBE, MIG_PROBE,
-                      GPU_VISIBILITY_PROBE),
+                      GPU_VISIBILITY_PROBE, KERNEL_SETTINGS_PROBE),
     .is_check = true,
 };

@@ -3,6 +3,8 @@
 #include "checks/offer.h"
 #include "diagnosis/checks.h"
 #include "format/toml.h"
+#include "steps/driver_present.h"
+#include "steps/packages.h"
 #include "steps/steps.h"
 
 #define REBOOT "`gkube up --allow disrupt` drains the node and reboots it"
@@ -18,11 +20,10 @@ static const char *kernel_log(const struct patient *patient)
 int see_cards(const struct patient *patient, struct error *err)
 {
     const struct scene *scene = patient->scene;
-    long had;
+    long had = node_card_count(scene->node.node);
     if (check_gpu_count(scene, err))
         return -1;
-    if (!str_to_long(node_label(scene->node.node, "nvidia.com/gpu.count"), &had) ||
-        had <= (long)scene->facts->card_count || !on_gpu_hosts(scene))
+    if (had <= (long)scene->facts->card_count || !on_gpu_hosts(scene))
         return 0;
     return found(err, kernel_log(patient), POWER_CYCLE, "the PCI bus has %s, and had %ld",
                  str_count(scene->facts->card_count, "NVIDIA GPU"), had);
@@ -157,13 +158,21 @@ int see_mig(const struct patient *patient, struct error *err)
 
 int see_next_kernel(const struct patient *patient, struct error *err)
 {
-    const char *kernel = probed(patient->scene, "kernel-without-module");
-    if (!kernel)
+    const struct facts *facts = patient->scene->facts;
+    if (!facts->next_kernel || facts->driver.next)
         return 0;
-    return found(err, probed(patient->scene, "dkms"),
-                 str_format("install that kernel's headers, and run `dkms autoinstall -k %s`",
-                            shell_quote(kernel)),
-                 "kernel %s would boot next, and has no NVIDIA module", kernel);
+    const char *hint =
+        prebuilt_modules(facts) && !facts_package_like(facts, "nvidia-dkms*")
+            ? "its prebuilt module needs a newer driver: upgrade the driver, or remove that kernel"
+            : str_format("install that kernel's headers, and run `dkms autoinstall -k %s`",
+                         shell_quote(facts->next_kernel));
+    return found(err, probed(patient->scene, "dkms"), hint,
+                 "kernel %s would boot next, and has no NVIDIA module", facts->next_kernel);
+}
+
+int see_driver_version(const struct patient *patient, struct error *err)
+{
+    return check_driver_is_safe(patient->scene, err);
 }
 
 int see_toolkit(const struct patient *patient, struct error *err)

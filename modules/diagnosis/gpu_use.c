@@ -65,7 +65,7 @@ void gpu_use_add_node(struct gpu_use *use, const json_t *object)
     const json_t *offered = json_at(object, "status.allocatable");
     json_t *node = json_pack("{s:s?, s:s?, s:b, s:s?, s:n, s:[]}", "name", name, "address",
                              node_address(object), "ready", node_is_ready(object), "model",
-                             json_member(labels, "nvidia.com/gpu.product"), "sharing", "resources");
+                             node_card_model(object), "sharing", "resources");
     struct strlist names = json_keys(offered);
     STRLIST_EACH(resource, names)
         if (is_gpu_resource(resource) && quantity_of(offered, resource))

@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "checks/checks.h"
 #include "diagnosis/checks.h"
+#include "host/mounts.h"
 #include "host/resolver.h"
 
 static int check_kubelet_package(const struct scene *scene, struct error *err)
@@ -55,6 +56,7 @@ static int check_pod_cidr(const struct scene *scene, struct error *err)
 }
 
 enum occasion {
+    WARNS_ONCE_JOINED,
     ALWAYS,
     ON_OWN_HOSTS,   /* a node that someone else joined has shown that it can run */
     BEFORE_JOINING, /* a running node is doctor's patient, and must stay open to repair */
@@ -63,13 +65,15 @@ enum occasion {
 
 static const struct {
     const char *name;
-    host_check *check;
+    host_check *check; /* beside the obstacles under its name; may be NULL */
     enum occasion occasion;
 } checks[] = {
     {"gpu-count", check_gpu_count, ALWAYS},
     {"cpu", check_cpu, BEFORE_JOINING},
     {"memory", check_memory, BEFORE_JOINING},
     {"disk", check_disk, BEFORE_JOINING},
+    {"mounts", check_mounts, ALWAYS},
+    {"kernel-settings", check_kernel_settings, WARNS_ONCE_JOINED},
     {"clock", check_clock, BEFORE_JOINING},
     {"machine-id", check_machine_id, BEFORE_JOINING},
     {"duplicate-address", check_address_is_own, BEFORE_JOINING},
@@ -79,6 +83,13 @@ static const struct {
     {"name-server", check_name_server, BEFORE_JOINING},
     {"ports", check_ports, AT_FIRST_SIGHT},
     {"leftovers", check_leftovers, AT_FIRST_SIGHT},
+    {"kubelet-flags", check_kubelet_flags, BEFORE_JOINING},
+    {"runtime-disk", check_runtime_disk, BEFORE_JOINING},
+    {"search-domain", check_search_domains, BEFORE_JOINING},
+    {"packet-filter", check_packet_filter, BEFORE_JOINING},
+    {"ssh-forwarding", NULL, BEFORE_JOINING},
+    {"fapolicyd", NULL, BEFORE_JOINING},
+    {"packages", check_packages, BEFORE_JOINING},
     {"kernel", check_kernel, ON_OWN_HOSTS},
     {"cgroups", check_cgroups, ON_OWN_HOSTS},
     {"kubelet-package", check_kubelet_package, ON_OWN_HOSTS},
@@ -112,11 +123,17 @@ static int decide_preflight(const struct scene *scene, struct plan *plan, struct
     int result = 0;
     for (size_t i = 0; i < LENGTH(checks); i++) {
         struct error problem = {0};
-        if (checks[i].occasion > occasion_of(scene->facts) || skips_check(scene, checks[i].name) ||
-            !checks[i].check(scene, &problem))
+        if (checks[i].occasion > occasion_of(scene->facts) || skips_check(scene, checks[i].name))
+            continue;
+        if (!(checks[i].check && checks[i].check(scene, &problem)) &&
+            !check_obstacles(scene, checks[i].name, &problem))
             continue;
         if (problem.code == ERROR_BUSY) {
             plan_note(plan, "%s", problem.message);
+            continue;
+        }
+        if (checks[i].occasion == WARNS_ONCE_JOINED && facts_joined(scene->facts)) {
+            plan_note(plan, "%s; %s", problem.message, problem.hint);
             continue;
         }
         error_set_check(&problem, checks[i].name);
@@ -134,6 +151,7 @@ const struct step step_preflight = {
     .inquiry = supplies_inquiry,
     .files = LIST_OF(RESOLV_CONF, RESOLVEDS_CONF),
     .services = LIST_OF(RESOLVED_SERVICE),
-    .packages = LIST_OF("kubelet"),
-    .probes = LIST_OF("probes/preflight.sh", SPACE_PROBE),
+    .packages = LIST_OF("kubelet", "runc"),
+    .probes = LIST_OF("probes/preflight.sh", SPACE_PROBE, MOUNTS_PROBE, KERNEL_SETTINGS_PROBE,
+                      OBSTACLES_PROBE),
 };

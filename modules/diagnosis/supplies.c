@@ -1,6 +1,7 @@
 /* Whether a host can get what it lacks: packages, programs, images, and a driver that will load. */
 #include "base/defaults.h"
 #include "diagnosis/checks.h"
+#include "engine/access.h"
 #include "format/template.h"
 #include "inventory/mirrors.h"
 #include "inventory/registries.h"
@@ -45,14 +46,22 @@ static struct strlist registry_urls(const struct scene *scene)
     return urls;
 }
 
-static const char *missing_headers(const struct scene *scene)
+/* Repositories drop these once there is a newer kernel, or for prebuilt modules a newer driver. */
+static json_t *kernel_packages_needed(const struct scene *scene)
 {
     struct driver_choice choice;
-    bool builds = lacks_driver(scene) && !driver_choose(scene, &choice, &(struct error){0}) &&
-                  !choice.is_prebuilt;
-    return builds && !scene->facts->has_headers && !platform_uses_rpm(scene->platform)
-               ? header_packages(scene).items[0]
-               : NULL;
+    if (skips_check(scene, "headers") || !lacks_driver(scene) ||
+        driver_choose(scene, &choice, &(struct error){0}))
+        return json_object();
+    bool is_rpm = platform_uses_rpm(scene->platform);
+    if (choice.is_prebuilt)
+        return json_pack("{s:o*}", "prebuilt",
+                         is_rpm ? NULL : json_from_strlist(ubuntus_packages(scene, &choice)));
+    if (is_rpm)
+        return json_pack("{s:o}", "header_rpms",
+                         json_from_strlist(dnf_specifications(header_packages(scene))));
+    return json_pack("{s:s*}", "headers",
+                     scene->facts->has_headers ? NULL : header_packages(scene).items[0]);
 }
 
 const char *supplies_inquiry(const struct scene *scene)
@@ -63,14 +72,12 @@ const char *supplies_inquiry(const struct scene *scene)
     if (facts_joined(scene->facts))
         return NULL;
     struct strlist none = {0};
-    return template_script(
-        "host/supplies.sh",
-        json_pack(
-            "{s:o, s:o, s:s?}", "repositories",
-            json_from_strlist(skips_check(scene, "repositories") ? none : repository_urls(scene)),
-            "registries",
-            json_from_strlist(skips_check(scene, "registries") ? none : registry_urls(scene)),
-            "headers", skips_check(scene, "headers") ? NULL : missing_headers(scene)));
+    json_t *variables = kernel_packages_needed(scene);
+    json_set(variables, "repositories",
+             json_from_strlist(skips_check(scene, "repositories") ? none : repository_urls(scene)));
+    json_set(variables, "registries",
+             json_from_strlist(skips_check(scene, "registries") ? none : registry_urls(scene)));
+    return template_script("host/supplies.sh", variables);
 }
 
 /* The answer has lines of "KIND WHAT: WHY". */
@@ -86,9 +93,12 @@ static int refuse_silent(const struct scene *scene, const char *kind, struct err
     }
     if (!servers.count)
         return 0;
+    struct site_proxy proxy = proxy_for(scene);
     return found(err, strlist_join(evidence, "\n"),
-                 "open the way there, or set `proxy` or `mirrors` in the inventory",
-                 "the host gets no answer from %s", strlist_join(servers, ", "));
+                 proxy.url ? "correct that proxy, or set `proxy` or `mirrors` in the inventory"
+                           : "open the way there, or set `proxy` or `mirrors` in the inventory",
+                 "the host gets no answer from %s%s", strlist_join(servers, ", "),
+                 proxy.url ? str_format(" through the proxy in %s", proxy.source) : "");
 }
 
 int check_repositories(const struct scene *scene, struct error *err)
@@ -108,9 +118,22 @@ int check_registries(const struct scene *scene, struct error *err)
 
 int check_headers(const struct scene *scene, struct error *err)
 {
-    if (!strlist_has(str_lines(str_or(scene->answer, "")), "no-headers"))
+    struct strlist lines = str_lines(str_or(scene->answer, "")), evidence = {0};
+    STRLIST_EACH(line, lines)
+        if (str_starts(line, "no-modules "))
+            strlist_add(&evidence, line + strlen("no-modules "));
+    if (evidence.count)
+        return found(err, strlist_join(evidence, "\n"),
+                     "run `apt-get update`, `apt-get upgrade --with-new-pkgs` and `reboot` there",
+                     "Ubuntu's signed modules for kernel %s do not go with the driver on offer",
+                     scene->facts->kernel);
+    if (!strlist_has(lines, "no-headers"))
         return 0;
-    return found(err, NULL, "upgrade the kernel and reboot, or install its headers by hand",
+    return found(err, NULL,
+                 platform_uses_rpm(scene->platform)
+                     ? "upgrade the kernel and reboot, or add the vault of this minor release to "
+                       "the host's repositories"
+                     : "upgrade the kernel and reboot, or install its headers by hand",
                  "the driver must be built, and no repository has headers for kernel %s",
                  scene->facts->kernel);
 }

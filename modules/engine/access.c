@@ -145,17 +145,27 @@ static bool is_a_host(const struct cluster *cluster, const char *server)
     return false;
 }
 
+struct site_proxy proxy_for(const struct scene *scene)
+{
+    const struct proxy *named = scene->cluster->proxy;
+    const struct access *access = scene->target->inputs.access;
+    if (!named)
+        return site_proxy_of(scene->facts);
+    return (struct site_proxy){access ? access->proxy_url : NULL, "the inventory", named->no_proxy,
+                               false};
+}
+
 /* Network plugins inherit the runtime's environment, and call the API by any of its addresses. */
 const char *no_proxy_list(const struct scene *scene)
 {
     const struct cluster *cluster = scene->cluster;
-    struct strlist list = {0}, servers = servers_of(cluster);
-    STRLIST_EACH(entry, cluster->proxy->no_proxy)
+    struct strlist list = {0}, servers = servers_of(cluster), own = proxy_for(scene).no_proxy;
+    STRLIST_EACH(entry, own)
         if (!str_equal(entry, LAST_NEEDED_EXCEPTION))
             strlist_add_once(&list, entry);
     /* apt, and curl before 7.86, know no subnets. */
     STRLIST_EACH(server, servers)
-        if (is_in_a_subnet(server, cluster->proxy->no_proxy) || is_a_host(cluster, server))
+        if (is_in_a_subnet(server, own) || is_a_host(cluster, server))
             strlist_add_once(&list, server);
 
     const struct adoption *adopted = scene->target->adopted;
@@ -180,12 +190,12 @@ const char *no_proxy_list(const struct scene *scene)
 
 const char *action_script(const struct action *action, const struct scene *scene)
 {
-    const struct access *access = scene->target->inputs.access;
-    bool uses_network =
-        action->uses_network || action->kind == ACTION_FETCH || action->kind == ACTION_PACKAGES;
-    if (!uses_network || !access || !access->proxy_url)
+    if (!action->uses_network && action->kind != ACTION_FETCH && action->kind != ACTION_PACKAGES)
+        return action->script;
+    struct site_proxy proxy = proxy_for(scene);
+    if (!proxy.url || (proxy.is_the_package_managers && action->kind == ACTION_PACKAGES))
         return action->script;
     json_t *variables =
-        json_pack("{s:s, s:s}", "http_proxy", access->proxy_url, "no_proxy", no_proxy_list(scene));
+        json_pack("{s:s, s:s}", "http_proxy", proxy.url, "no_proxy", no_proxy_list(scene));
     return str_format("%s%s", template_script("host/proxy.sh", variables), action->script);
 }

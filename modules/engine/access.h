@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/plan.h"
+#include "host/site_proxy.h"
 
 /* What the inventory only names, read once on the operator's machine. */
 struct access {
@@ -12,6 +13,9 @@ struct access {
 
 /* Every form of a password that it makes is redacted from then on. */
 const struct access *access_load(const struct cluster *cluster, struct error *err);
+
+/* The inventory's, or else the host's own. */
+struct site_proxy proxy_for(const struct scene *scene);
 
 /* What follows this in a no_proxy list are other nodes, from which no runtime is known to pull. */
 #define LAST_NEEDED_EXCEPTION "localhost"

@@ -27,7 +27,7 @@ int action_run_script(struct job *job, const struct action *action, const char *
         return fail(err, ERROR_CONFLICT, "something else is changing %s", action->file.path);
     error_set(err, action->kind == ACTION_FETCH ? ERROR_DOWNLOAD : ERROR_COMMAND,
               "could not %s (exit status %d)", action->summary, output.status);
-    error_set_detail(err, output.out);
+    error_set_detail(err, output_evidence(output.out));
     return -1;
 }
 

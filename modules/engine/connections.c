@@ -150,7 +150,7 @@ int run_connect_api(struct run *run, const struct facts *master, millis deadline
 
 int fail_for_silent_api(const struct run *run, struct error *err)
 {
-    if (run->kube && run->api_error) {
+    if (run->api_error) {
         *err = *run->api_error;
         error_prefix(err, str_format("cannot read the API on %s", run->master->host->name));
         return -1;

@@ -107,12 +107,26 @@ const char *node_label(const json_t *node, const char *key)
     return json_member(json_at(node, "metadata.labels"), key);
 }
 
-long node_cards_offered(const json_t *node)
+long node_card_count(const json_t *node)
 {
     long cards = 0;
+    str_to_long(
+        str_or(node_label(node, CARD_COUNT_LABEL), node_label(node, "nvidia.com/gpu.count")),
+        &cards);
+    return cards;
+}
+
+const char *node_card_model(const json_t *node)
+{
+    const char *product = node_label(node, "nvidia.com/gpu.product");
+    const char *suffix =
+        product ? str_or(strstr(product, "-MIG-"), strstr(product, "-SHARED")) : NULL;
+    return suffix ? str_copy_bytes(product, (size_t)(suffix - product)) : product;
+}
+
+long node_cards_offered(const json_t *node)
+{
     if (!node_label(node, SHARING_MARK))
         return node_allocatable_gpus(node);
-    if (amounts_total(node_gpu_offer(node)))
-        str_to_long(node_label(node, "nvidia.com/gpu.count"), &cards);
-    return cards;
+    return amounts_total(node_gpu_offer(node)) ? node_card_count(node) : 0;
 }

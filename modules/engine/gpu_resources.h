@@ -29,3 +29,9 @@ const char *amounts_text(const json_t *amounts);
 const char *node_label(const json_t *node, const char *key);
 /* The cards behind what the node offers. */
 long node_cards_offered(const json_t *node);
+
+/* Where nvidia.com/gpu.count is that of MIG instances. */
+#define CARD_COUNT_LABEL "gkube/gpu-cards"
+/* By the Node's labels, whatever they say of sharing; 0 or NULL without them. */
+long node_card_count(const json_t *node);
+const char *node_card_model(const json_t *node);

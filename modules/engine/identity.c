@@ -86,8 +86,14 @@ static int check_member(const struct run *run, const struct member *member, stru
     const char *id = json_text(record, "cluster_id"), *name = json_text(record, "cluster_name");
     const char *node = json_text(record, "node");
 
-    if (!id && !facts_adopted(member->facts) &&
-        (facts_joined(member->facts) || facts_has_path(member->facts, ETCD_DATA))) {
+    /* It may be the site's own etcd, which `kubeadm reset` would erase. */
+    if (!id && !facts_joined(member->facts) && facts_has_path(member->facts, ETCD_DATA)) {
+        error_set(err, ERROR_IDENTITY,
+                  ETCD_DATA " holds the data of an etcd that gkube has no record of");
+        return fail_hint(err,
+                         "check the address; if that etcd is finished with, move the folder away");
+    }
+    if (!id && !facts_adopted(member->facts) && facts_joined(member->facts)) {
         error_set(err, ERROR_IDENTITY,
                   "this host is in a Kubernetes cluster that gkube has no record of");
         return fail_hint(

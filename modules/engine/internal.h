@@ -157,3 +157,7 @@ int pods_wait_until_gone(struct job *job, const struct action *action, millis de
                          struct error *err);
 /* The state and last words of the action's suspects. */
 const char *pods_explain(struct job *job, const struct action *action);
+
+/* evidence.c */
+const char *output_of_last_command(const char *output);
+const char *output_evidence(const char *output);

@@ -9,6 +9,7 @@
 #include "engine/internal.h"
 #include "engine/peers.h"
 #include "format/hostlist.h"
+#include "host/mounts.h"
 
 /* A node that the inventory no longer has is looked for where the API last saw it. */
 static int find_address(struct member *member, struct error *err)
@@ -46,6 +47,11 @@ static int observe_member(struct run *run, struct member *member, struct error *
     member->facts = member_read_facts(run, member, err);
     if (!member->facts || find_platform(run, member, err)) {
         error_set_check(err, member->facts ? CHECK_PLATFORM : CHECK_ACCESS);
+        return -1;
+    }
+    /* Without its disk, what the host says of the cluster is not the truth. */
+    if (check_missing_disks(member->facts, err)) {
+        member->facts = NULL;
         return -1;
     }
     member->address =

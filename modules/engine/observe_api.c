@@ -75,8 +75,10 @@ void run_observe_api(struct run *run)
         return;
     bool chooses =
         has_purpose(run, TO_GROW) && (!run->options.selected || run->options.selects_by_pattern);
-    if (run_connect_api(run, run->master->facts, 0, &err) ||
-        (facts_adopted(run->master->facts) && node_names_recall(run, &err)) ||
+    bool is_ready = !run_connect_api(run, run->master->facts, 0, &err);
+    if (!is_ready && kube_refused(&err))
+        run->api_error = memcpy(NEW(struct error), &err, sizeof(err));
+    if (!is_ready || (facts_adopted(run->master->facts) && node_names_recall(run, &err)) ||
         (chooses && select_newcomers(run, &err)) || run_read_api(run, &err))
         run_emit(run,
                  (struct event){EVENT_WARNING, run->master->host, "connect",

@@ -284,6 +284,8 @@ struct action *plan_reboot(struct plan *plan, const char *reason)
 {
     struct action *action = plan_add(plan, ACTION_REBOOT, str_format("reboot %s", reason));
     action->effects = EFFECT_DISRUPT;
+    STRLIST_EACH(login, plan->scene->facts->logins)
+        action_harms(action, login);
     action->hint = "look at the host's console, and run the command again once it is up";
     return action;
 }

@@ -171,6 +171,8 @@ unsigned reload_effects(const struct facts *facts);
  */
 #define OR_NEWEST "|newest"
 struct action *plan_install(struct plan *plan, struct strlist packages);
+/* Also upgrades those that are installed. */
+struct action *plan_install_newest(struct plan *plan, struct strlist packages);
 struct strlist apt_specifications(struct strlist packages);
 struct strlist dnf_specifications(struct strlist packages);
 /* What dnf may use for one installation, and otherwise does not. */

@@ -95,13 +95,9 @@ static struct action *with_reload(const struct plan *plan, struct action *action
     return action;
 }
 
-struct action *plan_install_with(struct plan *plan, struct strlist packages,
-                                 struct dnf_extras extras)
+static struct action *add_install(struct plan *plan, struct strlist missing,
+                                  struct dnf_extras extras)
 {
-    struct strlist missing = {0};
-    STRLIST_EACH(package, packages)
-        if (!find_installed(plan, package) && !strlist_has(missing, package))
-            strlist_add(&missing, package);
     struct action *action = add_packages(plan, "install", missing, extras);
     if (action) {
         action->installs = missing;
@@ -111,6 +107,21 @@ struct action *plan_install_with(struct plan *plan, struct strlist packages,
         if (plan->scene->wishes->bundle && !bundle_has_package(plan->scene, name_of(package)))
             strlist_add(&plan->missing, name_of(package));
     return with_reload(plan, action);
+}
+
+struct action *plan_install_with(struct plan *plan, struct strlist packages,
+                                 struct dnf_extras extras)
+{
+    struct strlist missing = {0};
+    STRLIST_EACH(package, packages)
+        if (!find_installed(plan, package))
+            strlist_add_once(&missing, package);
+    return add_install(plan, missing, extras);
+}
+
+struct action *plan_install_newest(struct plan *plan, struct strlist packages)
+{
+    return add_install(plan, packages, (struct dnf_extras){0});
 }
 
 struct action *plan_download_packages(struct plan *plan, struct strlist packages,

@@ -2,6 +2,8 @@
 #include "engine/admission.h"
 #include "engine/internal.h"
 #include "host/kubelet_facts.h"
+#include "host/mounts.h"
+#include "host/site_proxy.h"
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -23,12 +25,12 @@ static const char *script_for(const struct cluster *cluster, const struct workfl
     struct facts_query query = {.paths = other_kubernetes_paths()};
     if (workflow->purpose == TO_BUILD || workflow->purpose == TO_GROW)
         query.gates = gates_flag(cluster->kubernetes.feature_gates);
-    add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, "probes/lease.sh"));
+    add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, MISSING_DISKS_PROBE, "probes/lease.sh"));
     add_all_once(&query.paths, LIST_OF(KUBEADM_MARK, ADOPTED_MARK));
     add_all_once(&query.files, LIST_OF(HOST_RECORD, ADMIN_CONF, CLUSTER_CA, API_SERVER_MANIFEST));
     /* The engine itself judges what a reload of systemd or a start of the kubelet would harm. */
     if (workflow->takes_lease || workflow->purpose == TO_BUILD) {
-        add_all_once(&query.probes, LIST_OF(RELOAD_PROBE, MEMORY_PROBE));
+        add_all_once(&query.probes, LIST_OF(RELOAD_PROBE, MEMORY_PROBE, SITE_PROXY_PROBE));
         add_all_once(&query.files, LIST_OF(KUBELET_CONFIG, ENCRYPTION_CONFIG));
     }
     const char *resolv_conf = json_text(cluster->kubernetes.kubelet, "resolvConf");

@@ -48,6 +48,7 @@ static const char *line_with(const char *output, const char *const *signs)
 
 const char *passing_fault(const char *output, bool *is_lock)
 {
+    output = output_of_last_command(output);
     const char *tail = str_last_lines(output, 12), *lock = line_with(tail, lock_signs);
     *is_lock = lock;
     return lock ? lock : line_with(output, lasting_signs) ? NULL : line_with(tail, network_signs);

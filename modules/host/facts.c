@@ -41,6 +41,7 @@ static void read_flag(struct facts *facts, const char *flag)
     facts->dkms_key_enrolled |= str_equal(flag, "dkms-key-enrolled");
     facts->has_selinux |= str_equal(flag, "selinux");
     facts->has_nvlink5 |= str_equal(flag, "nvlink5");
+    facts->lacks_infiniband |= str_equal(flag, "lacks-infiniband");
     facts->has_nvswitch |= facts->has_nvlink5;
 }
 
@@ -193,6 +194,10 @@ static const struct reader {
     {"boot-id", TEXT(boot_id)},
     {"default-address", TEXT(default_address)},
     {"driver-installed", TEXT(driver.installed)},
+    {"driver-next", TEXT(driver.next)},
+    {"next-kernel", TEXT(next_kernel)},
+    {"kernel-compiler", TEXT(kernel_compiler)},
+    {"login", LIST(logins)},
     {"address", LIST(addresses)},
     {"module", LIST(modules)},
     {"swap", LIST(swaps)},

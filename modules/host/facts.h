@@ -65,6 +65,7 @@ struct gpu {
 
 struct driver_facts {
     const char *loaded, *installed; /* versions of the module, or NULL */
+    const char *next;               /* that of the module for the next kernel, or NULL */
     bool works;                     /* nvidia-smi answers */
     const char *complaint;          /* what it printed instead of GPUs */
     struct gpu *gpus;
@@ -78,16 +79,20 @@ struct docker_facts {
 
 struct facts {
     const char *os, *os_version, *machine, *kernel, *machine_id, *boot_id;
+    const char *next_kernel;     /* on a GPU host, a newer one that the next boot will run */
+    const char *kernel_compiler; /* on Ubuntu, the package of the gcc that built the kernel */
     millis read_at;
     long clock_offset; /* seconds ahead of the operator's machine */
     bool has_systemd, has_cgroup_v2, has_headers, has_selinux;
     bool secure_boot, dkms_key_enrolled;
     bool has_nvswitch, has_nvlink5; /* the latter's switches are not on the PCI bus */
+    bool lacks_infiniband;          /* the modules through which Fabric Manager reaches those */
     const char *default_address;
     struct strlist addresses, modules, swaps, swap_units, paths;
     struct strlist networks;                /* the IPv4 addresses again, as ADDRESS/PREFIX */
     struct strlist unfinished_packages;     /* whose installation failed half way */
     struct strlist workloads;               /* containers and GPU processes outside Kubernetes */
+    struct strlist logins;                  /* people at work, whom a reboot would interrupt */
     bool has_containers, has_gpu_processes; /* among those workloads */
     json_t *sysctls, *programs, *findings;
     struct host_file *files;

@@ -36,6 +36,8 @@ void kube_outlast_restarts(struct kube *kube, millis duration,
 
 /* Asks /readyz until it answers well. With a deadline that has passed, asks once. */
 int kube_wait_ready(struct kube *kube, millis deadline, struct error *err);
+/* Whether that failed on a server that runs, and gives the client no rights. */
+bool kube_refused(const struct error *err);
 
 /* A `path` is "/api/v1/nodes/g1", with any query. What is not found sets `*object` to NULL. */
 int kube_get(struct kube *kube, const char *path, json_t **object, struct error *err);

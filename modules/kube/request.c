@@ -80,6 +80,10 @@ int response_check(const struct http_request *request, struct http_response resp
     if (response.status == HTTP_UNAUTHORIZED)
         error_set_hint(err, "the certificate in the master's admin.conf may have expired; "
                             "`kubeadm certs check-expiration` tells");
+    if (blames_roles(response) && str_contains(response.body, "kubernetes-admin"))
+        error_set_hint(err, "the administrator has lost its rights, as when etcd has started "
+                            "without its data: see that /var/lib/etcd is mounted and reboot, or "
+                            "else use `gkube restore`");
     return -1;
 }
 

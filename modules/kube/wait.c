@@ -53,6 +53,11 @@ static const char *failed_checks(const char *report)
     return strlist_join(failed, "\n");
 }
 
+bool kube_refused(const struct error *err)
+{
+    return str_contains(err->detail, "the API server answered 403");
+}
+
 int kube_wait_ready(struct kube *kube, millis deadline, struct error *err)
 {
     for (const char *path = "/readyz";;) {

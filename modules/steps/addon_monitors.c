@@ -8,14 +8,19 @@
 
 /* Gives its workload, which stands last; NULL if the add-on is not wanted. */
 static json_t *plan_simple(struct plan *plan, const char *name, const struct simple_addon *addon,
-                           const char *image)
+                           const char *image, bool is_privileged)
 {
     json_t *objects = NULL, *workload = NULL;
     if (addon) {
         image = mirror_image(plan->scene->cluster, str_or(addon->image, image));
         objects = template_objects(str_format("manifests/%s.yaml", name),
                                    json_pack("{s:s}", "image", image));
-        addon_stamp(workload = json_array_get(objects, json_array_size(objects) - 1));
+        workload = json_array_get(objects, json_array_size(objects) - 1);
+        if (is_privileged)
+            json_set(json_array_get(json_at(workload, "spec.template.spec.containers"), 0),
+                     "securityContext",
+                     json_pack("{s:i, s:b}", "runAsUser", 0, "privileged", true));
+        addon_stamp(workload);
     }
     plan_own_addon(plan, name, objects);
     return workload;
@@ -35,7 +40,7 @@ static int decide_dashboard(const struct scene *scene, struct plan *plan, struct
 {
     (void)err;
     json_t *workload =
-        plan_simple(plan, "dashboard", scene->cluster->addons.dashboard, DASHBOARD_IMAGE);
+        plan_simple(plan, "dashboard", scene->cluster->addons.dashboard, DASHBOARD_IMAGE, false);
     if (workload)
         plan_addon_wait(plan, workload);
     return 0;
@@ -51,11 +56,20 @@ static bool with_exporter(const struct scene *scene)
     return addon_applies(scene, "dcgm-exporter", has_exporter(scene->cluster));
 }
 
+/* With SYS_ADMIN alone the exporter cannot open MIG's devices. The GPU Operator's is privileged. */
+static bool uses_mig(const struct cluster *cluster)
+{
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (str_equal(cluster->hosts[i].sharing.mode, SHARING_MIG))
+            return true;
+    return false;
+}
+
 static int decide_exporter(const struct scene *scene, struct plan *plan, struct error *err)
 {
     (void)err;
     json_t *workload = plan_simple(plan, "dcgm-exporter", scene->cluster->addons.dcgm_exporter,
-                                   DCGM_EXPORTER_IMAGE);
+                                   DCGM_EXPORTER_IMAGE, uses_mig(scene->cluster));
     if (workload && json_array_size(json_at(json_object_get(scene->objects, GPU_NODE), "items")))
         plan_addon_wait(plan, workload);
     return 0;

@@ -75,6 +75,17 @@ static void plan_toolkit(const struct scene *scene, struct plan *plan, bool is_n
                         TOOLKIT_KEY, TOOLKIT_LIST, is_needed});
 }
 
+/* A host that had the repository before keeps its own priorities. */
+static void plan_cuda_pin(const struct scene *scene, struct plan *plan, struct repositories needed)
+{
+    const char *url = cuda_folder(scene, mirror_url(scene->cluster, SOURCE_CUDA));
+    if (needed.cuda_only_for_nvlsm && !host_has(scene, url, "/"))
+        plan_file(plan,
+                  (struct file_change){CUDA_PIN, template_text("files/cuda.pref"), .mode = 0644});
+    else if (needed.cuda && !needed.cuda_only_for_nvlsm)
+        plan_file(plan, (struct file_change){.path = CUDA_PIN});
+}
+
 /* The package holds the repository's key and upstream's entry; only TLS can vouch for it. */
 static void plan_cuda(const struct scene *scene, struct plan *plan, bool is_needed)
 {
@@ -146,6 +157,7 @@ void plan_apt_repositories(const struct scene *scene, struct plan *plan)
     struct repositories needed = repositories_needed(scene);
     plan_docker(scene, plan, needed.docker);
     plan_toolkit(scene, plan, needed.toolkit);
+    plan_cuda_pin(scene, plan, needed);
     plan_cuda(scene, plan, needed.cuda);
     if (needed.non_free || facts_has_path(scene->facts, NON_FREE_LIST))
         plan_non_free(scene, plan);

@@ -1,4 +1,5 @@
 /* The first master's `kubeadm init`, and the repair of any master's files. */
+#include "host/mounts.h"
 #include "steps/kubeadm.h"
 
 /* What kubeadm can write again, from the certificate authority, without touching any data. */
@@ -53,5 +54,5 @@ const struct step step_control_plane = {
     .decide = decide_control_plane,
     .needs = LIST_OF("kubelet", "api-proxy", "bundled-images", "api-server-files"),
     .paths = LIST_OF(MANIFESTS "/etcd.yaml", MANIFESTS "/kube-controller-manager.yaml",
-                     MANIFESTS "/kube-scheduler.yaml"),
+                     MANIFESTS "/kube-scheduler.yaml", ETCD_FOLDER "/*"),
 };

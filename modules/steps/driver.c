@@ -1,9 +1,38 @@
 /* Makes the installed driver run, now and after every boot. */
 #include "base/version.h"
 #include "format/template.h"
+#include "steps/driver_present.h"
 #include "steps/packages.h"
 
 #define PERSISTENCED "nvidia-persistenced"
+
+/* Grace Hopper and Grace Blackwell. */
+static bool has_coherent_memory(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->card_count; i++)
+        if (strlist_has(str_words("2342 2348 2941 31c2"),
+                        str_format("%04lx", facts->cards[i].device_id)))
+            return true;
+    return false;
+}
+
+/* Up to branch 595 the driver adds that memory to the system's, where the kubelet counts it and any
+ * pod can fill it. NVIDIA says that the other mode excludes MIG. */
+static bool plan_memory_mode(const struct scene *scene, struct plan *plan)
+{
+    const struct facts *facts = scene->facts;
+    const char *version = driver_version(facts);
+    bool is_wanted = has_coherent_memory(facts) && !facts_found(facts, "own-memory-mode").count &&
+                     !str_equal(scene->host->sharing.mode, SHARING_MIG) &&
+                     (!version || version_at_least(version, "580"));
+    if (is_wanted && facts->driver.loaded && !version_at_least(facts->driver.loaded, "610") &&
+        !facts_found(facts, "driver-manages-memory").count)
+        plan_note(plan, "the kubelet counts the GPUs' memory as the node's until the next reboot");
+    const char *text = "# Written by gkube: the GPUs' memory is not the node's.\n"
+                       "options nvidia NVreg_CoherentGPUMemoryMode=driver\n";
+    return plan_file(plan, (struct file_change){DRIVER_OPTIONS_FILE, is_wanted ? text : NULL,
+                                                .mode = 0644, .pending = "initramfs"});
+}
 
 /* First of all steps, so that a reboot interrupts no other. */
 static int decide_nouveau(const struct scene *scene, struct plan *plan, struct error *err)
@@ -12,6 +41,7 @@ static int decide_nouveau(const struct scene *scene, struct plan *plan, struct e
     bool changed =
         plan_file(plan, (struct file_change){NOUVEAU_BLACKLIST, template_text("files/nouveau.conf"),
                                              .mode = 0644, .pending = "initramfs"});
+    changed |= plan_memory_mode(scene, plan);
     if (changed || facts_pending(scene->facts, "initramfs"))
         plan_script(plan, "rebuild the initramfs", "steps/rebuild-initramfs.sh", NULL)->hint =
             "check that /boot has room";
@@ -37,6 +67,33 @@ static void hold_driver_packages(const struct facts *facts, struct plan *plan)
             strlist_add(&names, package->name);
     }
     plan_hold(plan, names);
+}
+
+/* A new kernel would come without the module, whose package needs a newer driver. */
+static void hold_kernel(const struct facts *facts, struct plan *plan)
+{
+    struct strlist names = kernel_metapackages(facts);
+    if (!is_tied_to_kernel(facts) || !plan_hold(plan, names))
+        return;
+    plan_note(plan, "the kernel is held with the driver, since Ubuntu's signed modules tie them "
+                    "together: see \"Secure Boot\" in the manual's page on drivers for how to "
+                    "update both");
+}
+
+int check_driver_is_safe(const struct scene *scene, struct error *err)
+{
+    const struct facts *facts = scene->facts;
+    const char *version = driver_version(facts), *fixed = driver_with_fixes(version);
+    if (!fixed)
+        return 0;
+    error_set(err, ERROR_CHECK,
+              "driver %s has security flaws by which any GPU pod can gain root (NVIDIA's bulletin "
+              "5861); %s and later have the fixes",
+              version, fixed);
+    if (driver_is_gkubes(facts))
+        return fail_hint(err, "set `driver.version` or `driver.branch`, and run `gkube upgrade`");
+    return fail_hint(err, "drain the node, release the packages in " HELD_RECORD
+                          ", upgrade the driver as it was installed, reboot, and run `gkube up`");
 }
 
 static void keep_persistent(const struct facts *facts, struct plan *plan)
@@ -76,6 +133,10 @@ static int decide_driver(const struct scene *scene, struct plan *plan, struct er
     /* yum cannot hold without a plugin, and has nothing left to upgrade to. */
     if (!platform_is_retired(scene->platform) || !platform_uses_rpm(scene->platform))
         hold_driver_packages(facts, plan);
+    hold_kernel(facts, plan);
+    struct error flaw = {0};
+    if (check_driver_is_safe(scene, &flaw))
+        plan_note(plan, "%s; %s", flaw.message, flaw.hint);
 
     if (driver->loaded && driver->installed && !str_equal(driver->loaded, driver->installed) &&
         !driver->works) {
@@ -86,7 +147,8 @@ static int decide_driver(const struct scene *scene, struct plan *plan, struct er
         if (load)
             load->hint = facts->secure_boot
                              ? "Secure Boot is on: the module must be signed with an enrolled key"
-                             : "`dmesg | grep NVRM` on the host says why";
+                             : "`dmesg | grep NVRM` on the host says why. A VM with a vGPU needs "
+                               "NVIDIA's guest driver, and `driver.source: preinstalled`";
     }
 
     if (!driver->loaded && !driver->installed)
@@ -100,7 +162,8 @@ const struct step step_nouveau = {
     .applies = on_gpu_hosts,
     .decide = decide_nouveau,
     .needs = LIST_OF("identity"),
-    .files = LIST_OF(NOUVEAU_BLACKLIST),
+    .files = LIST_OF(NOUVEAU_BLACKLIST, DRIVER_OPTIONS_FILE),
+    .probes = LIST_OF("probes/memory-mode.sh"),
 };
 
 const struct step step_driver = {
@@ -108,8 +171,9 @@ const struct step step_driver = {
     .applies = on_gpu_hosts,
     .decide = decide_driver,
     .needs = LIST_OF("driver-packages"),
-    .files = LIST_OF(DRIVER_MODULES_FILE, PERSISTENCED_DROP_IN, PERSISTENCED_UNIT),
+    .files =
+        LIST_OF(DRIVER_MODULES_FILE, PERSISTENCED_DROP_IN, PERSISTENCED_UNIT, INSTALLED_RECORD),
     .paths = LIST_OF(RUNFILE_MARK),
-    .packages = LIST_OF(NVIDIA_PACKAGES),
+    .packages = LIST_OF(NVIDIA_PACKAGES, KERNEL_PACKAGES),
     .services = LIST_OF(PERSISTENCED ".service"),
 };

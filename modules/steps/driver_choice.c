@@ -149,7 +149,7 @@ static int check_own_packages(const struct scene *scene, const struct driver_cho
     bool is_ubuntu = distribution->family == FAMILY_UBUNTU;
     if (!distribution->own_driver_branch)
         return refuse(err, "remove `driver.source`", "%s has no driver packages of its own", name);
-    if (wanted->version)
+    if (wanted->version && !is_ubuntu)
         return refuse(err, "remove `driver.version`, or choose another `driver.source`",
                       "the driver packages of %s have only their newest version", name);
     if (!is_ubuntu && wanted->branch &&

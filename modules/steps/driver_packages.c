@@ -48,13 +48,12 @@ static void build_module(struct plan *plan, const char *verb)
 static void install_nvidias_debs(struct plan *plan, const struct driver_choice *choice)
 {
     bool ubuntu = plan->scene->platform.distribution->family == FAMILY_UBUNTU;
-    /* Ubuntu's package names hold the branch up to 580. Elsewhere a pin chooses it, and apt reads
-     * pins only when it starts. */
+    /* A pin chooses the branch, and apt reads pins only when it starts. Ubuntu's names hold the
+     * branch up to 580, but not those of helpers such as nvidia-modprobe. */
     bool is_named = ubuntu && choice->branch <= 580 && !choice->version;
     const char *suffix = is_named ? str_format("-%d", choice->branch) : "";
     const char *release = driver_release(choice->version, choice->branch);
-    if (!is_named)
-        plan_install(plan, list_of(LIST_OF(str_format("nvidia-driver-pinning-%s", release))));
+    plan_install(plan, list_of(LIST_OF(str_format("nvidia-driver-pinning-%s", release))));
 
     struct strlist packages = header_packages(plan->scene);
     if (ubuntu)
@@ -88,22 +87,67 @@ static void install_nvidias_rpms(struct plan *plan, const struct driver_choice *
     build_module(plan, "see that the module is built");
 }
 
+static const char *ubuntus_series(const struct driver_choice *choice)
+{
+    return str_format("%d-server%s", choice->branch, choice->is_open ? "-open" : "");
+}
+
+/* A bundle's host gets no other kernel, and one whose owner holds the kernel wants none. */
+static bool follows_new_kernels(const struct scene *scene)
+{
+    struct strlist names = kernel_metapackages(scene->facts), own = own_holds(scene);
+    STRLIST_EACH(name, names)
+        if (facts_package(scene->facts, name)->held && !strlist_has(own, name))
+            return false;
+    return names.count && !scene->wishes->bundle && !scene->wishes->collects;
+}
+
+/* The modules' metapackage brings the newest image, and the kernel's own bring the rest of it. An
+ * upgrade reboots into that kernel, and the running one may have no modules for a newer driver. */
+static struct strlist prebuilt_packages(const struct scene *scene, const char *series)
+{
+    const struct facts *facts = scene->facts;
+    bool follows = follows_new_kernels(scene);
+    struct strlist kernels = {0}, flavours = kernel_flavours(facts),
+                   packages = follows ? kernel_metapackages(facts) : (struct strlist){0};
+    if (!follows || scene->purpose != TO_OPERATE)
+        strlist_add(&kernels, facts->kernel);
+    if (!follows)
+        strlist_add_once(&kernels, facts->next_kernel);
+    STRLIST_EACH(flavour, flavours)
+        strlist_add_once(&kernels, follows ? modules_flavour(flavour) : NULL);
+    STRLIST_EACH(kernel, kernels)
+        strlist_add(&packages, str_format("linux-modules-nvidia-%s-%s", series, kernel));
+    return packages;
+}
+
+struct strlist ubuntus_packages(const struct scene *scene, const struct driver_choice *choice)
+{
+    const char *series = ubuntus_series(choice);
+    const char *version = choice->version ? str_format("=%s-*", choice->version) : "";
+    struct strlist packages =
+        choice->is_prebuilt ? prebuilt_packages(scene, series) : header_packages(scene);
+    add_all(&packages, LIST_OF(str_format("nvidia-headless-%s%s%s",
+                                          choice->is_prebuilt ? "no-dkms-" : "", series, version),
+                               str_format("nvidia-utils-%d-server%s", choice->branch, version)));
+    return packages;
+}
+
 static void install_ubuntus(struct plan *plan, const struct driver_choice *choice)
 {
-    const struct facts *facts = plan->scene->facts;
-    const char *series = str_format("%d-server%s", choice->branch, choice->is_open ? "-open" : "");
-    struct strlist packages = {0}, kernels = kernel_flavours(facts);
-    if (choice->is_prebuilt) {
-        strlist_add(&kernels, facts->kernel);
-        STRLIST_EACH(kernel, kernels)
-            strlist_add(&packages, str_format("linux-modules-nvidia-%s-%s", series, kernel));
-    } else {
-        packages = header_packages(plan->scene);
+    const struct scene *scene = plan->scene;
+    struct strlist packages = ubuntus_packages(scene, choice), own = own_holds(scene), held = {0};
+    if (!choice->is_prebuilt) {
+        install(plan, packages);
+        return;
     }
-    add_all(&packages, LIST_OF(str_format("nvidia-headless-%s%s",
-                                          choice->is_prebuilt ? "no-dkms-" : "", series),
-                               str_format("nvidia-utils-%d-server", choice->branch)));
-    install(plan, packages);
+    STRLIST_EACH(package, packages)
+        if (strlist_has(own, package))
+            strlist_add(&held, package);
+    plan_release(plan, held);
+    plan_install_newest(plan, packages)->hint =
+        "Ubuntu has signed modules only for its newest kernel and driver: upgrade the kernel and "
+        "reboot, and set no other `driver.version` than that one";
 }
 
 static void install_debians(struct plan *plan, const struct driver_choice *choice)
@@ -219,8 +263,11 @@ static int follow_kernel(const struct scene *scene, struct plan *plan, struct er
         install(plan, list_of(LIST_OF(
                           str_format("%s-%s", ubuntu_series(prebuilt->name), facts->kernel))));
     if (plan->count) {
-        plan->actions[0].hint = "this kernel's modules may need a newer driver than the one that "
-                                "is held: unhold its packages and upgrade them";
+        plan->actions[0].hint =
+            facts->driver.next
+                ? str_format("reboot into kernel %s, which has the module", facts->next_kernel)
+                : "this kernel's modules need a newer driver than the one that is held: boot the "
+                  "kernel before it, or unhold the driver's packages and upgrade them";
         return 0;
     }
     error_set(err, ERROR_CHECK, "the prebuilt modules of %s are not for the running kernel %s",
@@ -231,11 +278,15 @@ static int follow_kernel(const struct scene *scene, struct plan *plan, struct er
 void plan_driver_unload(struct plan *plan)
 {
     bool has_runfile = facts_has_path(plan->scene->facts, RUNFILE_MARK);
-    plan_script(plan, has_runfile ? "unload and uninstall the driver" : "unload the driver",
-                "steps/unload-driver.sh",
-                json_pack("{s:s?, s:s}", "runfile_mark", has_runfile ? RUNFILE_MARK : NULL,
-                          "own_unit", PERSISTENCED_UNIT))
-        ->effects = EFFECT_DISRUPT;
+    struct action *action =
+        plan_script(plan, has_runfile ? "unload and uninstall the driver" : "unload the driver",
+                    "steps/unload-driver.sh",
+                    json_pack("{s:s?, s:s}", "runfile_mark", has_runfile ? RUNFILE_MARK : NULL,
+                              "own_unit", PERSISTENCED_UNIT));
+    action->effects = EFFECT_DISRUPT;
+    STRLIST_EACH(login, plan->scene->facts->logins)
+        if (str_starts(login, "the desktop"))
+            action_harms(action, login);
 }
 
 static int decide_driver_packages(const struct scene *scene, struct plan *plan, struct error *err)
@@ -259,9 +310,8 @@ const struct step step_driver_packages = {
     .applies = on_gpu_hosts,
     .decide = decide_driver_packages,
     .needs = LIST_OF("runtime-packages"),
-    .files = LIST_OF(PACKAGE_FILES, STREAM_FILE(DRIVER_STREAMS)),
+    .files = LIST_OF(PACKAGE_FILES, HELD_RECORD, STREAM_FILE(DRIVER_STREAMS)),
     .paths = LIST_OF(PACKAGE_PATHS),
-    .packages =
-        LIST_OF("linux-image-*", "linux-headers-*", "kernel*-devel*", "kernel*-modules-extra",
-                "dkms", "gcc", "make", "libc6-dev", NVIDIA_PACKAGES),
+    .packages = LIST_OF(KERNEL_PACKAGES, "gcc-*", "kernel*-devel*", "kernel*-modules-extra", "dkms",
+                        "gcc", "make", "libc6-dev", NVIDIA_PACKAGES),
 };

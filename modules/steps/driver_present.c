@@ -1,5 +1,6 @@
 #include "steps/driver_present.h"
 
+#include "base/defaults.h"
 #include "base/version.h"
 #include "steps/driver_choice.h"
 #include "steps/packages.h"
@@ -30,6 +31,30 @@ const struct package *prebuilt_modules(const struct facts *facts)
         if (package)
             return package;
     }
+    return NULL;
+}
+
+bool driver_is_gkubes(const struct facts *facts)
+{
+    struct strlist own = str_words(facts_text(facts, INSTALLED_RECORD));
+    STRLIST_EACH(name, own)
+        if (is_driver_package(name) && (str_contains(name, "dkms") || str_contains(name, "kmod")))
+            return true;
+    return facts_has_path(facts, RUNFILE_MARK);
+}
+
+bool is_tied_to_kernel(const struct facts *facts)
+{
+    return facts_package_like(facts, "linux-modules-nvidia-[0-9]*") &&
+           !facts_package_like(facts, "nvidia-dkms*");
+}
+
+/* NVIDIA's security bulletin 5861. A branch that is not listed gets no fix. */
+const char *driver_with_fixes(const char *version)
+{
+    for (const char *const *fixed = LIST_OF(OLDEST_SAFE_DRIVERS); version && *fixed; fixed++)
+        if (strtol(version, NULL, 10) <= strtol(*fixed, NULL, 10))
+            return version_at_least(version, *fixed) ? NULL : *fixed;
     return NULL;
 }
 

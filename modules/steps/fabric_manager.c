@@ -48,6 +48,13 @@ bool needs_fabric_manager_repository(const struct scene *scene)
     return !is_ubuntus_driver(scene->facts) && !facts_package(scene->facts, "nvidia-open-kmod");
 }
 
+/* Ubuntu has no nvlsm. AlmaLinux's own driver turns NVIDIA's repository on by itself. */
+bool needs_nvlsm_repository(const struct scene *scene)
+{
+    return has_nvswitch(scene) && scene->facts->has_nvlink5 && lacks_package(scene) &&
+           !platform_uses_rpm(scene->platform) && !facts_package(scene->facts, "nvlsm");
+}
+
 static const char *package_name(const struct scene *scene, const char *version)
 {
     bool is_recent = version_at_least(version, "580");
@@ -100,9 +107,14 @@ static int decide_fabric_manager(const struct scene *scene, struct plan *plan, s
         install(scene, plan, version);
 
     if (facts->has_nvlink5) {
-        plan_file(plan, (struct file_change){FABRIC_MODULES_FILE, "# Written by gkube.\nib_umad\n",
-                                             .mode = 0644});
-        plan_modules(plan, list_of(LIST_OF("ib_umad")));
+        if (facts->lacks_infiniband && scene->platform.distribution->family == FAMILY_UBUNTU)
+            plan_install(plan, extra_module_packages(facts, !is_tied_to_kernel(facts) &&
+                                                                !scene->wishes->bundle &&
+                                                                !scene->wishes->collects));
+        plan_file(plan,
+                  (struct file_change){FABRIC_MODULES_FILE,
+                                       "# Written by gkube.\nmlx5_ib\nib_umad\n", .mode = 0644});
+        plan_modules(plan, list_of(LIST_OF("mlx5_ib", "ib_umad")));
     }
     plan_service(plan, (struct service_state){.name = FABRIC_MANAGER});
     return 0;
@@ -116,5 +128,5 @@ const struct step step_fabric_manager = {
     .files = LIST_OF(PACKAGE_FILES, FABRIC_MODULES_FILE),
     .paths = LIST_OF(PACKAGE_PATHS),
     .services = LIST_OF(FABRIC_MANAGER ".service"),
-    .packages = LIST_OF(NVIDIA_PACKAGES, "infiniband-diags"),
+    .packages = LIST_OF(NVIDIA_PACKAGES, KERNEL_PACKAGES, "infiniband-diags"),
 };

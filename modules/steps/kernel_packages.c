@@ -17,6 +17,47 @@ struct strlist kernel_flavours(const struct facts *facts)
     return flavours;
 }
 
+/* linux-image-virtual is the generic kernel without its extra modules. */
+const char *modules_flavour(const char *flavour)
+{
+    return str_starts(flavour, "virtual") ? str_format("generic%s", flavour + strlen("virtual"))
+                                          : flavour;
+}
+
+static bool is_metapackage_of(const char *name, const char *flavour)
+{
+    for (const char *const *part =
+             LIST_OF("", "image-", "headers-", "image-extra-", "modules-extra-");
+         *part; part++)
+        if (str_equal(name, str_format("linux-%s%s", *part, flavour)))
+            return true;
+    return false;
+}
+
+struct strlist kernel_metapackages(const struct facts *facts)
+{
+    struct strlist names = {0}, flavours = kernel_flavours(facts);
+    for (size_t i = 0; i < facts->package_count; i++)
+        STRLIST_EACH(flavour, flavours)
+            if (is_metapackage_of(facts->packages[i].name, flavour) ||
+                is_metapackage_of(facts->packages[i].name, modules_flavour(flavour)))
+                strlist_add_once(&names, facts->packages[i].name);
+    return names;
+}
+
+/* Only these flavours are known to have a metapackage for them. */
+struct strlist extra_module_packages(const struct facts *facts, bool for_later_kernels)
+{
+    struct strlist packages = list_of(LIST_OF(str_format("linux-modules-extra-%s", facts->kernel))),
+                   flavours = for_later_kernels ? kernel_flavours(facts) : (struct strlist){0};
+    STRLIST_EACH(flavour, flavours)
+        if (str_starts(flavour, "virtual"))
+            strlist_add(&packages, str_format("linux-image-extra-%s", flavour));
+        else if (strlist_has(str_words("aws azure gcp"), flavour))
+            strlist_add(&packages, str_format("linux-modules-extra-%s", flavour));
+    return packages;
+}
+
 /* uname has VERSION-RELEASE.MACHINE, and after a plus the variant, such as 64k. */
 const char *kernel_rpm(const struct scene *scene, const char *part)
 {
@@ -59,5 +100,8 @@ struct strlist header_packages(const struct scene *scene)
         strlist_add(&packages, str_format("linux-headers-%s", scene->facts->kernel));
     STRLIST_EACH(flavour, flavours)
         strlist_add(&packages, str_format("linux-headers-%s", flavour));
+    /* 22.04's later kernels have flags that its default gcc rejects. */
+    if (scene->platform.distribution->family == FAMILY_UBUNTU)
+        strlist_add_once(&packages, scene->facts->kernel_compiler);
     return packages;
 }

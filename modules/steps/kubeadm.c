@@ -6,24 +6,44 @@
 #include "base/secret.h"
 #include "format/template.h"
 #include "format/yaml.h"
+#include "host/mounts.h"
 #include "inventory/mirrors.h"
 #include "steps/api_server.h"
 #include "steps/registries.h"
 
-json_t *kubeadm_waivers(const struct scene *scene)
+/* kubeadm wants the folder empty, and a disk of its own has lost+found. Data of an earlier etcd
+ * still stops it, unless the host is reset first. */
+static bool waives_etcd_folder(const struct scene *scene)
 {
-    return json_pack("[s*, s*, s*, s*]", skips_check(scene, "cpu") ? "NumCPU" : NULL,
-                     skips_check(scene, "memory") ? "Mem" : NULL,
-                     waives_system_verification(scene) ? "SystemVerification" : NULL,
-                     kubeadm_lacks_login(scene) ? "ImagePull" : NULL);
+    const struct facts *facts = scene->facts;
+    if (facts_has_path(facts, ETCD_DATA) &&
+        (on_the_master(scene) || !facts_has_path(facts, KUBEADM_MARK)))
+        return false;
+    STRLIST_EACH(path, facts->paths)
+        if (str_starts(path, ETCD_FOLDER "/") && !str_equal(path, ETCD_DATA))
+            return scene->host->is_master;
+    return false;
 }
 
-/* Up to v1beta3 flags are a map; from v1beta4 a list. */
+json_t *kubeadm_waivers(const struct scene *scene)
+{
+    return json_pack(
+        "[s*, s*, s*, s*, s*]", waives_etcd_folder(scene) ? "DirAvailable--var-lib-etcd" : NULL,
+        skips_check(scene, "cpu") ? "NumCPU" : NULL, skips_check(scene, "memory") ? "Mem" : NULL,
+        waives_system_verification(scene) ? "SystemVerification" : NULL,
+        kubeadm_lacks_login(scene) ? "ImagePull" : NULL);
+}
+
+/* Up to v1beta3 flags are a map; from v1beta4 a list. kubeadm itself names the node only where the
+ * host's name differs that day, and cloud-init or DHCP may change it at the next boot. */
 static json_t *registration(const struct scene *scene, const char *api)
 {
-    json_t *flags = str_equal(api, "v1beta3")
-                        ? json_pack("{s:s}", "node-ip", scene->address)
-                        : json_pack("[{s:s, s:s}]", "name", "node-ip", "value", scene->address);
+    json_t *flags =
+        str_equal(api, "v1beta3")
+            ? json_pack("{s:s, s:s}", "node-ip", scene->address, "hostname-override",
+                        node_name(scene->host))
+            : json_pack("[{s:s, s:s}, {s:s, s:s}]", "name", "node-ip", "value", scene->address,
+                        "name", "hostname-override", "value", node_name(scene->host));
     const char *socket = cri_socket(scene->target->runtime, scene->target->kubernetes_version);
     json_t *waived = kubeadm_waivers(scene);
     return json_pack("{s:s, s:s, s:o, s:o, s:o*}", "name", node_name(scene->host), "criSocket",

@@ -36,6 +36,21 @@ static void plan_record(struct plan *plan)
     plan_file(plan, (struct file_change){MERGED_RECORD, text, .mode = 0644});
 }
 
+#define KUBEADM_FLAGS "/var/lib/kubelet/kubeadm-flags.env"
+#define FLAGS_BEGIN "KUBELET_KUBEADM_ARGS=\""
+
+/* For a node that joined without its name among the flags. It matters from the next start on. */
+static void plan_node_name(const struct scene *scene, struct plan *plan)
+{
+    const char *flags = facts_text(scene->facts, KUBEADM_FLAGS);
+    if (str_starts(flags, FLAGS_BEGIN) && !str_contains(flags, "--hostname-override"))
+        plan_file(plan,
+                  (struct file_change){.path = KUBEADM_FLAGS,
+                                       .text = str_format(FLAGS_BEGIN "--hostname-override=%s %s",
+                                                          node_name(scene->host),
+                                                          flags + strlen(FLAGS_BEGIN))});
+}
+
 static int decide_kubelet(const struct scene *scene, struct plan *plan, struct error *err)
 {
     if (check_gates(scene, err))
@@ -52,6 +67,7 @@ static int decide_kubelet(const struct scene *scene, struct plan *plan, struct e
     if (plan_kubelet_config(plan, KUBELET_CONFIG, kubelet_settings(scene), err))
         return -1;
     plan_kubelet_in_turn(plan, kubelet_service(scene));
+    plan_node_name(scene, plan);
     plan_record(plan);
     return 0;
 }
@@ -100,9 +116,9 @@ const struct step step_kubelet = {
     .name = "kubelet",
     .decide = decide_kubelet,
     .needs = LIST_OF("binaries", "containerd", "docker", "cri-dockerd", "firewall", "selinux",
-                     "inotify"),
+                     "inotify", "disks"),
     .files = LIST_OF(KUBELET_UNIT, KUBELET_DROP_IN, KUBELET_CONFIG, ORIGINAL(KUBELET_CONFIG),
-                     MERGED_RECORD),
+                     MERGED_RECORD, KUBEADM_FLAGS),
     .paths = LIST_OF(RESOLVEDS_CONF),
     .services = LIST_OF("kubelet.service", RESOLVED_SERVICE),
 };

@@ -1,6 +1,7 @@
 /* A Node's labels and taints. An annotation lists gkube's, so that it removes only its own. */
 #include <ctype.h>
 
+#include "engine/gpu_resources.h"
 #include "engine/placement.h"
 #include "steps/plugin.h"
 #include "steps/steps.h"
@@ -31,6 +32,28 @@ static const char *label_value(const char *name)
     return str_copy_bytes(value, length);
 }
 
+/* As NVIDIA's feature discovery has them. Only the driver knows an instance's exact memory. */
+static void describe_sharing(const struct scene *scene, json_t *labels)
+{
+    const struct sharing_settings *sharing = &scene->host->sharing;
+    const char *product = json_member(labels, "nvidia.com/gpu.product"), *suffix = NULL;
+    if (str_equal(sharing->mode, SHARING_TIME_SLICING))
+        suffix = "-SHARED";
+    if (str_equal(sharing->mode, SHARING_MIG) && str_equal(sharing->strategy, MIG_SINGLE)) {
+        suffix =
+            str_format("-MIG-%s", strlist_join(str_split(sharing->profiles.items[0], '+'), "."));
+        json_object_set(labels, CARD_COUNT_LABEL, json_object_get(labels, "nvidia.com/gpu.count"));
+        json_object_set(
+            labels, "nvidia.com/gpu.count",
+            json_string(str_format("%zu", scene->facts->card_count * sharing->profiles.count)));
+        json_object_del(labels, "nvidia.com/gpu.memory");
+    }
+    if (product && suffix)
+        json_object_set(
+            labels, "nvidia.com/gpu.product",
+            json_string(str_format("%.*s%s", 63 - (int)strlen(suffix), product, suffix)));
+}
+
 static json_t *gpu_labels(const struct scene *scene)
 {
     const struct driver_facts *driver = &scene->facts->driver;
@@ -49,6 +72,7 @@ static json_t *gpu_labels(const struct scene *scene)
         if (smallest && smallest->memory_mib)
             json_object_set(labels, "nvidia.com/gpu.memory",
                             json_string(str_format("%ld", smallest->memory_mib)));
+        describe_sharing(scene, labels);
     }
     return labels;
 }

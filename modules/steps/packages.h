@@ -7,6 +7,8 @@
 #define TOOLKIT_KEY "/etc/apt/keyrings/gkube-nvidia-toolkit.asc"
 #define TOOLKIT_LIST "/etc/apt/sources.list.d/gkube-nvidia-toolkit.list"
 #define DOCKER_PIN "/etc/apt/preferences.d/gkube-docker"
+#define CUDA_PIN "/etc/apt/preferences.d/00-gkube-cuda"
+#define DRIVER_OPTIONS_FILE "/etc/modprobe.d/gkube-nvidia.conf"
 #define CUDA_LIST "/etc/apt/sources.list.d/gkube-cuda.list"
 #define NON_FREE_LIST "/etc/apt/sources.list.d/gkube-non-free.list"
 #define DNF_REPOSITORY(name) "/etc/yum.repos.d/gkube-" name ".repo"
@@ -44,6 +46,7 @@ struct strlist own_holds(const struct scene *scene);
 /* repositories.c */
 struct repositories {
     bool docker, toolkit, cuda, epel, non_free;
+    bool cuda_only_for_nvlsm; /* beside Ubuntu's own driver, of which it must replace nothing */
 };
 struct repositories repositories_needed(const struct scene *scene);
 const char *cuda_folder(const struct scene *scene, const char *base);
@@ -64,13 +67,26 @@ struct strlist build_repositories(const struct scene *scene);
 struct strlist header_packages(const struct scene *scene);
 /* The running kernel's flavours that upgrades follow, such as "generic" or "cloud-amd64". */
 struct strlist kernel_flavours(const struct facts *facts);
+/* The flavour in the names of Ubuntu's prebuilt modules. */
+const char *modules_flavour(const char *flavour);
+/* The installed packages whose upgrade brings a new kernel. The step must read KERNEL_PACKAGES. */
+#define KERNEL_PACKAGES "linux-*"
+struct strlist kernel_metapackages(const struct facts *facts);
+/* Ubuntu keeps the InfiniBand modules there. */
+struct strlist extra_module_packages(const struct facts *facts, bool for_later_kernels);
 /* An rpm of the running kernel: "devel" gives kernel-devel=5.14.0-503.el9. */
 const char *kernel_rpm(const struct scene *scene, const char *part);
+
+/* driver.c. The step must read INSTALLED_RECORD and RUNFILE_MARK. */
+int check_driver_is_safe(const struct scene *scene, struct error *err);
 
 /* driver_packages.c */
 struct driver_choice;
 void plan_driver(struct plan *plan, const struct driver_choice *choice);
+/* What Ubuntu's prebuilt driver takes, with the kernels that go with it. */
+struct strlist ubuntus_packages(const struct scene *scene, const struct driver_choice *choice);
 void plan_driver_unload(struct plan *plan); /* a runfile's is uninstalled too */
 
 /* fabric_manager.c */
 bool needs_fabric_manager_repository(const struct scene *scene);
+bool needs_nvlsm_repository(const struct scene *scene);

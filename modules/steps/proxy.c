@@ -9,7 +9,7 @@
 
 static const char *variables_text(const struct scene *scene)
 {
-    const char *url = scene->target->inputs.access->proxy_url, *exceptions = no_proxy_list(scene);
+    const char *url = proxy_for(scene).url, *exceptions = no_proxy_list(scene);
     return str_format("# Written by gkube.\nHTTP_PROXY=%s\nHTTPS_PROXY=%s\nNO_PROXY=%s\n", url, url,
                       exceptions);
 }
@@ -31,12 +31,21 @@ static void plan_removal(struct plan *plan, const char *service)
     plan_file(plan, (struct file_change){.path = VARIABLES, .pending = service});
 }
 
+/* A runtime that has a proxy of its own, or that serves a cluster without one, is left as it is. */
+static bool wants_proxy(const struct scene *scene)
+{
+    const struct facts *facts = scene->facts;
+    return scene->cluster->proxy ||
+           (proxy_for(scene).url && !facts_found(facts, "runtime-has-proxy").count &&
+            (!facts_joined(facts) || facts_has_path(facts, VARIABLES)));
+}
+
 static int decide_proxy(const struct scene *scene, struct plan *plan, struct error *err)
 {
     (void)err;
     const struct facts *facts = scene->facts;
     const char *service = scene->target->runtime;
-    if (scene->cluster->proxy) {
+    if (wants_proxy(scene)) {
         const char *text = variables_text(scene), *old = facts_text(facts, VARIABLES);
         if (str_equal(needed_part(text), needed_part(old)))
             text = old;

@@ -22,12 +22,13 @@ static void remove_files(struct plan *plan, const char *const *paths)
 }
 
 #define PROGRAMS "/usr/local/bin/kubelet", "/usr/local/bin/kubeadm"
-#define OWN_FILES                                                                          \
-    TOOLKIT_LIST, TOOLKIT_KEY, CUDA_LIST, NON_FREE_LIST, DNF_REPOSITORY("nvidia-toolkit"), \
-        DNF_KEY("nvidia-toolkit"), DNF_REPOSITORY("cuda"), DNF_KEY("cuda"),                \
-        DNF_REPOSITORY("epel"), DNF_KEY("epel")
-#define DRIVER_FILES \
-    NOUVEAU_BLACKLIST, DRIVER_MODULES_FILE, FABRIC_MODULES_FILE, PERSISTENCED_DROP_IN
+#define OWN_FILES                                                                            \
+    TOOLKIT_LIST, TOOLKIT_KEY, CUDA_LIST, CUDA_PIN, NON_FREE_LIST,                           \
+        DNF_REPOSITORY("nvidia-toolkit"), DNF_KEY("nvidia-toolkit"), DNF_REPOSITORY("cuda"), \
+        DNF_KEY("cuda"), DNF_REPOSITORY("epel"), DNF_KEY("epel")
+#define DRIVER_FILES                                                                  \
+    NOUVEAU_BLACKLIST, DRIVER_OPTIONS_FILE, DRIVER_MODULES_FILE, FABRIC_MODULES_FILE, \
+        PERSISTENCED_DROP_IN
 
 static int decide_purge(const struct scene *scene, struct plan *plan, struct error *err)
 {

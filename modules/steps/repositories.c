@@ -15,10 +15,13 @@ struct repositories repositories_needed(const struct scene *scene)
     const char *source =
         lacks_driver(scene) && !driver_choose(scene, &choice, &ignored) ? choice.source : NULL;
     bool is_own = str_equal(source, DRIVER_FROM_DISTRIBUTION);
+    bool needs_cuda =
+        str_equal(source, DRIVER_FROM_NVIDIA) || needs_fabric_manager_repository(scene);
     return (struct repositories){
         .docker = lacks_runtime(scene) && distribution->docker_name,
         .toolkit = lacks_toolkit(scene),
-        .cuda = str_equal(source, DRIVER_FROM_NVIDIA) || needs_fabric_manager_repository(scene),
+        .cuda = needs_cuda || needs_nvlsm_repository(scene),
+        .cuda_only_for_nvlsm = !needs_cuda && needs_nvlsm_repository(scene),
         .epel = source && !is_own && distribution->family == FAMILY_EL,
         .non_free = is_own && distribution->family == FAMILY_DEBIAN,
     };
@@ -48,7 +51,7 @@ const struct step step_repositories = {
     .applies = uses_repositories,
     .decide = decide_repositories,
     .needs = LIST_OF("tools"),
-    .files = LIST_OF(PACKAGE_FILES, DOCKER_PIN),
+    .files = LIST_OF(PACKAGE_FILES, DOCKER_PIN, CUDA_PIN),
     .paths = LIST_OF(PACKAGE_PATHS, DNF_KEY("*")),
     .packages = LIST_OF(NVIDIA_PACKAGES),
 };

@@ -10,7 +10,8 @@ extern const struct step step_sources, step_tools, step_repositories, step_runti
 extern const struct step step_nouveau, step_driver_packages, step_driver, step_fabric_manager;
 extern const struct step step_containerd, step_docker, step_cri_dockerd, step_undo_cri_dockerd;
 extern const struct step step_nvidia_docker, step_device_links, step_undo_device_links;
-extern const struct step step_proxy, step_data_disk, step_data_dir, step_registries;
+extern const struct step step_proxy, step_data_disk, step_data_dir, step_updates, step_undo_updates,
+    step_disks, step_undo_disks, step_registries;
 extern const struct step step_undo_proxy, step_undo_data_dir, step_undo_registries;
 extern const struct step step_docker_limits, step_undo_limits, step_inotify, step_undo_inotify;
 extern const struct step step_binaries, step_images, step_bundled_images;
@@ -55,6 +56,8 @@ extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal;
 /* It sorts first, so that any other drop-in overrides it. */
 #define LIMITS_NAME "00-gkube-limits.conf"
 #define LIMITS_DROP_IN(service) "/etc/systemd/system/" service ".service.d/" LIMITS_NAME
+/* It sorts after 99-sysctl.conf, where hardening guides turn forwarding off. */
+#define SYSCTL_FILE "/etc/sysctl.d/99-zz-gkube.conf"
 #define NOUVEAU_BLACKLIST "/etc/modprobe.d/gkube-nouveau.conf"
 #define DRIVER_MODULES_FILE "/etc/modules-load.d/gkube-nvidia.conf"
 #define PERSISTENCED_DROP_IN "/etc/systemd/system/nvidia-persistenced.service.d/gkube.conf"

@@ -1,12 +1,12 @@
 /* Swap, kernel modules and sysctls: now, and after every boot. */
+#include "format/template.h"
 #include "steps/steps.h"
 
 #define FSTAB "/etc/fstab"
 #define DISABLED "#gkube# "
 #define MASKED_SWAP STATE_FOLDER "/masked-swap"
+#define SWAP_DROP_IN "/etc/systemd/system/kubelet.service.d/gkube-swap.conf"
 #define MODULES_FILE "/etc/modules-load.d/gkube.conf"
-/* It sorts after 99-sysctl.conf, where hardening guides turn forwarding off. */
-#define SYSCTL_FILE "/etc/sysctl.d/99-zz-gkube.conf"
 
 static const char *const modules[] = {"overlay", "br_netfilter", NULL};
 static const char *const sysctls[] = {"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables",
@@ -26,13 +26,19 @@ static const char *without_swap(const char *fstab)
 static void turn_swap_off(const struct scene *scene, struct plan *plan)
 {
     const struct facts *facts = scene->facts;
-    if (json_is_false(json_at(scene->cluster->kubernetes.kubelet, "failSwapOn")))
+    if (json_is_false(json_at(scene->cluster->kubernetes.kubelet, "failSwapOn"))) {
+        plan_file(plan, (struct file_change){.path = SWAP_DROP_IN});
         return;
+    }
     const char *fstab = facts_text(facts, FSTAB);
     bool was_listed =
         fstab && plan_file(plan, (struct file_change){.path = FSTAB, .text = without_swap(fstab)});
     if (!was_listed && !facts->swaps.count && !facts->swap_units.count)
         return;
+    /* Otherwise a service has turned it on, or cloud-init has written the line, and will again. */
+    if ((!was_listed && !facts->swap_units.count) || str_contains(fstab, "comment=cloudconfig"))
+        plan_file(plan, (struct file_change){SWAP_DROP_IN, template_text("files/swap.conf"),
+                                             .mode = 0644});
     struct action *action =
         plan_script(plan, "turn swap off", "steps/swap-off.sh",
                     json_pack("{s:o}", "units", json_from_strlist(facts->swap_units)));
@@ -98,6 +104,7 @@ static int undo_system(const struct scene *scene, struct plan *plan, struct erro
     if (had_swap || facts_has_path(scene->facts, MASKED_SWAP))
         plan_script(plan, "turn swap on again", "steps/swap-on.sh", NULL);
 
+    plan_file(plan, (struct file_change){.path = SWAP_DROP_IN});
     plan_file(plan, (struct file_change){.path = MODULES_FILE});
     plan_file(plan, (struct file_change){.path = SYSCTL_FILE});
     return 0;
@@ -107,7 +114,7 @@ const struct step step_system = {
     .name = "system",
     .decide = decide_system,
     .needs = LIST_OF("tools"),
-    .files = LIST_OF(FSTAB, MODULES_FILE, SYSCTL_FILE),
+    .files = LIST_OF(FSTAB, SWAP_DROP_IN, MODULES_FILE, SYSCTL_FILE),
     .sysctls = sysctls,
 };
 
@@ -115,6 +122,6 @@ const struct step step_undo_system = {
     .name = "undo-system",
     .decide = undo_system,
     .needs = LIST_OF("reset"),
-    .files = LIST_OF(FSTAB, MODULES_FILE, SYSCTL_FILE),
+    .files = LIST_OF(FSTAB, SWAP_DROP_IN, MODULES_FILE, SYSCTL_FILE),
     .paths = LIST_OF(MASKED_SWAP),
 };

@@ -27,15 +27,6 @@ static struct strlist own_packages(const struct facts *facts)
     return names;
 }
 
-static bool is_gkubes(const struct facts *facts)
-{
-    struct strlist names = own_packages(facts);
-    STRLIST_EACH(name, names)
-        if (str_contains(name, "dkms") || str_contains(name, "kmod"))
-            return true;
-    return facts_has_path(facts, RUNFILE_MARK) || facts_text(facts, DRIVER_RECORD);
-}
-
 static json_t *describe_driver(const struct facts *facts)
 {
     json_t *packages = json_array();
@@ -69,7 +60,7 @@ int check_driver_upgradable(const struct scene *scene, struct error *err)
 {
     if (!driver_wanted(scene))
         return 0;
-    if (is_gkubes(scene->facts))
+    if (driver_is_gkubes(scene->facts) || facts_text(scene->facts, DRIVER_RECORD))
         return driver_choose(scene_without_the_old(scene), &(struct driver_choice){0}, err);
     error_set(err, ERROR_UNSUPPORTED, "gkube did not install driver %s, and could not put it back",
               str_or(driver_version(scene->facts), "here"));
@@ -213,6 +204,15 @@ static int decide_reboot(const struct scene *scene, struct plan *plan, struct er
     json_t *old = old_driver(facts, err);
     if (!old)
         return -1;
+    if (!facts->driver.installed && facts->driver.next && is_tied_to_kernel(facts)) {
+        plan_reboot(plan, str_format("into kernel %s and driver %s", facts->next_kernel,
+                                     facts->driver.next));
+        return 0;
+    }
+    if (!facts->driver.installed && is_tied_to_kernel(facts)) {
+        error_set(err, ERROR_CHECK, "this driver has no module for kernel %s", facts->kernel);
+        return fail_hint(err, "boot the kernel before it, which is still installed");
+    }
     if (!facts->driver.installed) {
         error_set(err, ERROR_CHECK, "the module did not build for kernel %s", facts->kernel);
         return fail_hint(err, "see /var/lib/dkms/nvidia/*/build/make.log");

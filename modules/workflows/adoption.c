@@ -2,7 +2,7 @@
 
 /* A step in neither list runs only on hosts that gkube joins. */
 static const char steps_for_gpu_hosts[] =
-    "nouveau sources selinux fabric-manager tools repositories "
+    "nouveau updates sources selinux fabric-manager tools repositories "
     "runtime-packages containerd docker toolkit "
     "proxy data-disk data-dir registries "
     "nvidia-docker-1 driver-packages driver host-record nvidia-smi device-links "

@@ -12,9 +12,9 @@
 
 /* clang-format off */
 #define PREPARE &step_preflight, &step_adoption, &step_cordon, &step_identity, &step_readmit, &step_nouveau, \
-    &step_sources, &step_tools, &step_system, &step_inotify, &step_firewall, &step_api_proxy, \
+    &step_updates, &step_sources, &step_tools, &step_system, &step_inotify, &step_firewall, &step_api_proxy, \
     &step_repositories, &step_nvidia_docker, &step_runtime_packages, &step_selinux, \
-    &step_proxy, &step_data_disk, &step_data_dir, &step_registries, \
+    &step_proxy, &step_data_disk, &step_data_dir, &step_disks, &step_registries, \
     &step_toolkit, &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, \
     &step_driver_packages, &step_driver, &step_host_record, &step_fabric_manager, &step_nvidia_smi, \
     &step_device_links, &step_binaries, &step_images, &step_bundled_images, &step_kubelet
@@ -44,7 +44,7 @@ static const struct step *const renew_certs[] = {
 #define LEAVE &step_drain, &step_leave_etcd, &step_undo_kubelet, &step_reset, &step_delete_node, \
     &step_undo_api_proxy, &step_undo_snapshots, \
     &step_undo_cri_dockerd, &step_undo_firewall, &step_undo_selinux, &step_undo_device_links, \
-    &step_undo_proxy, &step_undo_data_dir, &step_undo_registries, \
+    &step_undo_proxy, &step_undo_data_dir, &step_undo_disks, &step_undo_updates, &step_undo_registries, \
     &step_undo_sharing, &step_undo_gpushare, &step_undo_limits, &step_undo_inotify, \
     &step_undo_system, &step_undo_containerd, &step_undo_docker, &step_undo_toolkit, \
     &step_undo_isolation, &step_undo_api_server, \

@@ -1,7 +1,7 @@
-# Installs, downloads, holds, unholds or removes packages. It never asks, and restarts no service of others.
+# Installs, downloads, holds, unholds or removes packages. It never asks.
 # A lock that someone else holds fails it, so that gkube can say so while it waits.
 : "${verb:?}" "${packages:?}" "${downgrade?}"
-export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l LC_ALL=C
+export LC_ALL=C
 set -f
 stamp=/run/gkube/apt-refreshed
 
@@ -14,6 +14,7 @@ refresh() {
         if output=$(apt-get -q -o Acquire::Retries=3 update 2>&1); then mv "$stamp.new" "$stamp"; fi
         printf '%s\n' "$output"
         case $output in *'Could not get lock'*) exit 1 ;; esac
+        echo 'gkube: apt has read its sources'
     fi
 }
 
@@ -48,7 +49,9 @@ install() {
         -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold install "$@" &&
         { [ -z "${bundle-}" ] || rm -rf "$bundle"; } && return
     rm -f "$stamp"
-    printf '%s\n' "${output-}" | grep -E '^(E|W):' >&2 || true
+    # A source that could not be read explains only a package that is not to be had.
+    ! grep -qE '^E: (Unable to locate|Version .* not found|.* no installation candidate|Failed to fetch)|not installable' "/var/lib/gkube/${lock:?}.log" ||
+        printf '%s\n' "${output-}" | grep -E '^(E|W):' >&2 || true
     explain_build
     exit 1
 }

@@ -21,6 +21,7 @@ platform() {
         printf '%s\n' "os $ID" "os-version ${VERSION_ID-}"
     )
     printf '%s\n' "machine $(uname -m)" "kernel $(uname -r)"
+    sed -nE 's/.*-(gcc-[0-9]+) \(Ubuntu [^)]*~[0-9.]+\).*/kernel-compiler \1/p' /proc/version
     each machine-id </etc/machine-id
     each boot-id </proc/sys/kernel/random/boot_id
     [ -d /run/systemd/system ] && echo 'flag systemd'
@@ -103,21 +104,38 @@ programs() {
     program nvidia-container-runtime nvidia-container-runtime --version
 }
 
+module_for() {
+    for module in nvidia nvidia-current nvidia-current-open; do
+        modinfo -k "$1" -F version "$module" && break
+    done
+}
+
 gpus() {
     for device in /sys/bus/pci/devices/*; do
         if read -r vendor <"$device/vendor" && [ "$vendor" = 0x10de ]; then
             driver=$(readlink "$device/driver")
             echo "pci ${device##*/} $(cat "$device/class") $(cat "$device/device") ${driver##*/}"
             found=1
+        elif [ "$vendor" = 0x15b3 ]; then
+            adapters="${adapters-} $device/vpd"
         fi
     done
     [ -n "${found-}" ] || return 0
 
     head -n 1 /proc/driver/nvidia/version | each driver-loaded
-    for module in nvidia nvidia-current nvidia-current-open; do
-        modinfo -F version "$module" && break
-    done | each driver-installed
-    timeout 10 grep -qa SW_MNG /sys/class/infiniband/*/device/vpd && echo 'flag nvlink5'
+    running=$(uname -r)
+    module_for "$running" | each driver-installed
+    # Boot loaders choose the newest kernel, unless they were told otherwise.
+    next=$(printf '%s\n' "/boot/vmlinuz-$running" /boot/vmlinuz-[1-9]* | grep -vF '*' | sort -V | tail -n 1 | cut -d- -f2-)
+    if [ "$next" != "$running" ]; then
+        printf 'next-kernel %s\n' "$next"
+        module_for "$next" | each driver-next
+    fi
+    # shellcheck disable=SC2086 # a list of files
+    if [ -n "${adapters-}" ] && timeout 20 grep -qa SW_MNG $adapters; then
+        echo 'flag nvlink5'
+        modinfo -n mlx5_ib >/dev/null || echo 'flag lacks-infiniband'
+    fi
 
     # Without the module nvidia-smi would load it, and looking must change nothing.
     [ -e /proc/driver/nvidia/version ] || return 0
@@ -153,10 +171,22 @@ containers() {
     done
 }
 
+# A reboot would end these: anyone's desktop, and other people's logins with what they left running.
+logins() {
+    loginctl list-sessions --no-legend | awk '{ print $1 }' |
+        xargs -r loginctl show-session -p Name -p Class -p Type -p State | awk -F= -v me="${SUDO_USER:-root}" '
+        function report() {
+            if (is["Class"] ~ /^user/ && is["Type"] ~ /^(x11|wayland|mir)$/ && is["State"] != "closing") print "login the desktop of", is["Name"]
+            else if (is["Class"] ~ /^user/ && is["Name"] != me) print "login the login of", is["Name"]
+            split("", is)
+        }
+        NF { is[$1] = $2; next } { report() } END { report() }' | sort -u
+}
+
 {
     # Starting programs takes longest, and each of their lines is one write.
     programs &
-    slow=$(platform; kernel; configuration; installed_packages; gpus; containers)
+    slow=$(platform; kernel; configuration; installed_packages; gpus; containers; logins)
     wait
     printf '%s\ntime %s\nend\n' "$slow" "$(date +%s)"
 } 2>/dev/null

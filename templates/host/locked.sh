@@ -2,6 +2,8 @@
 # running, and gkube then waits for it and looks again.
 : "${lock:?}"
 set -eu
+# After any run of apt, Ubuntu's needrestart would restart other people's services.
+export DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l NEEDRESTART_SUSPEND=1
 mkdir -p /run/gkube /var/lib/gkube/pending
 chmod 700 /run/gkube /var/lib/gkube
 exec 9>"/run/gkube/$lock.lock"

@@ -39,9 +39,3 @@ printf '%s\n' "$log" | grep . | tail -n 6 | found nvrm
 printf '%s\n' "$log" | grep -F ': Xid' | tail -n 200 | found xid
 timeout 20 dkms status | grep nvidia | found dkms
 grep -E '^(Start-Date|Commandline|Upgrade:.*nvidia)' /var/log/apt/history.log | grep -B 2 ^Upgrade | tail -n 3 | cut -c1-200 | found upgrade
-
-# Boot loaders choose the newest kernel, unless they were told otherwise.
-next=$(find /boot -maxdepth 1 -name 'vmlinuz-[0-9]*' ! -name '*rescue*' | sed 's|^/boot/vmlinuz-||' | { cat; uname -r; } | sort -V | tail -n 1)
-[ "$next" = "$(uname -r)" ] ||
-    find "/lib/modules/$next/" \( -name 'nvidia.ko*' -o -name 'nvidia-current.ko*' -o -name 'nvidia-current-open.ko*' \) | grep -q . ||
-    printf '%s\n' "$next" | found kernel-without-module

@@ -28,7 +28,7 @@ for task in $(left); do
     ctr -n k8s.io containers delete "$task" || true
 done
 
-rm -rf /var/lib/etcd/member /var/lib/etcd/gkube-backup.* /etc/kubernetes/pki /var/lib/cni/flannel /var/lib/cni/networks/cbr0 /run/flannel
+rm -rf /var/lib/etcd/member /var/lib/etcd/gkube-* /etc/kubernetes/pki /var/lib/cni/flannel /var/lib/cni/networks/cbr0 /run/flannel
 rm -f /etc/kubernetes/*.conf /etc/kubernetes/manifests/etcd.yaml /etc/kubernetes/manifests/kube-*.yaml
 if [ -e /etc/cni/net.d/10-flannel.conflist ]; then
     ip link delete cni0 2>/dev/null || true

@@ -10,7 +10,10 @@ set_aside() {
     end_static_pods kube-apiserver kube-controller kube-scheduler etcd
     # Without them an empty etcd cannot start by itself after a reboot.
     [ -z "$withdraws" ] || rm -f manifests/etcd.yaml manifests/kube-*.yaml /var/lib/gkube/joined
-    [ ! -e /var/lib/etcd/member ] || mv /var/lib/etcd/member "/var/lib/gkube/etcd-before-$now"
+    # From a disk of its own the data would be copied, which can stop half way or fill the other.
+    aside=/var/lib/gkube
+    [ "$(findmnt -n -o TARGET -T /var/lib/etcd/)" = "$(findmnt -n -o TARGET -T $aside/)" ] || aside=/var/lib/etcd
+    [ ! -e /var/lib/etcd/member ] || mv /var/lib/etcd/member "$aside/etcd-before-$now"
 }
 
 # kubeadm makes the rest again, for this host's name and address.

@@ -16,6 +16,7 @@ nodeRegistration:
     effect: NoSchedule
   kubeletExtraArgs:
     node-ip: "192.0.2.10"
+    hostname-override: m1
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
 kind: ClusterConfiguration
@@ -56,3 +57,4 @@ nodeRegistration:
     effect: PreferNoSchedule
   kubeletExtraArgs:
     node-ip: "192.0.2.21"
+    hostname-override: n1

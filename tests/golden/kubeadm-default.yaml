@@ -17,6 +17,8 @@ nodeRegistration:
   kubeletExtraArgs:
   - name: node-ip
     value: "192.0.2.10"
+  - name: hostname-override
+    value: m1
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
@@ -58,3 +60,5 @@ nodeRegistration:
   kubeletExtraArgs:
   - name: node-ip
     value: "192.0.2.21"
+  - name: hostname-override
+    value: n1

@@ -36,12 +36,22 @@ TEST(what_looks_like_a_credential_is_masked)
         assert_string_equal(secret_mask(lines[i][0]), str_format("%s\n", lines[i][1]));
 }
 
+TEST(a_programs_log_keeps_its_words)
+{
+    const char *line =
+        "E0102 authentication.go:75] \"Unable to authenticate\" err=\"x509: unknown\"\n";
+    assert_string_equal(secret_mask(line), line);
+    assert_lacks(secret_mask("I0102 authentication.go:75] \"ok\" password=\"hunter2\""), "hunter2");
+    assert_lacks(secret_mask("{\"caller\":\"auth/store.go:1\",\"token\":\"hunter2\"}"), "hunter2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_occurrence_is_hidden),
         cmocka_unit_test(a_secret_that_holds_another_is_hidden_whole),
         cmocka_unit_test(what_looks_like_a_credential_is_masked),
+        cmocka_unit_test(a_programs_log_keeps_its_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,7 @@ static const char master[] =
     "program() { printf '#!/bin/sh\\n%s\\n' \"$2\" >/usr/local/sbin/$1; chmod +x "
     "/usr/local/sbin/$1; }\n"
     "for name in systemctl kubectl docker; do program $name 'exit 1'; done\n"
+    "program containerd 'echo 2.3.0'\n"
     "program ip 'echo 2: eth0 inet 192.0.2.10/24'\n"
     "program df 'echo; echo 50000000 100000000'\n"
     "program readlink 'case $1 in /proc/*/ns/net) ;; *) exec /bin/readlink \"$@\" ;; esac'\n"

@@ -4,6 +4,9 @@
 #include "diagnosis/checks.h"
 #include "steps/plugin.h"
 
+/* With a driver that has no known flaw. */
+#define HEALTHY_T4 \
+    T4_CARD DRIVER_LOADED "driver-installed 580.178.04\nsmi GPU-aa, 15360, Tesla T4\nsmi =0\n"
 #define SYSCTLS "sysctl net.ipv4.ip_forward 1\nsysctl net.bridge.bridge-nf-call-iptables 1\n"
 #define SOFTWARE JOINED SYSCTLS "path " NVIDIA_RUNTIME "\n"
 #define SERVICES RUNNING("containerd") RUNNING("kubelet")
@@ -37,7 +40,7 @@ static const char *findings_for(const struct scene *scene, const char *ailing)
 
 TEST(a_healthy_node_has_no_finding)
 {
-    assert_string_equal(findings_for(node_offering(NODE WORKING_T4 XID("31"), 1), "[]"), "");
+    assert_string_equal(findings_for(node_offering(NODE HEALTHY_T4 XID("31"), 1), "[]"), "");
     assert_string_equal(findings_for(node_offering(NODE, 0), "[]"), "");
 }
 
@@ -53,16 +56,16 @@ TEST(causes_are_named_and_their_symptoms_are_not)
         {NODE T4_CARD DRIVER_LOADED MISMATCH, "driver-mismatch"},
         {NODE T4_CARD DRIVER_LOADED "smi No devices were found\nsmi =6\n", "nvidia-smi"},
         {NODE T4_CARD DRIVER_LOADED "smi =137\n", "nvidia-smi"},
-        {NODE T4_CARD WORKING_T4, "lost-card"},
-        {NODE WORKING_T4 XID("48"), "xid"},
-        {JOINED SYSCTLS SERVICES WORKING_T4, "toolkit"},
-        {SOFTWARE WORKING_T4, "runtime"},
-        {NODE WORKING_T4 "found cri-plugins off\n", "cri"},
-        {NODE WORKING_T4 "found default-runtime runc\n", "default-runtime"},
-        {SOFTWARE RUNNING("containerd") WORKING_T4 "swap /swap.img\n", "swap"},
-        {SOFTWARE RUNNING("containerd") WORKING_T4, "kubelet"},
-        {SOFTWARE WORKING_T4 "found space 0 100000 1% /\n", "disk"},
-        {NODE WORKING_T4, "plugin"},
+        {NODE T4_CARD HEALTHY_T4, "lost-card"},
+        {NODE HEALTHY_T4 XID("48"), "xid"},
+        {JOINED SYSCTLS SERVICES HEALTHY_T4, "toolkit"},
+        {SOFTWARE HEALTHY_T4, "runtime"},
+        {NODE HEALTHY_T4 "found cri-plugins off\n", "cri"},
+        {NODE HEALTHY_T4 "found default-runtime runc\n", "default-runtime"},
+        {SOFTWARE RUNNING("containerd") HEALTHY_T4 "swap /swap.img\n", "swap"},
+        {SOFTWARE RUNNING("containerd") HEALTHY_T4, "kubelet"},
+        {SOFTWARE HEALTHY_T4 "found space 0 100000 1% /\n", "disk"},
+        {NODE HEALTHY_T4, "plugin"},
         {SOFTWARE T4_CARD DRIVER_LOADED MISMATCH, "driver-mismatch runtime"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
@@ -72,7 +75,7 @@ TEST(causes_are_named_and_their_symptoms_are_not)
 
 TEST(the_api_side_is_judged_only_while_the_api_answers)
 {
-    struct scene *scene = node_offering(NODE WORKING_T4, 0);
+    struct scene *scene = node_offering(NODE HEALTHY_T4, 0);
     assert_string_equal(findings_for(scene, "[]"), "allocatable");
     assert_string_equal(findings_for(scene, "[{name: e, role: extender}]"), "extender");
     scene->node = (struct node_facts){0};
@@ -91,9 +94,9 @@ TEST(a_runtime_that_gkube_does_not_know_is_not_missed)
 
 TEST(a_node_whose_pods_can_take_other_gpus_is_named)
 {
-    struct scene *scene = node_offering(NODE WORKING_T4 "found pod-with-gpu uid\n", 1);
+    struct scene *scene = node_offering(NODE HEALTHY_T4 "found pod-with-gpu uid\n", 1);
     assert_string_equal(findings_for(scene, "[]"), "isolation");
-    scene->facts = facts_of(NODE WORKING_T4);
+    scene->facts = facts_of(NODE HEALTHY_T4);
     assert_string_equal(findings_for(scene, "[]"), "isolation");
     scene->host = &cluster_of("gpu: {isolation: false}")->hosts[1];
     assert_string_equal(findings_for(scene, "[]"), "");
@@ -109,13 +112,29 @@ TEST(an_unfinished_change_is_named_with_the_command_that_finishes_it)
          "uncordons"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        struct scene *scene = node_offering(NODE WORKING_T4, 0);
+        struct scene *scene = node_offering(NODE HEALTHY_T4, 0);
         scene_add_object(scene, PLUGIN_DAEMONSET,
                          plugin_daemonset(scene->cluster, "0.18.2", VOLUME_MOUNTS));
         json_object_update(scene->node.node, tree_of(cases[i][0]));
         assert_contains(refusal_of(&step_unfinished, scene)->hint, cases[i][1]);
         assert_string_equal(findings_for(scene, "[]"), "unfinished");
     }
+}
+
+TEST(what_the_next_boot_or_reload_would_break_is_named)
+{
+    const char *cases[][2] = {
+        {"next-kernel 6.9.0\n", "next-kernel"},
+        {"next-kernel 6.9.0\ndriver-next 580.178.04\n", ""},
+        {"driver-installed 580.95.05\n", "driver-version"},
+        {"found sysctl-line /etc/sysctl.conf:1:net.ipv4.ip_forward=0\nsysctl net.ipv4.ip_forward "
+         "0\n",
+         "kernel-settings"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_string_equal(
+            findings_for(node_offering(str_format(NODE HEALTHY_T4 "%s", cases[i][0]), 1), "[]"),
+            cases[i][1]);
 }
 
 int main(void)
@@ -127,6 +146,7 @@ int main(void)
         cmocka_unit_test(the_api_side_is_judged_only_while_the_api_answers),
         cmocka_unit_test(a_node_whose_pods_can_take_other_gpus_is_named),
         cmocka_unit_test(an_unfinished_change_is_named_with_the_command_that_finishes_it),
+        cmocka_unit_test(what_the_next_boot_or_reload_would_break_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

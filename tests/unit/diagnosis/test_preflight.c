@@ -185,6 +185,72 @@ TEST(a_site_without_a_name_server_is_shown_a_way)
                     "/etc/resolv.pods.conf");
 }
 
+#define MOUNT(folder, type, options) "found mount " folder " " folder " /m " type " " options "\n"
+#define SYSCTL(place, value) "found sysctl-line " place ":net.ipv4.ip_forward = " value "\n"
+#define IPTABLES(rule) "found iptables-rule " rule "\n"
+#define NFT(rule) "found nft-rule " rule "\n"
+#define NFT_DROPS NFT("type filter hook input priority filter; policy drop;")
+
+TEST(a_host_is_refused_for_what_would_stop_it_half_way)
+{
+    const char *cases[][2] = {
+        {MOUNT("/var/lib/dpkg", "ext4", "rw,noexec"), "mounts"},
+        {MOUNT("/opt/cni/bin", "ext4", "ro"), "mounts"},
+        {MOUNT("/var/lib/kubelet", "ext4", "rw,nosuid,nodev,noexec")
+             MOUNT("/tmp", "tmpfs", "rw,noexec"),
+         ""},
+        {MOUNT("/var/lib/kubelet", "ext4", "rw") "found unmounted /var/lib/kubelet /var\n",
+         "mounts"},
+        {MOUNT("containerd", "nfs4", "rw"), "runtime-disk"},
+        {MOUNT("containerd", "nfs4", "rw") "found own-snapshotter yes\n", ""},
+        {SYSCTL("/etc/sysctl.d/60-cis.conf:3", "0"), ""},
+        {SYSCTL("/etc/sysctl.d/zz.conf:3", "0"), "kernel-settings"},
+        {SYSCTL("/etc/sysctl.d/zz.conf:3", "0") SYSCTL("/etc/sysctl.conf:1", "1"), ""},
+        {SYSCTL("/etc/sysctl.conf:1", "0") SYSCTL("/etc/sysctl.conf:2", "1"), ""},
+        {SYSCTL("/etc/sysctl.conf:1", "1") SYSCTL("/etc/ufw/sysctl.conf:2", "0"),
+         "kernel-settings"},
+        {"found module-line /etc/modprobe.d/a.conf:1:install overlay /bin/false\n",
+         "kernel-settings"},
+        {"found module-line /etc/modprobe.d/a.conf:1:blacklist nvidia\n", ""},
+        {T4_CARD "found module-line /etc/modprobe.d/a.conf:1:alias nvidia off\n",
+         "kernel-settings"},
+        {T4_CARD "found module-line /etc/modprobe.d/a.conf:1:install nvidia modprobe -i x\n", ""},
+        {"found kubelet-flag --v\n", ""},
+        {"found kubelet-flag --container-runtime\n", "kubelet-flags"},
+        {"found blocked-package container* a hold\n", "packages"},
+        {"found blocked-package nvidia-* a hold\n", ""},
+        {INSTALLED("runc", "1.1"), "packages"},
+        {INSTALLED("runc", "1.1") "program containerd 2.3.0\n", ""},
+        {"found missing-controller memory\n", "cgroups"},
+        {"found fapolicyd active\n", "fapolicyd"},
+        {"found no-forwarding disableforwarding yes\n", ""},
+        {IPTABLES(":FORWARD DROP [0:0]") IPTABLES("-A FORWARD -j DOCKER-USER"), ""},
+        {IPTABLES("-A FORWARD -j REJECT --reject-with icmp-host-prohibited"), "packet-filter"},
+        {IPTABLES("-A FORWARD -s 10.244.0.0/16 -j ACCEPT") IPTABLES("-A FORWARD -j DROP"), ""},
+        {IPTABLES(":INPUT DROP [0:0]") IPTABLES("-A INPUT -j ufw-before-input"), ""},
+        {IPTABLES(":INPUT DROP [0:0]") IPTABLES("-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT"),
+         "packet-filter"},
+        {IPTABLES(":INPUT DROP [0:0]") IPTABLES("-A INPUT -p tcp --dport 1024:65535 -j ACCEPT"),
+         ""},
+        {NFT_DROPS NFT("iif \"lo\" accept") NFT("tcp dport { 22, 443 } accept"), "packet-filter"},
+        {NFT_DROPS NFT("ip saddr 192.0.2.0/24 accept"), ""},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_string_equal(
+            str_format("%s: %s", cases[i][0], refusals(worker_scene("", cases[i][0]))),
+            str_format("%s: %s", cases[i][0], cases[i][1]));
+}
+
+TEST(a_file_that_undoes_a_setting_is_named_with_its_line)
+{
+    const char *line = SYSCTL("/etc/sysctl.conf:28", "0");
+    assert_contains(refusal_of(&step_preflight, worker_scene("", line))->message,
+                    "/etc/sysctl.conf:28 turns net.ipv4.ip_forward off");
+    assert_contains(
+        notes_of(plan_of(&step_preflight, worker_scene("", str_format(JOINED "%s", line)))),
+        "/etc/sysctl.conf:28");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -199,6 +265,8 @@ int main(void)
         cmocka_unit_test(pods_need_a_name_server_that_is_not_their_own_loopback),
         cmocka_unit_test(the_file_that_counts_is_the_kubelets),
         cmocka_unit_test(a_site_without_a_name_server_is_shown_a_way),
+        cmocka_unit_test(a_host_is_refused_for_what_would_stop_it_half_way),
+        cmocka_unit_test(a_file_that_undoes_a_setting_is_named_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

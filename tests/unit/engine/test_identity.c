@@ -54,7 +54,7 @@ TEST(a_foreign_master_ends_the_run)
 {
     assert_contains(verdict(stamped(JOINED CONTROL_PLANE, M1 ", cluster_name: other"), ""),
                     "all: m1: identity: this host belongs to the cluster other");
-    assert_contains(verdict(CONTROL_PLANE, ""), "all: m1: identity: this host is in a Kubernetes");
+    assert_contains(verdict(CONTROL_PLANE, ""), "all: m1: identity: " ETCD_DATA " holds the data");
 }
 
 TEST(a_wiped_master_is_not_initialised_again)

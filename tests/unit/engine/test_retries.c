@@ -28,10 +28,33 @@ TEST(only_passing_faults_are_tried_again)
     }
 }
 
+TEST(an_error_quotes_its_cause)
+{
+    struct strbuf output = {0};
+    strbuf_add(&output, "E: Failed to fetch http://dead/ Could not connect\n"
+                        "gkube: apt has read its sources\nUnpacking a ...\n"
+                        "mkdir: cannot create /x: Disk quota exceeded\n"
+                        "dpkg: error processing package a (--configure):\n");
+    for (int i = 0; i < 40; i++)
+        strbuf_addf(&output, "Setting up %0300d ...\n", i);
+    strbuf_add(&output, "E: Sub-process /usr/bin/dpkg returned an error code (1)\n");
+
+    struct error err = {0};
+    error_set_detail(&err, output_evidence(output.data));
+    assert_contains(err.detail, "Disk quota exceeded\ndpkg: error processing package a");
+    assert_contains(err.detail, "E: Sub-process");
+    assert_lacks(err.detail, "dead");
+
+    bool is_lock;
+    assert_null(
+        passing_fault("Could not connect\ngkube: apt has read its sources\nE: Held", &is_lock));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_passing_faults_are_tried_again),
+        cmocka_unit_test(an_error_quotes_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

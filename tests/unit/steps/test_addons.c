@@ -356,6 +356,18 @@ TEST(a_changed_manifest_needs_consent_to_replace_pods_or_someones_data)
     assert_int_equal(action_with(plan, "Own")->effects, 0);
 }
 
+TEST(the_exporter_is_privileged_only_with_mig)
+{
+    const char *settings = "addons: {dcgm_exporter: true}\n",
+               *mig = "gpu: {sharing: mig, profiles: {7g.80gb: 1}}";
+    for (int has_mig = 0; has_mig < 2; has_mig++) {
+        struct scene *scene = master_scene(str_format("%s%s", settings, has_mig ? mig : ""), "");
+        const char *object =
+            json_compact(action_with(plan_of(&step_dcgm_exporter, scene), "DaemonSet")->object);
+        assert_int_equal(str_contains(object, "\"privileged\":true"), has_mig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +388,7 @@ int main(void)
         cmocka_unit_test(the_certificate_is_renewed_without_a_restart),
         cmocka_unit_test(a_notebook_that_is_exposed_in_clear_is_reported_and_restarts_with_consent),
         cmocka_unit_test(a_changed_manifest_needs_consent_to_replace_pods_or_someones_data),
+        cmocka_unit_test(the_exporter_is_privileged_only_with_mig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,10 @@
 #define PASCAL_CARD "pci 0000:02:00.0 0x030200 0x15f8 \n"
 #define KEPLER_CARD "pci 0000:02:00.0 0x030200 0x102d \n"
 #define HEADERS "flag headers\n"
+#define SECURE_UBUNTU UBUNTU "flag secure-boot\nkernel 6.8.0-45-generic\n"
+#define VIRTUAL INSTALLED("linux-image-virtual", "1") INSTALLED("linux-virtual", "1")
+#define SIGNED INSTALLED("linux-modules-nvidia-580-server-open-6.8.0-45-generic", "1")
+#define GH200 "pci 0009:01:00.0 0x030200 0x2342 \n"
 
 static const char *installs(const char *settings, const char *lines)
 {
@@ -24,7 +28,8 @@ TEST(debian_pins_the_branch_in_a_transaction_of_its_own)
 
 TEST(ubuntu_names_the_branch_up_to_580)
 {
-    assert_string_equal(installs("", UBUNTU HEADERS T4_CARD), "install nvidia-open-580");
+    assert_string_equal(installs("", UBUNTU HEADERS T4_CARD),
+                        "install nvidia-driver-pinning-580; install nvidia-open-580");
     assert_string_equal(installs("driver: {branch: 595}", UBUNTU HEADERS T4_CARD),
                         "install nvidia-driver-pinning-595; install nvidia-open");
 }
@@ -75,7 +80,8 @@ TEST(headers_follow_the_running_kernel_and_its_metapackages)
                  "package linux-image-unsigned-6.8.0-45-generic install installed 1\n"
                  "package linux-image-extra-virtual install installed 1\n"
                  "package linux-image-generic-hwe-24.04 install installed 1\n"),
-        "install linux-headers-6.8.0-45-generic, linux-headers-generic-hwe-24.04, "
+        "install nvidia-driver-pinning-580; install linux-headers-6.8.0-45-generic, "
+        "linux-headers-generic-hwe-24.04, "
         "nvidia-open-580");
 }
 
@@ -175,6 +181,75 @@ TEST(only_gkubes_own_runfile_gets_a_persistence_unit)
                     "nvidia-persistenced.service; start nvidia-persistenced");
 }
 
+TEST(a_build_gets_the_kernels_own_compiler)
+{
+    assert_contains(installs("", UBUNTU HEADERS T4_CARD "kernel-compiler gcc-12\n"),
+                    "install gcc-12, nvidia-open-580");
+}
+
+TEST(signed_modules_come_with_their_kernel)
+{
+    assert_string_equal(installs("", SECURE_UBUNTU VIRTUAL T4_CARD),
+                        "install linux-image-virtual, linux-virtual, "
+                        "linux-modules-nvidia-580-server-open-6.8.0-45-generic, "
+                        "linux-modules-nvidia-580-server-open-generic, "
+                        "nvidia-headless-no-dkms-580-server-open, nvidia-utils-580-server");
+    assert_string_equal(
+        installs("", SECURE_UBUNTU T4_CARD "package linux-image-generic hold installed 1\n"),
+        "install linux-modules-nvidia-580-server-open-6.8.0-45-generic, "
+        "nvidia-headless-no-dkms-580-server-open, nvidia-utils-580-server");
+}
+
+TEST(the_kernel_is_held_with_signed_modules)
+{
+    struct plan *plan = plan_of(&step_driver, worker_scene("", UBUNTU WORKING_T4 VIRTUAL SIGNED));
+    assert_contains(summaries(plan), "hold linux-image-virtual, linux-virtual");
+    assert_contains(notes_of(plan), "the kernel is held");
+    const char *built = UBUNTU WORKING_T4 VIRTUAL SIGNED INSTALLED("nvidia-dkms-580", "1");
+    assert_lacks(summaries(plan_of(&step_driver, worker_scene("", built))), "hold linux");
+}
+
+TEST(a_driver_with_known_flaws_is_named)
+{
+    const char *cases[][2] = {
+        {"550.163.01", "580.178.04"}, {"580.95.05", "580.178.04"}, {"590.48.01", "595.91.07"},
+        {"615.10.01", "615.71.09"},   {"580.178.04", NULL},        {"595.112.07", NULL},
+        {"620.70.06", NULL},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        const char *lines = str_format(T4_CARD "driver-installed %s\n", cases[i][0]);
+        const char *notes = notes_of(plan_of(&step_driver, worker_scene("", lines)));
+        if (cases[i][1])
+            assert_contains(notes, str_format("%s and later have the fixes", cases[i][1]));
+        else
+            assert_lacks(notes, "security");
+    }
+}
+
+TEST(a_reboot_names_who_is_logged_in)
+{
+    struct scene *scene = worker_scene("", T4_CARD "module nouveau\nlogin the desktop of ada\n");
+    assert_true(strlist_has(action_with(plan_of(&step_nouveau, scene), "reboot")->harmed,
+                            "the desktop of ada"));
+}
+
+TEST(coherent_memory_is_left_to_the_driver)
+{
+    const char *path = "/etc/modprobe.d/gkube-nvidia.conf";
+    struct plan *plan = plan_of(&step_nouveau, worker_scene("", GH200));
+    assert_contains(text_written(plan, path), "options nvidia NVreg_CoherentGPUMemoryMode=driver");
+    assert_contains(notes_of(plan_of(&step_nouveau, worker_scene("", GH200 DRIVER_LOADED))),
+                    "until the next reboot");
+    const struct scene *others[] = {
+        worker_scene("", T4_CARD),
+        worker_scene("", GH200 "found own-memory-mode /etc/modprobe.d/site.conf\n"),
+        worker_scene("", GH200 "driver-installed 570.172.08\n"),
+        worker_scene("gpu: {sharing: mig, profiles: {7g.96gb: 1}}", GH200),
+    };
+    for (size_t i = 0; i < LENGTH(others); i++)
+        assert_lacks(summaries(plan_of(&step_nouveau, others[i])), path);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +272,12 @@ int main(void)
         cmocka_unit_test(a_preinstalled_driver_is_not_repaired),
         cmocka_unit_test(another_branch_replaces_only_gkubes_own_failed_attempt),
         cmocka_unit_test(only_gkubes_own_runfile_gets_a_persistence_unit),
+        cmocka_unit_test(a_build_gets_the_kernels_own_compiler),
+        cmocka_unit_test(signed_modules_come_with_their_kernel),
+        cmocka_unit_test(the_kernel_is_held_with_signed_modules),
+        cmocka_unit_test(a_driver_with_known_flaws_is_named),
+        cmocka_unit_test(a_reboot_names_who_is_logged_in),
+        cmocka_unit_test(coherent_memory_is_left_to_the_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,13 +48,26 @@ TEST(nvlink5_needs_its_subnet_manager)
 {
     const char *plan = planned(WORKING_T4 "flag nvlink5\n");
     assert_contains(plan, "nvlsm, infiniband-diags");
-    assert_contains(plan, "load ib_umad");
+    assert_contains(plan, "load mlx5_ib, ib_umad");
 }
 
 TEST(verify_names_it_when_it_does_not_run)
 {
     assert_contains(refusal_of(&step_nvidia_smi, worker_scene("", HGX))->message, "Fabric Manager");
     assert_plan(&step_nvidia_smi, worker_scene("", HGX RUNNING("nvidia-fabricmanager")), "");
+}
+
+TEST(ubuntus_driver_gets_nvlsm_and_the_extra_modules)
+{
+    const char *lines =
+        UBUNTU WORKING_T4 "flag nvlink5\nflag lacks-infiniband\nkernel 6.8.0-1-aws\n" INSTALLED(
+            "nvidia-utils-580-server", "580.95.05") INSTALLED("linux-image-aws", "1");
+    assert_contains(planned(lines),
+                    "install linux-modules-extra-6.8.0-1-aws, linux-modules-extra-aws");
+    struct plan *plan = plan_of(&step_repositories, worker_scene("", lines));
+    assert_contains(text_written(plan, "/etc/apt/preferences.d/00-gkube-cuda"),
+                    "Pin-Priority: 1\n");
+    assert_contains(summaries(plan), "add NVIDIA's driver repository");
 }
 
 int main(void)
@@ -66,6 +79,7 @@ int main(void)
         cmocka_unit_test(a_kept_driver_gets_nvidias_repository_for_it),
         cmocka_unit_test(nvlink5_needs_its_subnet_manager),
         cmocka_unit_test(verify_names_it_when_it_does_not_run),
+        cmocka_unit_test(ubuntus_driver_gets_nvlsm_and_the_extra_modules),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -151,6 +151,18 @@ TEST(a_node_is_not_given_a_resolv_conf_that_it_lacks)
     assert_contains(text_written(plan_of(&step_kubelet, scene), CONFIG), "resolvConf: /a");
 }
 
+TEST(a_node_that_joined_without_its_name_gets_it_without_a_restart)
+{
+    const char *path = "/var/lib/kubelet/kubeadm-flags.env";
+    struct scene *scene = worker_scene("", JOINED RUNNING("kubelet"));
+    scene_set_file(scene, "/var/lib/kubelet/config.yaml", "kind: KubeletConfiguration\n");
+    scene_run(scene, &step_kubelet);
+    scene_set_file(scene, path, "KUBELET_KUBEADM_ARGS=\"--node-ip=192.0.2.21\"\n");
+    struct plan *plan = plan_of(&step_kubelet, scene);
+    assert_int_equal(plan->count, 1);
+    assert_contains(text_written(plan, path), "=\"--hostname-override=n1 --node-ip=192.0.2.21\"");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +177,7 @@ int main(void)
         cmocka_unit_test(a_resolv_conf_dropped_from_the_inventory_gives_way_to_the_hosts),
         cmocka_unit_test(the_masters_resolv_conf_is_not_passed_on),
         cmocka_unit_test(a_node_is_not_given_a_resolv_conf_that_it_lacks),
+        cmocka_unit_test(a_node_that_joined_without_its_name_gets_it_without_a_restart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 #include "tests/unit/steps/scene.h"
 
+#include "engine/gpu_resources.h"
+
 static struct scene *with_node(struct scene *scene, const char *yaml)
 {
     scene->node.node = tree_of(yaml);
@@ -99,6 +101,23 @@ TEST(a_taint_reports_the_pods_that_it_evicts)
     assert_null(plan_under_pod(taint, "Job", "tolerations: [{key: a}]")->actions->ended_pods);
 }
 
+TEST(shared_cards_are_labelled_as_by_nvidia)
+{
+    const char *card = T4_CARD "smi GPU-a, 81920, NVIDIA A100\n";
+    json_t *node = patch_for(
+        with_node(worker_scene("gpu: {sharing: time-slicing, replicas: 4}", card), "kind: Node"));
+    assert_string_equal(node_label(node, "nvidia.com/gpu.product"), "NVIDIA-A100-SHARED");
+    assert_string_equal(node_card_model(node), "NVIDIA-A100");
+
+    node = patch_for(with_node(
+        worker_scene("gpu: {sharing: mig, profiles: {3g.40gb: 2}, strategy: single}", card),
+        "kind: Node"));
+    assert_string_equal(node_label(node, "nvidia.com/gpu.product"), "NVIDIA-A100-MIG-3g.40gb");
+    assert_string_equal(node_label(node, "nvidia.com/gpu.count"), "2");
+    assert_string_equal(node_card_model(node), "NVIDIA-A100");
+    assert_int_equal(node_card_count(node), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -109,6 +128,7 @@ int main(void)
         cmocka_unit_test(a_new_gpu_node_trades_its_taint_for_a_cordon_in_one_patch),
         cmocka_unit_test(pods_that_a_new_label_no_longer_suits_are_named),
         cmocka_unit_test(a_taint_reports_the_pods_that_it_evicts),
+        cmocka_unit_test(shared_cards_are_labelled_as_by_nvidia),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

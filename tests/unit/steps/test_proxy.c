@@ -151,6 +151,42 @@ TEST(a_proxy_that_cannot_work_is_refused)
     }
 }
 
+#define ENVIRONMENT "found proxy-variable /etc/environment:"
+#define PROFILE "found proxy-variable /etc/profile.d/site.sh:"
+
+TEST(a_host_keeps_the_proxy_that_it_was_set_up_with)
+{
+    const char *cases[][2] = {
+        {ENVIRONMENT "https_proxy=\"http://p:1\"\r\n", "http://p:1"},
+        {ENVIRONMENT "HTTPS_PROXY=p:1\n", "http://p:1"},
+        {ENVIRONMENT "http_proxy=http://p:1\n", ""},
+        {ENVIRONMENT "https_proxy=http://p:1\n" ENVIRONMENT "no_proxy=*\n", ""},
+        {PROFILE "export http_proxy=http://p:2 https_proxy=${http_proxy} # site\n", "http://p:2"},
+        {PROFILE "export https_proxy=$(cat /etc/proxy)\n", ""},
+        {"found proxy-apt Acquire::https::Proxy=http://p:3\n", "http://p:3"},
+        {"found proxy-apt Acquire::http::Proxy=http://cache:3142\n", ""},
+        {"found proxy-apt Acquire::https::Proxy=DIRECT\n", ""},
+        {"found proxy-dnf proxy = http://p:4\nfound proxy-dnf proxy_username=ada\n"
+         "found proxy-dnf proxy_password=a b\n",
+         "http://ada:a%20b@p:4"},
+        {"found proxy-dnf proxy=_none_\n", ""},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++)
+        assert_string_equal(str_or(proxy_for(worker_scene("", cases[i][0])).url, ""), cases[i][1]);
+    assert_lacks(secret_redact("via http://ada:a%20b@p:4"), "a%20b");
+    assert_contains(proxy_for(worker_scene(PROXY, cases[0][0])).url, "p.test");
+}
+
+TEST(a_runtime_that_works_keeps_its_own_way)
+{
+    const char *site = ENVIRONMENT "https_proxy=http://p:1\n" ENVIRONMENT "no_proxy=*.corp.test\n";
+    assert_contains(text_written(plan_of(&step_proxy, worker_scene("", site)), VARIABLES),
+                    "HTTPS_PROXY=http://p:1\nNO_PROXY=.corp.test,10.244.0.0/16");
+    assert_plan(&step_proxy, worker_scene("", str_format(JOINED "%s", site)), "");
+    assert_plan(&step_proxy, worker_scene("", str_format("found runtime-has-proxy yes\n%s", site)),
+                "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +198,8 @@ int main(void)
         cmocka_unit_test(a_restart_that_stops_containers_needs_consent),
         cmocka_unit_test(the_proxy_goes_with_its_key_and_with_the_cluster),
         cmocka_unit_test(a_proxy_that_cannot_work_is_refused),
+        cmocka_unit_test(a_host_keeps_the_proxy_that_it_was_set_up_with),
+        cmocka_unit_test(a_runtime_that_works_keeps_its_own_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
