@@ -244,6 +244,11 @@ class Lab:
     def boot_id(self, host):
         return self.ssh(host, "cat /proc/sys/kernel/random/boot_id")
 
+    def reboot(self, *hosts):
+        for action in ("stop", "start"):
+            for host in hosts:
+                self.control(action, host)
+
     def disk(self, host, *paths):
         return self.control("disk", host, *paths)
 

@@ -78,7 +78,9 @@ def node_is_added_from_a_bundle(lab):
 
 @cluster("rocky")
 def rocky_cluster(lab):
-    lab.boot("--profile", "rpm", "--gpu-nodes", "1", "--spare", "1", "--firewalld", "g1")
+    """Of the spare hosts, g2 is Rocky Linux too."""
+    spares = ("--spare", "3", "--ubuntu", "g3", "--debian", "g4")
+    lab.boot("--profile", "rpm", "--gpu-nodes", "1", "--firewalld", "g1", *spares)
     lab.gkube("up")
 
 

@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 
 import faults
+import set_ups
 from harness import HOSTS, INVENTORY, events, eventually, gpu_pod, scenario
 
 LAB = """
@@ -47,6 +48,65 @@ def preflight_names_each_fault_of_a_bare_host(lab):
     assert [lab.disk("m1"), lab.disk("g1")] == before
     lab.gkube("plan", "--skip-check", "clock,subnets", "--skip-check", "leftovers,ports")
     assert "clock" in lab.gkube("plan", "--skip-check", "clokc", status=2).stderr
+
+
+@scenario(slow=True)
+def set_ups_that_cannot_work_are_refused(lab):
+    lab.boot("--gpu-nodes", "1")
+    for fault in set_ups.REFUSED:
+        with planted(lab, fault):
+            before = lab.disk(fault.host)
+            found = errors(lab.gkube("plan", "--json", status=1), fault.host)
+            assert lab.disk(fault.host) == before, fault.name
+        assert [error.get("check") for error in found] == [fault.check], fault.name
+        assert fault.words in json.dumps(found), fault.name
+    lab.gkube("plan")
+
+
+@scenario(slow=True)
+def other_set_ups_work_through_a_reboot(lab):
+    lab.boot()
+    for set_up in set_ups.WORKING:
+        lab.ssh(set_up.host, set_up.plant)
+    lab.gkube("up")
+    lab.gkube("plan", "--check")
+    lab.reboot(*HOSTS)
+    eventually(lambda: lab.gkube("verify", status=None).returncode == 0, "the cluster", seconds=240)
+    for set_up in set_ups.WORKING:
+        lab.ssh(set_up.host, set_up.proof)
+
+    lab.ssh("g1", "echo net.ipv4.ip_forward=0 >/etc/sysctl.conf; sysctl -p")
+    assert lab.findings() == [("g1", "kernel-settings")]
+    assert "/etc/sysctl.conf:1" in lab.gkube("up").stderr
+    lab.gkube("down", "--confirm", "lab")
+    lab.ssh("g2", "mountpoint /data")
+
+
+@scenario(slow=True)
+def kernel_whose_headers_have_left_the_repositories_is_refused(lab):
+    lab.boot("--profile", "rpm", "--gpu-nodes", "1")
+    lab.gkube("plan")
+    old = '[ "$1" = -r ] && echo 5.14.0-503.el9.x86_64 || exec /usr/bin/uname "$@"'
+    lab.ssh("g1", faults.shadow("uname", old)["plant"])
+    before = lab.disk("g1")
+    (error,) = errors(lab.gkube("plan", "--json", status=1), "g1")
+    assert (error["check"], "vault" in error["hint"]) == ("headers", True)
+    assert lab.disk("g1") == before
+
+
+@scenario(slow=True)
+def failed_installation_quotes_its_cause(lab):
+    lab.boot("--gpu-nodes", "0")
+    lab.put("m1", "/etc/apt/sources.list.d/dead.list", "deb http://mirror.lab.test/gone stable main\n")
+    # One package's script fails, and dpkg goes on with many others.
+    fail = 'case $* in *iptables*) echo "cannot write: Disk quota exceeded"; exit 1 ;; esac'
+    lab.ssh(
+        "m1", faults.shadow("update-alternatives", f'{fail}; exec /usr/bin/update-alternatives "$@"')["plant"]
+    )
+    lab.put("m1", "/etc/apt/apt.conf.d/path", 'DPkg::Path "/usr/local/sbin:/usr/sbin:/usr/bin";\n')
+    (error,) = errors(lab.gkube("up", "--json", status=1), "m1")
+    assert "Disk quota exceeded" in json.dumps(error)
+    assert "gone" not in json.dumps(error)
 
 
 def check_prevented(lab):

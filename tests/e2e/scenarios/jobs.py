@@ -119,7 +119,8 @@ def renamed_host_is_not_offered_for_removal(lab):
 TEAM = """
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: trainer}}
 ---
-{apiVersion: v1, kind: ResourceQuota, metadata: {name: team, namespace: kube-public}, spec: {hard: {cpu: 2000m}}}
+{apiVersion: v1, kind: ResourceQuota, metadata: {name: team, namespace: kube-public},
+  spec: {hard: {cpu: 2000m}}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {user: ada}}
 """
