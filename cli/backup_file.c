@@ -92,11 +92,12 @@ static void print_description(const json_t *backup)
 static int print_bytes(const struct pack *backup, struct error *err)
 {
     char chunk[65536];
-    for (off_t at = 0, got = 1; got; at += got)
-        if ((got = pread(backup->descriptor, chunk, sizeof(chunk), at)) < 0 ||
-            !write_bytes(STDOUT_FILENO, chunk, (size_t)got))
+    for (off_t at = 0, got = 1; got && !ferror(stdout); at += got) {
+        if ((got = pread(backup->descriptor, chunk, sizeof(chunk), at)) < 0)
             return fail(err, ERROR_LOCAL_FILE, "cannot print %s: %s", backup->path,
                         strerror(errno));
+        fwrite(chunk, 1, (size_t)got, stdout);
+    }
     return 0;
 }
 

@@ -11,6 +11,7 @@ enum exit_status {
     EXIT_CHANGES = 3,
     EXIT_LOCKED = 4,
     EXIT_INTERRUPTED = 130,
+    EXIT_NO_READER = 141, /* as a shell reports SIGPIPE */
 };
 
 struct options {
@@ -59,6 +60,13 @@ const char *man_page(void);
 /* What may follow the other `words` and begins with the last: "TEXT\tMEANING" each. None means a
  * file's name. */
 struct strlist completions(struct strlist words);
+
+/* All that main() does. */
+int program_run(int argc, char **argv);
+/* Sets up the signals, the deadline, and what happens if the reader leaves. */
+void ending_prepare(const struct options *options);
+/* Flushes stdout, and gives what becomes of `status` if output was lost. */
+int ending_status(int status);
 
 /* Prints the error, with a result under --json, and returns the exit status for it. */
 int exit_with(const struct options *options, const struct error *err);

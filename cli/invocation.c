@@ -8,6 +8,7 @@
 
 #include "base/defaults.h"
 #include "base/file.h"
+#include "base/stream.h"
 #include "engine/chain.h"
 #include "engine/history.h"
 #include "format/hostlist.h"
@@ -19,7 +20,7 @@ static FILE *open_private(const char *path, int flags)
     struct error ignored = {0};
     folder_create(path_folder(path), &ignored);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0600);
-    return descriptor < 0 ? NULL : fdopen(descriptor, "a");
+    return stream_open(descriptor);
 }
 
 const char *state_folder(void)
@@ -547,6 +548,7 @@ int invocation_end(struct invocation *invocation, json_t *fields, const struct e
     pack_close(invocation->bundle);
     credentials_free(invocation->credentials);
     arena_free(invocation->arena);
+    status = ending_status(status);
     if (invocation->log) {
         invocation_log(invocation,
                        str_format("%sexit status %d\n", err ? error_text(err) : "", status));

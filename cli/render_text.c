@@ -1,5 +1,4 @@
-#include <unistd.h>
-
+#include "base/stream.h"
 #include "cli/render.h"
 
 const char *paint(FILE *stream, enum color color, const char *text)
@@ -10,7 +9,7 @@ const char *paint(FILE *stream, enum color color, const char *text)
                                 [COLOR_DIM] = 2,
                                 [COLOR_BOLD] = 1};
     if (!color || !str_empty(getenv("NO_COLOR")) || str_equal(getenv("TERM"), "dumb") ||
-        !isatty(fileno(stream)))
+        !stream_is_terminal(stream))
         return text;
     return str_format("\033[%dm%s\033[0m", codes[color], text);
 }

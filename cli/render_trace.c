@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/stream.h"
 #include "cli/render.h"
 
 struct trace {
@@ -16,7 +17,7 @@ struct trace {
 struct trace *trace_open(const char *path, millis began, struct error *err)
 {
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    FILE *file = stream_open(descriptor);
     if (!file) {
         error_set(err, ERROR_USAGE, "cannot write the trace %s: %s", path, strerror(errno));
         return NULL;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/str.h"
+#include "base/stream.h"
 
 enum {
     MOST_LINKS = 40 /* as in Linux */
@@ -102,14 +103,24 @@ int file_check_replaceable(const char *path, struct error *err)
     return fail_hint(err, "name a file to write");
 }
 
+static int write_to_device(const char *path, const char *text, struct error *err)
+{
+    FILE *stream = stream_open(open(path, O_WRONLY | O_CLOEXEC));
+    if (!stream)
+        return fail_errno(err, "write", path);
+    /* As on stdout, a reader may leave once it has seen enough. */
+    bool is_done = (fputs(text, stream) >= 0 && !fflush(stream)) || errno == EPIPE;
+    int result = is_done ? 0 : fail_errno(err, "write", path);
+    fclose(stream);
+    return result;
+}
+
 int file_write(const char *path, const char *text, mode_t mode, struct error *err)
 {
     /* Renaming over /dev/stdout or /dev/null would replace the device itself. */
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        CLEANUP(close_descriptor) int stream = open(path, O_WRONLY | O_CLOEXEC);
-        return stream >= 0 && write_all(stream, text) ? 0 : fail_errno(err, "write", path);
-    }
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return write_to_device(path, text, err);
 
     char resolved[PATH_MAX];
     const char *target = realpath(path, resolved) ? resolved : path;

@@ -41,6 +41,13 @@ static struct sshd *start_master(void)
     return sshd;
 }
 
+static void take_snapshot(const struct sshd *sshd)
+{
+    const char *script =
+        text_written(plan_of(&step_snapshots, master_scene("", "")), "/etc/gkube/snapshot.sh");
+    sshd_run(sshd, str_format("PATH=/usr/local/sbin:/usr/bin:/bin; exec 2>&1\n%s", script));
+}
+
 static const json_t *result(void)
 {
     return json_parse(str_last_lines(out, 1), "", &test_error);
@@ -71,9 +78,7 @@ TEST(a_snapshot_is_shown_and_fetched_without_the_api)
     assert_int_equal(gkube("restore --snapshot latest"), EXIT_FAILED);
     assert_contains(errors, "no master has a snapshot");
 
-    const char *script =
-        text_written(plan_of(&step_snapshots, master_scene("", "")), "/etc/gkube/snapshot.sh");
-    sshd_run(sshd, str_format("PATH=/usr/local/sbin:/usr/bin:/bin; exec 2>&1\n%s", script));
+    take_snapshot(sshd);
     gkube("status --json");
     const char *name = json_text(result(), "snapshots.newest");
     assert_non_null(name);
@@ -85,11 +90,29 @@ TEST(a_snapshot_is_shown_and_fetched_without_the_api)
     assert_contains(errors, "--confirm gkube");
 }
 
+TEST(a_run_without_a_reader_finishes_and_gives_up_its_lock)
+{
+    struct sshd *sshd = start_master();
+    take_snapshot(sshd);
+    pid_t child =
+        start_gkube_into(unread_pipe(), -1, "restore", LIST_OF("--snapshot", "latest", "--json"));
+    assert_int_equal(finish(child), EXIT_FAILED);
+    assert_contains(errors, "--confirm gkube");
+    sshd_run(sshd, "read -r id until holder </run/gkube/lease\n"
+                   "[ $until -le $(cut -d. -f1 /proc/uptime) ]");
+
+    assert_int_equal(gkube("backup -o saved"), 0);
+    child = start_gkube_into(unread_pipe(), -1, "backup", LIST_OF("--decrypt", "saved"));
+    assert_int_equal(finish(child), EXIT_NO_READER);
+    assert_string_equal(errors, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SSH_TEST(an_encrypted_backup_is_taken_whole),
         SSH_TEST(a_snapshot_is_shown_and_fetched_without_the_api),
+        SSH_TEST(a_run_without_a_reader_finishes_and_gives_up_its_lock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
