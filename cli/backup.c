@@ -1,6 +1,7 @@
 #include "workflows/backup.h"
 
 #include "cli/invocation.h"
+#include "cli/log_files.h"
 #include "workflows/workflows.h"
 
 int check_output_is_new(const struct options *options, struct error *err)

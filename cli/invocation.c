@@ -1,61 +1,16 @@
 #include "cli/invocation.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include "base/defaults.h"
-#include "base/file.h"
-#include "base/stream.h"
+#include "cli/log_files.h"
 #include "engine/chain.h"
 #include "engine/history.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
 #include "workflows/workflows.h"
-
-static FILE *open_private(const char *path, int flags)
-{
-    struct error ignored = {0};
-    folder_create(path_folder(path), &ignored);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0600);
-    return stream_open(descriptor);
-}
-
-const char *state_folder(void)
-{
-    if (!str_empty(getenv("XDG_STATE_HOME")))
-        return str_format("%s/gkube", getenv("XDG_STATE_HOME"));
-    return path_home() ? str_format("%s/.local/state/gkube", path_home()) : NULL;
-}
-
-/* A CI job may have no home folder, or one that it cannot write to. */
-static int open_log(struct invocation *invocation, struct error *err)
-{
-    const struct options *options = invocation->options;
-    const char *stamp = strlist_join(str_split(clock_timestamp(0), ':'), "");
-    const char *name = str_format("%s-%s-%s-%ld.log", invocation->cluster->name, stamp,
-                                  options->command->name, (long)getpid());
-
-    if (options->log || state_folder()) {
-        invocation->log_path =
-            options->log ? options->log : str_format("%s/%s", state_folder(), name);
-        invocation->log = open_private(invocation->log_path, options->log ? 0 : O_EXCL);
-    }
-    if (!invocation->log && !options->log) {
-        invocation->log_path = str_format("%s/gkube-%s", str_or(getenv("TMPDIR"), "/tmp"), name);
-        invocation->log = open_private(invocation->log_path, O_EXCL);
-    }
-    if (!invocation->log) {
-        error_set(err, ERROR_USAGE, "cannot write the log %s: %s", invocation->log_path,
-                  strerror(errno));
-        return fail_hint(err, "choose another place with --log FILE");
-    }
-    fprintf(invocation->log, "%s gkube " GKUBE_VERSION " %s %s\n", clock_timestamp(0),
-            options->command->name, options->inventory);
-    return 0;
-}
 
 void invocation_log(const struct invocation *invocation, const char *text)
 {
@@ -260,7 +215,9 @@ int invocation_prepare(struct invocation *invocation, const bool *selected, stru
     if (invocation_gather_secrets(invocation, selected, err) ||
         (trace && !(invocation->trace = trace_open(trace, invocation->began, err))))
         return -1;
-    return open_log(invocation, err);
+    invocation->log =
+        log_open(invocation->options, invocation->cluster->name, &invocation->log_path, err);
+    return invocation->log ? 0 : -1;
 }
 
 int invocation_start(struct invocation *invocation, const bool *selected, struct error *err)

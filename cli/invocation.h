@@ -53,8 +53,6 @@ int invocation_confirm(struct invocation *invocation, const char *listing, const
                        struct error *err);
 /* Fails if --confirm names another. */
 int invocation_check_name(const struct invocation *invocation, struct error *err);
-/* Where logs and backups go unless the operator says otherwise, or NULL without a home. */
-const char *state_folder(void);
 /* Takes the progress display away, so that a result can be printed. */
 void invocation_end_progress(struct invocation *invocation);
 /* Reports the warnings of the prediction, for a command that does not execute it. */
