@@ -32,6 +32,8 @@ struct arena {
 
 static struct arena main_arena = {.block_size = FIRST_BLOCK};
 static _Thread_local struct arena *current;
+static _Thread_local ptrdiff_t held; /* what this thread has taken, less what it has freed */
+static _Thread_local struct budget budget;
 
 _Noreturn static void die(const char *reason)
 {
@@ -62,6 +64,7 @@ void arena_free(struct arena *arena)
         struct block *block = arena->blocks;
         arena->blocks = block->next;
         explicit_bzero(block->bytes, block->used);
+        held -= (ptrdiff_t)block->size;
         free(block);
     }
     free(arena);
@@ -84,11 +87,22 @@ struct arena *arena_use(struct arena *arena)
     return previous;
 }
 
+struct arena *arena_current(void)
+{
+    return current;
+}
+
+void arena_return(struct arena **arena)
+{
+    current = *arena;
+}
+
 static struct block *add_block(struct arena *arena, size_t needed)
 {
     size_t size = MAX(needed, arena->block_size);
     struct block *block = must_calloc(sizeof(*block) + size);
     block->size = size;
+    held += (ptrdiff_t)size;
 
     /* A block that one allocation fills goes second, so that the first one's room is not lost. */
     struct block **place = size == needed && arena->blocks ? &arena->blocks->next : &arena->blocks;
@@ -134,6 +148,30 @@ void scratch_end(struct scratch *scratch)
 {
     arena_use(scratch->outer);
     arena_free(scratch->own);
+}
+
+struct budget budget_begin(size_t bytes)
+{
+    struct budget before = budget;
+    /* A larger one does not lift a smaller one around it. */
+    if (!budget.bytes || bytes < budget.bytes)
+        budget = (struct budget){bytes, held};
+    return before;
+}
+
+void budget_end(const struct budget *before)
+{
+    budget = *before;
+}
+
+bool budget_is_spent(void)
+{
+    return budget.bytes && held - budget.start > (ptrdiff_t)budget.bytes;
+}
+
+size_t budget_bytes(void)
+{
+    return budget.bytes;
 }
 
 static void *alloc_for_jansson(size_t size)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -22,6 +23,11 @@ void arena_absorb(struct arena *arena);
 
 /* Makes `arena` this thread's, and returns the one it had. The main thread starts with one. */
 struct arena *arena_use(struct arena *arena);
+struct arena *arena_current(void);
+/* WITHIN(arena) makes it this thread's from there to the end of the block. */
+void arena_return(struct arena **arena);
+#define WITHIN(other) \
+    CLEANUP(arena_return) __attribute__((unused)) struct arena *left_arena = arena_use(other)
 
 /* Zeroed memory from this thread's arena. */
 void *arena_alloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
@@ -45,3 +51,18 @@ struct scratch scratch_begin(void);
 void scratch_end(struct scratch *scratch);
 #define SCRATCH(name) \
     CLEANUP(scratch_end) __attribute__((unused)) struct scratch name = scratch_begin()
+
+/*
+ * BUDGET(bytes) says how much more this thread may hold from there to the end of the block. No
+ * allocation fails for it: loops that read input ask whether it is spent.
+ */
+struct budget {
+    size_t bytes; /* 0: no limit */
+    ptrdiff_t start;
+};
+struct budget budget_begin(size_t bytes); /* returns the one before */
+void budget_end(const struct budget *before);
+#define BUDGET(bytes) \
+    CLEANUP(budget_end) __attribute__((unused)) struct budget budget_before = budget_begin(bytes)
+bool budget_is_spent(void);
+size_t budget_bytes(void);

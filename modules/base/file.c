@@ -35,6 +35,12 @@ char *file_read(const char *path, size_t *length, struct error *err)
 {
     CLEANUP(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     struct strbuf content = {0};
+    /* A buffer that grows leaves its smaller copies behind. */
+    struct stat status;
+    if (descriptor >= 0 && !fstat(descriptor, &status) && status.st_size <= FILE_SIZE_LIMIT) {
+        content.capacity = (size_t)status.st_size + 1;
+        content.data = arena_alloc(content.capacity, 1);
+    }
     char chunk[16384];
     for (ssize_t got = 1; got;) {
         got = descriptor < 0 ? -1 : read(descriptor, chunk, sizeof(chunk));

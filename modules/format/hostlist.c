@@ -79,6 +79,8 @@ static const char *add_names(const char *prefix, const char *rest, struct strlis
     size_t length = strcspn(inside, "[]");
     if (rest[literal] != '[' || inside[length] != ']')
         return "its brackets do not match";
+    if (budget_is_spent())
+        return "that takes more memory than is left for the inventory";
     struct strlist ranges = str_split(str_copy_bytes(inside, length), ','), values = {0};
     for (size_t i = 0; i < ranges.count && !problem; i++)
         problem = add_range(ranges.items[i], &values);

@@ -41,11 +41,14 @@ static const struct yaml_value *laid_over(const struct yaml_value *under,
     if (under->kind != YAML_MAP || over->kind != YAML_MAP)
         return over;
     struct yaml_value *both = yaml_new(YAML_MAP, over);
+    both->items = NEW_ARRAY(struct yaml_item, under->count + over->count);
+    SCRATCH(scratch);
     json_t *numbers = json_object();
     for (size_t i = 0; i < under->count; i++) {
-        yaml_add(both, under->items[i].key, under->items[i].value);
+        both->items[both->count++] = under->items[i];
         json_object_set_nocheck(numbers, under->items[i].key->text, json_integer((json_int_t)i));
     }
+    arena_use(scratch.outer);
     for (size_t i = 0; i < over->count; i++) {
         const struct yaml_item *item = &over->items[i];
         const json_t *number = json_object_get(numbers, item->key->text);
@@ -53,8 +56,10 @@ static const struct yaml_value *laid_over(const struct yaml_value *under,
         if (old)
             old->value = laid_over(old->value, item->value);
         else
-            yaml_add(both, item->key, item->value);
+            both->items[both->count++] = *item;
     }
+    for (size_t i = 0; i < both->count; i++)
+        both->weight += both->items[i].key->weight + both->items[i].value->weight;
     return both;
 }
 
@@ -70,10 +75,13 @@ void yaml_put(struct yaml_value *map, const char *path, const struct yaml_value 
         path = str_copy_bytes(path, (size_t)(dot - path));
     }
     const struct yaml_item *old = yaml_tree_find(map, path);
-    if (old)
-        map->items[old - map->items].value = laid_over(old->value, value);
-    else
+    if (!old) {
         yaml_add(map, yaml_new_text(value, path), value);
+        return;
+    }
+    value = laid_over(old->value, value);
+    map->weight += value->weight - old->value->weight;
+    map->items[old - map->items].value = value;
 }
 
 const struct yaml_value *yaml_at(const struct yaml_value *map, const char *path)

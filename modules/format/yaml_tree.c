@@ -137,8 +137,31 @@ static int load_list(struct loader *loader, struct yaml_value *list, size_t dept
     return -1;
 }
 
+/* The keys of a map while it is loaded, in memory that is given back then. */
+struct keys {
+    struct arena *arena;
+    json_t *lines;
+};
+
+/* Gives the line that the key has had before, or 0. */
+static int note_key(struct keys *keys, const struct yaml_value *key)
+{
+    WITHIN(keys->arena);
+    keys->lines = keys->lines ? keys->lines : json_object();
+    const json_t *first = json_object_get(keys->lines, key->text);
+    if (!first)
+        json_object_set_nocheck(keys->lines, key->text, json_integer(key->line));
+    return (int)json_integer_value(first);
+}
+
+static void free_keys(const struct keys *keys)
+{
+    arena_free(keys->arena);
+}
+
 /* The map's own keys win, and then those of the earlier source. */
-static int merge(struct loader *loader, struct yaml_value *map, struct yaml_item from, json_t *seen)
+static int merge(struct loader *loader, struct yaml_value *map, struct yaml_item from,
+                 struct keys *seen)
 {
     bool several = from.value->kind == YAML_LIST;
     for (size_t i = 0; i < (several ? from.value->count : 1); i++) {
@@ -146,29 +169,26 @@ static int merge(struct loader *loader, struct yaml_value *map, struct yaml_item
         if (source->kind != YAML_MAP)
             return refuse(loader, from.key, "only maps can be merged",
                           "write `<<: *name` or `<<: [*first, *second]`");
-        for (size_t j = 0; j < source->count; j++) {
-            if (json_object_get(seen, source->items[j].key->text))
-                continue;
-            json_object_set(seen, source->items[j].key->text, json_true());
-            add_item(map, source->items[j]);
-        }
+        for (size_t j = 0; j < source->count; j++)
+            if (!note_key(seen, source->items[j].key))
+                add_item(map, source->items[j]);
     }
     return 0;
 }
 
-static int check_key(struct loader *loader, struct yaml_item *item, json_t *lines)
+static int check_key(struct loader *loader, struct yaml_item *item, struct keys *keys)
 {
     const struct yaml_value *key = item->key;
     if (key->kind != YAML_SCALAR)
         return refuse(loader, key, "a list or a map stands where a key is expected",
                       "put quotes around text that begins with '[' or '{'");
-    const json_t *first = json_object_get(lines, key->text);
+    int first = note_key(keys, key);
     if (!first)
-        return json_object_set_nocheck(lines, key->text, json_integer(key->line));
+        return 0;
 
     struct yaml_value *again = NEW(struct yaml_value);
     *again = *key;
-    again->repeats = (int)json_integer_value(first);
+    again->repeats = first;
     item->key = again;
     struct yaml_problem duplicate = yaml_tree_duplicate(again);
     note_flaw(loader, key, duplicate.cause, duplicate.hint);
@@ -177,15 +197,15 @@ static int check_key(struct loader *loader, struct yaml_item *item, json_t *line
 
 static int load_map(struct loader *loader, struct yaml_value *map, size_t depth)
 {
-    json_t *lines = json_object();
+    CLEANUP(free_keys) struct keys keys = {.arena = arena_new()};
     struct yaml_item merged = {0};
     map->kind = YAML_MAP;
     while (!next_event(loader)) {
         if (loader->event.type == YAML_MAPPING_END_EVENT)
-            return merged.key ? merge(loader, map, merged, lines) : 0;
+            return merged.key ? merge(loader, map, merged, &keys) : 0;
         struct yaml_item item = {.key = load_value(loader, depth + 1)};
         map->last = loader->loaded;
-        if (!item.key || check_key(loader, &item, lines) || next_event(loader))
+        if (!item.key || check_key(loader, &item, &keys) || next_event(loader))
             break;
         item.value = load_value(loader, depth + 1);
         if (!item.value)
@@ -210,6 +230,10 @@ static int check_depth(struct loader *loader, const struct yaml_value *at, size_
 
 static int count_value(struct loader *loader, const struct yaml_value *at)
 {
+    if (budget_is_spent()) {
+        *loader->problem = yaml_tree_too_large(at);
+        return -1;
+    }
     if (++loader->value_count <= YAML_VALUE_LIMIT)
         return 0;
     return refuse(loader, at, str_format("the file has more than %d values", YAML_VALUE_LIMIT),
@@ -331,6 +355,15 @@ struct yaml_problem yaml_tree_duplicate(const struct yaml_value *key)
         key->line, key->column,
         str_format("duplicate key \"%.120s\", first on line %d", key->text, key->repeats),
         "keep one of the two, or join their contents"};
+}
+
+struct yaml_problem yaml_tree_too_large(const struct yaml_value *at)
+{
+    return (struct yaml_problem){
+        at->line, at->column,
+        str_format("reading up to here takes more than %zu MB of memory", budget_bytes() >> 20),
+        "write hosts as ranges and what they share only once, and leave out what gkube does not "
+        "use"};
 }
 
 const struct yaml_item *yaml_tree_find(const struct yaml_value *map, const char *key)

@@ -1,6 +1,8 @@
 /* YAML as it was written: values keep their place and their spelling, so 1.30 is not 1.3. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/json.h"
 
 enum {
@@ -18,7 +20,7 @@ enum yaml_kind {
 
 /* Offsets in the text, in bytes. No blank or comment is at either end. */
 struct yaml_span {
-    size_t start, end;
+    uint32_t start, end;
 };
 
 struct yaml_origin {
@@ -32,21 +34,25 @@ struct yaml_item {
     struct yaml_span span; /* of the value, or of the alias that stands for it */
 };
 
-/* Merge keys are already resolved, and an alias is the value that it names. */
+/*
+ * Merge keys are already resolved, and an alias is the value that it names. A text may have a
+ * million of these, so the members are packed.
+ */
 struct yaml_value {
-    enum yaml_kind kind;
-    int line, column;                 /* from 1 */
-    const char *text;                 /* NULL unless it is a scalar */
+    enum yaml_kind kind : 8;
     bool plain;                       /* unquoted, so its spelling decides its type */
+    uint16_t height;                  /* with aliases expanded */
+    int line, column;                 /* from 1 */
     int repeats;                      /* for a key that was there already, the line of the first */
+    const char *text;                 /* NULL unless it is a scalar */
     const char *tag;                  /* one of an application's own, such as "!vault" */
     const struct yaml_origin *origin; /* NULL unless the tree was put together from others */
     struct yaml_item *items;
     size_t count;
-    size_t weight, height; /* with aliases expanded */
     struct yaml_span span;
     struct yaml_span last; /* the last item written in it, with its key; {0} if there is none */
-    size_t inside;         /* just after its opening bracket; 0 if it has none */
+    uint32_t inside;       /* just after its opening bracket; 0 if it has none */
+    uint32_t weight;       /* with aliases expanded */
 };
 
 struct yaml_problem {
@@ -61,6 +67,8 @@ const struct yaml_value *yaml_tree_parse(const char *text, struct yaml_problem *
 const struct yaml_value *yaml_tree_parse_loosely(const char *text, struct yaml_problem *problem);
 /* What is wrong with a key that repeats. */
 struct yaml_problem yaml_tree_duplicate(const struct yaml_value *key);
+/* What is wrong once the thread's budget of memory is spent. */
+struct yaml_problem yaml_tree_too_large(const struct yaml_value *at);
 /* NULL if `map` is not a map or lacks the key. */
 const struct yaml_item *yaml_tree_find(const struct yaml_value *map, const char *key);
 bool yaml_tree_is_null(const struct yaml_value *value);
