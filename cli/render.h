@@ -39,6 +39,10 @@ json_t *json_error(const struct error *err);
 json_t *json_event(const struct event *event);
 void json_print_line(const json_t *fields);
 void json_print_result(const json_t *fields, int exit_status);
+/* A successful result that ends with a list, whose items are made and printed one by one. */
+void json_print_long_result(const json_t *fields, const char *key, size_t count,
+                            json_t *(*item)(size_t index, const void *context),
+                            const void *context);
 
 /* render_board.c: a line for each host on a terminal, redrawn by a thread of its own. */
 struct board;

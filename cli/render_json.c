@@ -47,18 +47,45 @@ json_t *json_event(const struct event *event)
     return line;
 }
 
-void json_print_line(const json_t *fields)
+static json_t *line_of(const json_t *fields)
 {
     json_t *line = json_pack("{s:i}", "schema_version", SCHEMA_VERSION);
     json_object_update(line, (json_t *)fields);
-    puts(json_compact(line));
+    return line;
+}
+
+static json_t *result_of(const json_t *fields, int exit_status)
+{
+    json_t *result = json_pack("{s:s, s:b, s:i, s:n}", "type", "result", "ok", exit_status == 0,
+                               "exit_status", exit_status, "error");
+    json_object_update(result, (json_t *)fields);
+    return result;
+}
+
+void json_print_line(const json_t *fields)
+{
+    puts(json_compact(line_of(fields)));
     fflush(stdout);
 }
 
 void json_print_result(const json_t *fields, int exit_status)
 {
-    json_t *result = json_pack("{s:s, s:b, s:i, s:n}", "type", "result", "ok", exit_status == 0,
-                               "exit_status", exit_status, "error");
-    json_object_update(result, (json_t *)fields);
-    json_print_line(result);
+    json_print_line(result_of(fields, exit_status));
+}
+
+void json_print_long_result(const json_t *fields, const char *key, size_t count,
+                            json_t *(*item)(size_t index, const void *context), const void *context)
+{
+    json_t *line = line_of(result_of(fields, 0));
+    json_object_del(line, key);
+    json_object_set(line, key, json_array());
+    const char *empty = json_compact(line), *end = "]}";
+    fwrite(empty, 1, strlen(empty) - strlen(end), stdout);
+    for (size_t i = 0; i < count && !ferror(stdout); i++) {
+        SCRATCH(scratch);
+        fputs(i ? "," : "", stdout);
+        fputs(json_compact(item(i, context)), stdout);
+    }
+    puts(end);
+    fflush(stdout);
 }

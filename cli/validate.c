@@ -3,24 +3,35 @@
 #include "cloud/cloud.h"
 #include "inventory/inventory.h"
 
-static json_t *resolved(const struct cluster *cluster)
+struct resolved {
+    const struct cluster *cluster;
+    const struct remote_target *targets;
+};
+
+static json_t *resolved_host(size_t index, const void *context)
 {
-    json_t *description = inventory_describe(cluster);
-    const struct remote_target *targets = remote_resolve_all(cluster);
-    JSON_EACH(host, json_at(description, "hosts")) {
-        struct remote_target target = targets[host_at];
-        json_put(host, "user",
-                 cluster->cloud ? cloud_login_user(cluster, &cluster->hosts[host_at])
-                                : target.user);
-        json_set(host, "port", json_integer(target.port));
-    }
-    return description;
+    const struct resolved *resolved = context;
+    const struct cluster *cluster = resolved->cluster;
+    struct remote_target target = resolved->targets[index];
+    json_t *host = inventory_describe_host(&cluster->hosts[index]);
+    json_put(host, "user",
+             cluster->cloud ? cloud_login_user(cluster, &cluster->hosts[index]) : target.user);
+    json_set(host, "port", json_integer(target.port));
+    return host;
+}
+
+static void print_resolved(const struct cluster *cluster)
+{
+    struct cluster without_hosts = *cluster;
+    without_hosts.host_count = 0;
+    json_print_long_result(inventory_describe(&without_hosts), "hosts", cluster->host_count,
+                           resolved_host, &(struct resolved){cluster, remote_resolve_all(cluster)});
 }
 
 int command_validate(const struct options *options)
 {
     struct error err = {0};
-    struct cluster *cluster = inventory_load(options->inventory, &err);
+    struct cluster *cluster = inventory_check(options->inventory, &err);
     if (!cluster || cloud_check(cluster, &err))
         return exit_with(options, &err);
 
@@ -31,7 +42,7 @@ int command_validate(const struct options *options)
         nodes += cluster->hosts[i].is_node;
     }
     if (options->json)
-        json_print_result(resolved(cluster), EXIT_DONE);
+        print_resolved(cluster);
     else if (!options->quiet)
         printf("%s is valid: cluster %s, %s and %s.\n", options->inventory, cluster->name,
                str_count(masters, "master"), str_count(nodes, "node"));

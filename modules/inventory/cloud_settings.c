@@ -156,7 +156,7 @@ static int add_group(struct draft *draft, struct machine_group group)
     if (group.pattern.is_master)
         group.pattern = draft->cluster->hosts[0];
     else
-        settings_apply(draft->settings, group.settings, &group.pattern);
+        settings_apply(draft->settings, group.settings, &draft->shared, &group.pattern);
     const struct ssh_settings *ssh = &group.pattern.ssh;
     if (ssh->is_local || ssh->fingerprints.count || (ssh->port && ssh->port != USUAL_SSH_PORT))
         return reject(&group.field, "leave them out",

@@ -27,8 +27,11 @@ struct host {
     struct driver_settings driver;
     struct toolkit_settings toolkit;
     const char *data_dir;
+    /* Hosts share these two, so they must not be changed. */
     json_t *labels; /* an object of strings, never NULL */
     json_t *taints; /* an array of Kubernetes taints, never NULL */
+    /* NULL, but after inventory_check(): the words of marks.h that those two still lack. */
+    const char *own_labels, *own_taints;
 };
 
 #define RUNTIME_CONTAINERD "containerd"

@@ -2,6 +2,7 @@
 #include "inventory/inventory.h"
 
 #include "inventory/cloud_settings.h"
+#include "inventory/marks.h"
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
 
@@ -31,8 +32,8 @@ json_t *inventory_describe_host(const struct host *host)
     sharing_describe(&host->sharing, out);
     json_object_update(out, driver_settings_describe(host));
     json_put(out, "data_dir", host->data_dir);
-    json_set(out, "labels", json_deep_copy(host->labels));
-    json_set(out, "taints", json_deep_copy(host->taints));
+    json_set(out, "labels", labels_with(host->labels, host->own_labels));
+    json_set(out, "taints", taints_with(host->taints, host->own_taints));
     return out;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "inventory/cloud_settings.h"
+#include "inventory/settings.h"
 
 /* One mention of a host. */
 struct listed_host {
@@ -16,6 +17,7 @@ struct listed_host {
 struct draft {
     json_t *settings; /* that every host inherits */
     struct cluster *cluster;
+    struct shared_settings shared;
     struct listed_host *masters, *nodes;
     size_t master_count, node_count;
     struct machine_group *groups;
@@ -24,6 +26,7 @@ struct draft {
 
 /* inventory.c */
 extern const struct key top_keys[];
+/* Leaves apply_own_marks() to the caller. */
 struct cluster *inventory_read(const struct field *root);
 
 /* entries.c */
@@ -33,6 +36,8 @@ int read_nodes(const struct field *field, void *draft);
 
 /* hosts.c: joins the two lists into the cluster's hosts. */
 int resolve_hosts(const struct field *root, struct draft *draft);
+/* Gives every host its whole labels and taints. */
+void apply_own_marks(struct cluster *cluster);
 
 /* kubernetes.c */
 /* A path, or a map with a path or with a URL and its checksum. */

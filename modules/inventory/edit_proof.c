@@ -55,6 +55,7 @@ static bool has_nodes(const struct cluster *cluster)
 
 static bool same_host(const struct host *a, const struct host *b)
 {
+    SCRATCH(scratch);
     return json_equal(inventory_describe_host(a), inventory_describe_host(b)) &&
            ssh_settings_equal(&a->ssh, &b->ssh);
 }

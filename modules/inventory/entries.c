@@ -43,9 +43,10 @@ static int add_host(const struct field *field, const struct entry *entry, const 
     return 0;
 }
 
-static json_t *settings_with(json_t *settings, struct endpoint endpoint)
+static json_t *settings_with(const struct entry *entry, struct endpoint endpoint)
 {
-    if (endpoint.user || endpoint.port)
+    json_t *settings = entry->settings;
+    if (entry->hosts.value && (endpoint.user || endpoint.port))
         settings = json_copy(settings);
     if (endpoint.user)
         json_object_set(settings, "ssh.user", json_string(endpoint.user));
@@ -74,7 +75,7 @@ static int read_pattern(const struct field *field, void *target)
     if (entry->address.value && addresses.count > 1)
         return reject_value(field, "one address", "put a range under `hosts`");
 
-    json_t *settings = settings_with(entry->settings, endpoint);
+    json_t *settings = settings_with(entry, endpoint);
     STRLIST_EACH(written, addresses) {
         const char *address = address_normalize(written);
         if (!address)
@@ -140,19 +141,29 @@ static int read_kind(const struct field *field, void *target)
     return read_machine_kind(field, &entry->kind);
 }
 
+/* A setting that may also stand at the top, and that many entries may get from one alias. */
+static int read_setting(const struct field *field, void *target)
+{
+    struct entry *entry = target;
+    const struct key *key = top_keys;
+    while (!str_equal(key->name, field->key->text))
+        key++;
+    return settings_read_shared(field, key->read, entry->settings, &entry->draft->shared);
+}
+
 const struct key entry_keys[] = {
     {"name", read_name},
     {"address", note_address},
     {"hosts", note_hosts},
     {"internal_address", read_internal_address},
     {"maintenance", read_maintenance},
-    {"ssh", read_ssh},
-    {"gpu", read_gpu},
-    {"driver", read_driver},
-    {"toolkit", read_toolkit},
-    {"labels", read_labels},
-    {"taints", read_taints},
-    {"data_dir", read_data_dir},
+    {"ssh", read_setting},
+    {"gpu", read_setting},
+    {"driver", read_setting},
+    {"toolkit", read_setting},
+    {"labels", read_setting},
+    {"taints", read_setting},
+    {"data_dir", read_setting},
     {"count", note_count},
     {"type", read_kind},
     {"accelerator", read_kind},

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "inventory/limits.h"
 #include "inventory/names.h"
 
 enum {
@@ -133,7 +134,8 @@ int field_list(const struct field *field, int (*read)(const struct field *, void
         return read(field, target);
     for (size_t i = 0; i < field->value->count; i++) {
         struct field child = field_item(field, i);
-        if (!yaml_tree_is_empty(child.value) && read(&child, target))
+        if (limits_check_memory(&child) ||
+            (!yaml_tree_is_empty(child.value) && read(&child, target)))
             return -1;
     }
     return 0;

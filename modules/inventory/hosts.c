@@ -2,6 +2,8 @@
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
+#include "inventory/limits.h"
+#include "inventory/marks.h"
 #include "inventory/names.h"
 #include "inventory/settings.h"
 
@@ -53,8 +55,7 @@ static int join_roles(struct listed_host *master, const struct listed_host *node
 
     master->name = name;
     master->address = has_own_address(node, name) ? node->address : master->address;
-    master->settings = json_copy(master->settings);
-    json_object_update(master->settings, node->settings);
+    master->settings = settings_join(master->settings, node->settings);
     master->is_node = true;
     return 0;
 }
@@ -74,7 +75,7 @@ static int add_nodes(const struct draft *draft, struct listed_host *hosts, size_
         struct listed_host *master = number ? &hosts[json_integer_value(number)] : NULL;
         if (!master || master->is_node)
             hosts[(*count)++] = *node;
-        else if (join_roles(master, node))
+        else if (limits_check_memory(&node->field) || join_roles(master, node))
             return -1;
     }
     return 0;
@@ -126,7 +127,7 @@ int resolve_hosts(const struct field *root, struct draft *draft)
     struct host *hosts = NEW_ARRAY(struct host, count);
     json_t *lines = json_object();
     for (size_t i = 0; i < count; i++) {
-        if (check_host(draft, &listed[i], lines))
+        if (limits_check_memory(&listed[i].field) || check_host(draft, &listed[i], lines))
             return -1;
         hosts[i] = (struct host){
             .name = name_of(&listed[i]),
@@ -134,7 +135,7 @@ int resolve_hosts(const struct field *root, struct draft *draft)
             .is_master = listed[i].is_master,
             .is_node = listed[i].is_node || !draft->node_count,
         };
-        settings_apply(draft->settings, listed[i].settings, &hosts[i]);
+        settings_apply(draft->settings, listed[i].settings, &draft->shared, &hosts[i]);
         if (gpu_settings_check(&listed[i].field, listed[i].settings, &hosts[i]))
             return -1;
     }
@@ -146,6 +147,33 @@ int resolve_hosts(const struct field *root, struct draft *draft)
                                "more than half of them; use an odd number",
                                draft->master_count, draft->master_count - 1));
     return 0;
+}
+
+/* Equal words are one text, and all hosts inherit the same, so its address names the result. */
+static void apply_once(json_t *(*with)(const json_t *, const char *), json_t **marks,
+                       const char **words, struct table *made)
+{
+    if (!*words)
+        return;
+    const char *id = str_format("%p", (const void *)*words);
+    json_t *known = table_get(made, id);
+    *marks = known ? known : table_put(made, id, with(*marks, *words));
+    *words = NULL;
+}
+
+static void apply_to_host(struct host *host, struct table *made)
+{
+    apply_once(labels_with, &host->labels, &host->own_labels, made);
+    apply_once(taints_with, &host->taints, &host->own_taints, made);
+}
+
+void apply_own_marks(struct cluster *cluster)
+{
+    struct table made = {0};
+    for (size_t i = 0; i < cluster->host_count; i++)
+        apply_to_host(&cluster->hosts[i], &made);
+    for (size_t i = 0; cluster->cloud && i < cluster->cloud->group_count; i++)
+        apply_to_host(&cluster->cloud->groups[i].pattern, &made);
 }
 
 const struct host *cluster_host(const struct cluster *cluster, const char *name)

@@ -4,6 +4,7 @@
 
 #include "inventory/ansible/ansible.h"
 #include "inventory/draft.h"
+#include "inventory/limits.h"
 #include "inventory/mirrors.h"
 #include "inventory/names.h"
 #include "inventory/proxy.h"
@@ -81,7 +82,7 @@ struct cluster *inventory_read(const struct field *root)
         .kubernetes = {.feature_gates = json_object(), .kubelet = json_object()},
     };
     struct draft draft = {.settings = json_object(), .cluster = cluster};
-    if (check_format_version(root) || settings_check_size(root) ||
+    if (check_format_version(root) || limits_check_top(root) || settings_check_size(root) ||
         field_map(root, top_keys, &draft) || resolve_hosts(root, &draft) ||
         resolve_groups(root, &draft) || check_subnets(root, cluster) ||
         check_isolation(root, cluster) || check_addons(root, cluster))
@@ -89,8 +90,9 @@ struct cluster *inventory_read(const struct field *root)
     return cluster;
 }
 
-struct cluster *inventory_parse(const char *text, const char *path, struct error *err)
+static struct cluster *check_text(const char *text, const char *path, struct error *err)
 {
+    BUDGET(MOST_MEMORY);
     struct field root;
     struct cluster *cluster = ansible_recognizes(text) ? ansible_parse(text, path, err)
                               : source_parse(text, path, &root, err) ? NULL
@@ -98,6 +100,20 @@ struct cluster *inventory_parse(const char *text, const char *path, struct error
     if (cluster)
         cluster->sha256 = sha256_hex(text);
     return cluster;
+}
+
+struct cluster *inventory_parse(const char *text, const char *path, struct error *err)
+{
+    struct cluster *cluster = check_text(text, path, err);
+    if (cluster)
+        apply_own_marks(cluster);
+    return cluster;
+}
+
+struct cluster *inventory_check(const char *path, struct error *err)
+{
+    const char *text = source_read(path, err);
+    return text ? check_text(text, path, err) : NULL;
 }
 
 struct cluster *inventory_load(const char *path, struct error *err)

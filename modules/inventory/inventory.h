@@ -7,6 +7,11 @@
 struct cluster *inventory_load(const char *path, struct error *err);
 /* The same for a text; `path` names it in errors and anchors its relative paths. */
 struct cluster *inventory_parse(const char *text, const char *path, struct error *err);
+/*
+ * inventory_load() for those who only describe the hosts. A host with labels or taints of its own
+ * does not get the copy of the inherited ones that this takes: see `own_labels`.
+ */
+struct cluster *inventory_check(const char *path, struct error *err);
 
 /* The resolved inventory, as `gkube validate --json` prints it. */
 json_t *inventory_describe(const struct cluster *cluster);

@@ -10,12 +10,26 @@
 #define EFFECTS "NoSchedule PreferNoSchedule NoExecute"
 
 enum {
-    MOST_IN_ONE_PLACE = 100 /* every host gets its own copy */
+    MOST_IN_ONE_PLACE = 100
 };
 
 struct taint {
     const char *key, *value, *effect;
 };
+
+/* The words of marks.h, by what they are for. */
+static int add_word(json_t *words, const char *id, const char *word)
+{
+    return json_object_set(words, id, json_string(word));
+}
+
+static int store_words(void *target, const char *key, const json_t *words)
+{
+    struct strlist ids = json_keys(words), list = {0};
+    STRLIST_EACH(id, ids)
+        strlist_add(&list, json_member(words, id));
+    return setting_store(target, key, json_string(strlist_join(list, " ")));
+}
 
 static bool gkube_owns(const char *label)
 {
@@ -35,7 +49,7 @@ static int check_count(const struct field *field)
                       field->name, MOST_IN_ONE_PLACE);
 }
 
-static int read_label(const struct field *field, void *target)
+static int read_label(const struct field *field, void *words)
 {
     const char *key = field->key->text, *value = field->value->text;
     if (!is_label_key(key))
@@ -45,17 +59,19 @@ static int read_label(const struct field *field, void *target)
         return reject_key(field, "remove it, or choose another key",
                           "gkube sets the label %s itself", key);
 
-    const char *setting = str_format(SETTING_LABEL "%s", key);
     if (yaml_tree_is_null(field->value))
-        return setting_store(target, setting, json_null());
+        return add_word(words, key, str_format("%s-", key));
     if (!value || !is_label_value(value))
         return reject_value(field, "a valid label value", VALUE_HINT);
-    return setting_store(target, setting, json_string(value));
+    return add_word(words, key, str_format("%s=%s", key, value));
 }
 
 int read_labels(const struct field *field, void *target)
 {
-    return check_count(field) ? -1 : field_entries(field, read_label, target);
+    json_t *words = json_object();
+    if (check_count(field) || field_entries(field, read_label, words))
+        return -1;
+    return store_words(target, "labels", words);
 }
 
 static int read_taint_key(const struct field *field, void *taint)
@@ -94,7 +110,7 @@ static int split_taint(const struct field *field, struct taint *taint)
     return read_taint_effect(&effect, taint);
 }
 
-static int read_taint(const struct field *field, void *target)
+static int read_taint(const struct field *field, void *words)
 {
     static const struct key keys[] = {
         {"key", read_taint_key},
@@ -113,16 +129,17 @@ static int read_taint(const struct field *field, void *target)
     if (!is_label_value(taint.value))
         return reject(field, VALUE_HINT, "\"%.120s\" is not a valid taint value", taint.value);
 
-    const char *setting = str_format(SETTING_TAINT "%s:%s", taint.key, taint.effect);
-    if (json_object_get(*(json_t **)target, setting))
+    const char *id = str_format("%s:%s", taint.key, taint.effect);
+    if (json_object_get(words, id))
         return reject(field, "keep one of the two", "the taint %s:%s is listed twice", taint.key,
                       taint.effect);
-    return setting_store(target, setting,
-                         json_pack("{s:s, s:s*, s:s}", "key", taint.key, "value",
-                                   str_or(taint.value, NULL), "effect", taint.effect));
+    return add_word(words, id, str_format("%s=%s:%s", taint.key, taint.value, taint.effect));
 }
 
 int read_taints(const struct field *field, void *target)
 {
-    return check_count(field) ? -1 : field_list(field, read_taint, target);
+    json_t *words = json_object();
+    if (check_count(field) || field_list(field, read_taint, words))
+        return -1;
+    return store_words(target, "taints", words);
 }

@@ -1,6 +1,8 @@
 #include "inventory/settings.h"
 
+#include "base/crypto.h"
 #include "inventory/gpu_settings.h"
+#include "inventory/marks.h"
 #include "inventory/names.h"
 
 enum {
@@ -23,38 +25,117 @@ int setting_store(void *target, const char *key, json_t *value)
     return 0;
 }
 
+/* Not json_compact(), which refuses a path that is not in UTF-8. */
+static void spell(const json_t *value, struct strbuf *text)
+{
+    struct strlist keys = json_keys(value);
+    STRLIST_EACH(key, keys) {
+        strbuf_add(text, key);
+        spell(json_object_get(value, key), text);
+    }
+    JSON_EACH(item, value)
+        spell(item, text);
+    if (json_is_string(value))
+        strbuf_addf(text, "%zu:%s", json_string_length(value), json_string_value(value));
+    else if (!json_is_object(value) && !json_is_array(value))
+        strbuf_add(text, json_compact(value));
+}
+
+int settings_read_shared(const struct field *field, int (*read)(const struct field *, void *),
+                         json_t *settings, struct shared_settings *shared)
+{
+    SCRATCH(scratch);
+    json_t *found = json_object();
+    if (read(field, &found))
+        return -1;
+    struct strlist keys = json_keys(found);
+    STRLIST_EACH(key, keys) {
+        const json_t *value = json_object_get(found, key);
+        struct strbuf spelled = {0};
+        strbuf_add(&spelled, key);
+        spell(value, &spelled);
+        const char *id = sha256_hex(spelled.data);
+
+        WITHIN(scratch.outer);
+        json_t *kept = table_get(&shared->values, id);
+        json_object_set(settings, key,
+                        kept ? kept : table_put(&shared->values, id, json_deep_copy(value)));
+    }
+    return 0;
+}
+
+static bool holds_marks(const char *key)
+{
+    return str_equal(key, "labels") || str_equal(key, "taints");
+}
+
 const char *settings_conflict(const json_t *a, const json_t *b)
 {
+    SCRATCH(scratch);
     struct strlist keys = json_keys(a);
-    STRLIST_EACH(key, keys)
-        if (json_object_get(b, key) &&
-            !json_equal(json_object_get(a, key), json_object_get(b, key)))
+    STRLIST_EACH(key, keys) {
+        if (!json_object_get(b, key) ||
+            json_equal(json_object_get(a, key), json_object_get(b, key)))
+            continue;
+        if (!holds_marks(key))
             return key;
+        const char *mark = marks_conflict(json_member(a, key), json_member(b, key));
+        WITHIN(scratch.outer);
+        if (mark)
+            return str_format("%s.%s", key, mark);
+    }
     return NULL;
 }
 
-void settings_apply(const json_t *inherited, const json_t *own, struct host *host)
+json_t *settings_join(const json_t *a, const json_t *b)
 {
+    json_t *both = json_copy((json_t *)a);
+    json_object_update(both, (json_t *)b);
+    struct strlist keys = json_keys(b);
+    STRLIST_EACH(key, keys) {
+        const char *first = json_member(a, key), *second = json_member(b, key);
+        if (holds_marks(key) && first && first != second)
+            json_put(both, key, str_format("%s %s", first, second));
+    }
+    return both;
+}
+
+static struct strlist shared_fingerprints(const json_t *array, struct shared_settings *shared)
+{
+    const char *id = str_format("%p", (const void *)array);
+    struct strlist *list = table_get(&shared->fingerprints, id);
+    if (!list) {
+        list = table_put(&shared->fingerprints, id, NEW(struct strlist));
+        *list = json_to_strlist(array);
+    }
+    return *list;
+}
+
+void settings_apply(const json_t *inherited, const json_t *own, struct shared_settings *shared,
+                    struct host *host)
+{
+    SCRATCH(scratch);
     json_t *settings = json_copy((json_t *)inherited);
     json_object_update(settings, (json_t *)own);
+    arena_use(scratch.outer);
 
     host->ssh = ssh_settings_from(settings);
+    host->ssh.fingerprints =
+        shared_fingerprints(json_object_get(settings, "ssh.fingerprint"), shared);
     host->internal_address = json_member(settings, "internal_address");
     host->data_dir = json_member(settings, "data_dir");
     host->maintenance = json_is_true(json_object_get(settings, "maintenance"));
     gpu_settings_apply(settings, host);
     driver_settings_apply(settings, host);
 
-    host->labels = json_object();
-    host->taints = json_array();
-    struct strlist keys = json_keys(settings);
-    STRLIST_EACH(key, keys) {
-        json_t *value = json_object_get(settings, key);
-        if (str_starts(key, SETTING_LABEL) && !json_is_null(value))
-            json_object_set(host->labels, key + strlen(SETTING_LABEL), value);
-        if (str_starts(key, SETTING_TAINT))
-            json_array_append(host->taints, json_copy(value));
+    if (!shared->labels) {
+        shared->labels = labels_with(json_object(), json_member(inherited, "labels"));
+        shared->taints = taints_with(json_array(), json_member(inherited, "taints"));
     }
+    host->labels = shared->labels;
+    host->taints = shared->taints;
+    host->own_labels = json_member(own, "labels");
+    host->own_taints = json_member(own, "taints");
 }
 
 int setting_store_choice(const struct field *field, void *target, const char *key,

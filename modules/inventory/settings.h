@@ -1,14 +1,18 @@
 /*
  * What may stand both at the top and on a host. Settings are one flat object, keyed "ssh.port",
- * "labels.team" or "taints.KEY:EFFECT", so that inheriting and comparing go key by key.
+ * so that inheriting and comparing go key by key. "labels" and "taints" are the texts of marks.h.
  */
 #pragma once
 
+#include "base/table.h"
 #include "inventory/cluster.h"
 #include "inventory/field.h"
 
-#define SETTING_LABEL "labels."
-#define SETTING_TAINT "taints."
+/* What many hosts have alike is kept once. Begins zeroed. */
+struct shared_settings {
+    struct table values, fingerprints;
+    json_t *labels, *taints; /* the inherited ones */
+};
 
 /* The target of these readers is a struct whose first member is the settings object. */
 int read_ssh(const struct field *field, void *target);
@@ -25,6 +29,13 @@ int setting_store(void *target, const char *key, json_t *value);
 int setting_store_choice(const struct field *field, void *target, const char *key,
                          const char *choices);
 
+/* Reads into `settings`, and keeps only those values that no other host has had. */
+int settings_read_shared(const struct field *field, int (*read)(const struct field *, void *),
+                         json_t *settings, struct shared_settings *shared);
+
 /* The first key that both have with different values, or NULL. */
 const char *settings_conflict(const json_t *a, const json_t *b);
-void settings_apply(const json_t *inherited, const json_t *own, struct host *host);
+/* Of two that have no conflict. */
+json_t *settings_join(const json_t *a, const json_t *b);
+void settings_apply(const json_t *inherited, const json_t *own, struct shared_settings *shared,
+                    struct host *host);

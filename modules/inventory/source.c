@@ -45,6 +45,15 @@ static struct strbuf from_utf16(const unsigned char *bytes, size_t length, bool 
     return text;
 }
 
+/* Counted from 1; NULL past the last. */
+static const char *line_of(const char *text, int number)
+{
+    for (; *text && number > 1; number--)
+        text += strcspn(text, "\n") + (strchr(text, '\n') != NULL);
+    size_t length = strcspn(text, "\n");
+    return *text ? str_copy_bytes(text, length - (length && text[length - 1] == '\r')) : NULL;
+}
+
 const char *source_read(const char *path, struct error *err)
 {
     struct strbuf text = {0};
@@ -63,11 +72,13 @@ const char *source_read(const char *path, struct error *err)
     if (strlen(strbuf_text(&text)) == text.length)
         return strbuf_text(&text);
 
-    struct strlist lines = str_split(strbuf_text(&text), '\n');
-    reject_at(path,
-              (struct yaml_problem){(int)lines.count, (int)strlen(lines.items[lines.count - 1]) + 1,
-                                    "the file holds a NUL byte", "save it as plain text, in UTF-8"},
-              err);
+    struct yaml_problem problem = {1, 1, "the file holds a NUL byte",
+                                   "save it as plain text, in UTF-8"};
+    for (const char *c = strbuf_text(&text); *c; c++) {
+        problem.line += *c == '\n';
+        problem.column = *c == '\n' ? 1 : problem.column + 1;
+    }
+    reject_at(path, problem, err);
     return NULL;
 }
 
@@ -121,18 +132,16 @@ static bool at_unquoted_range(const char *line, int column)
 /* libyaml says what it expected; this says what the writer did. */
 static struct yaml_problem explain(const char *text, struct yaml_problem problem)
 {
-    struct strlist lines = str_lines(text);
+    const char *line = line_of(text, problem.line);
     /* An unquoted password that begins with * would show as the name of an anchor. */
-    if ((size_t)problem.line <= lines.count && str_starts(problem.cause, "no anchor") &&
-        str_contains(lines.items[problem.line - 1], "pass"))
+    if (str_starts(problem.cause, "no anchor") && str_contains(line, "pass"))
         problem.cause = "this alias has no anchor before it";
     if (problem.hint)
         return problem;
     problem.hint = "check the indentation, colons, quotes and brackets here and just above";
-    if ((size_t)problem.line > lines.count)
+    if (!line)
         return problem;
 
-    const char *line = lines.items[problem.line - 1];
     const char *code = str_copy_bytes(line, strcspn(line, "#")), *tab = strchr(code, '\t');
     struct yaml_problem slip = {.line = problem.line, .column = 1};
     if (tab && (size_t)(tab - code) < strspn(code, " \t-"))
@@ -150,7 +159,7 @@ static struct yaml_problem explain(const char *text, struct yaml_problem problem
                                      "remove the lines of backquotes"};
 
     /* A no-break space after a key shows only on the next line, which then seems to continue it. */
-    const char *above = problem.line > 1 ? lines.items[problem.line - 2] : "";
+    const char *above = problem.line > 1 ? line_of(text, problem.line - 1) : "";
     slip.line--;
     return source_find_lookalike(str_copy_bytes(above, strcspn(above, "#")), &slip) ? slip
                                                                                     : problem;

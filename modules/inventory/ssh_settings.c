@@ -189,7 +189,6 @@ struct ssh_settings ssh_settings_from(const json_t *settings)
         .proxy_command = json_member(settings, "ssh.proxy_command"),
         .host_keys = strict ? HOST_KEYS_STRICT : HOST_KEYS_ACCEPT_NEW,
         .names_host_keys = json_member(settings, "ssh.host_keys"),
-        .fingerprints = json_to_strlist(json_object_get(settings, "ssh.fingerprint")),
     };
 }
 

@@ -25,7 +25,7 @@ struct ssh_settings {
 
 #define NO_MACHINE_YET "its machine has not been created"
 
-/* From a host's flat settings; see settings.h. */
+/* From a host's flat settings (see settings.h), without the fingerprints, which hosts share. */
 struct ssh_settings ssh_settings_from(const json_t *settings);
 bool ssh_settings_equal(const struct ssh_settings *a, const struct ssh_settings *b);
 /* For another host: without what singles out this one. */

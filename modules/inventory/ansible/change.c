@@ -6,6 +6,7 @@
 
 #include "format/hostlist.h"
 #include "inventory/ansible/translate.h"
+#include "inventory/draft.h"
 #include "inventory/edit_proof.h"
 
 static struct group *node_group(struct ansible *ansible)
@@ -234,6 +235,7 @@ struct cluster *ansible_change(const char *text, const char *path,
     if (!cluster || (change->plugin_version &&
                      set_plugin_version(ansible, root, cluster, change->plugin_version, &words)))
         return NULL;
+    apply_own_marks(cluster);
     describe_removals(ansible, change->removed, &words);
     size_t kept = 0;
     for (size_t i = 0; i < cluster->host_count; i++)

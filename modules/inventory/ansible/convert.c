@@ -96,7 +96,7 @@ static void write_keys(struct strbuf *text, const struct yaml_value *map,
 static void warn_of_paths(struct ansible *ansible, const char *to)
 {
     for (size_t i = 0; i < ansible->variable_count; i++) {
-        const struct variable *variable = &ansible->variables[i];
+        const struct variable *variable = ansible->variables[i];
         if (variable->value && str_starts(variable->key->text, NATIVE_PREFIX) &&
             !str_equal(path_folder(to), path_folder(ansible->path)))
             ansible_warn(ansible, variable->value,

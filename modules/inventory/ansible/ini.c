@@ -17,7 +17,7 @@ struct reader {
     struct ansible *ansible;
     struct group *group;
     enum section_kind kind;
-    const char *line;        /* without blanks around it */
+    const char *line;        /* without blanks around it; gone once it is read */
     struct yaml_value place; /* of that */
 };
 
@@ -61,6 +61,7 @@ static bool begins_like_yaml(const char *line)
 bool looks_like_ini(const char *text)
 {
     while (*text) {
+        SCRATCH(scratch);
         const char *line = str_trim(next_line(&text)), *name, *kind;
         if (is_blank(line) || *line == ';')
             continue;
@@ -109,7 +110,9 @@ static struct variable variable_of(const struct yaml_value *at, const char *name
 static int read_hosts(struct reader *reader)
 {
     struct shell_words split;
+    SCRATCH(scratch);
     const char *fault = shell_words_split(reader->line, true, &split);
+    arena_use(scratch.outer);
     if (fault)
         return refuse_line(reader, "a host and its variables stand on one line", fault);
 
@@ -128,13 +131,13 @@ static int read_hosts(struct reader *reader)
             return refuse_line(reader, "put quotes around a value with blanks, and none around =",
                                "expected key=value after the host");
         }
-        if (layer_set(
-                reader->ansible, layer,
-                variable_of(&place, str_copy_bytes(word, (size_t)(equals - word)), equals + 1)))
+        if (layer_set(reader->ansible, layer,
+                      variable_of(&place, str_copy_bytes(word, (size_t)(equals - word)),
+                                  str_copy(equals + 1))))
             return -1;
     }
 
-    const char *pattern = split.words.count ? split.words.items[0] : "";
+    const char *pattern = split.words.count ? str_copy(split.words.items[0]) : "";
     if (strchr(pattern, '='))
         return refuse_line(
             reader, str_format("put it after a host, or under [%.120s:vars]", reader->group->name),
@@ -204,11 +207,14 @@ int read_ini(struct ansible *ansible, const char *text)
     struct reader reader = {ansible, group_find(ansible, "ungrouped"), .place = ansible->top};
     ansible->is_ini = true;
     for (int number = 1; *text; number++) {
+        SCRATCH(scratch);
         const char *line = next_line(&text);
         reader.line = str_trim(line);
+        arena_use(scratch.outer);
         reader.place.line = number;
         reader.place.column = 1 + (int)strspn(line, BLANKS);
-        if (read_line(&reader) || ansible->has_failed)
+        if (ansible_check_memory(ansible, &reader.place) || read_line(&reader) ||
+            ansible->has_failed)
             return -1;
     }
     return check_declared(ansible);

@@ -3,6 +3,7 @@
 #include "format/hostlist.h"
 #include "format/python_literal.h"
 #include "inventory/ansible/variables.h"
+#include "inventory/limits.h"
 #include "inventory/names.h"
 #include "inventory/source.h"
 
@@ -16,6 +17,7 @@ struct ansible *ansible_new(const char *path, struct error *err)
 {
     struct ansible *ansible = NEW(struct ansible);
     *ansible = (struct ansible){
+        .arena = arena_current(),
         .path = path,
         .top = {.line = 1, .column = 1},
         .err = err,
@@ -48,6 +50,14 @@ void ansible_error(struct ansible *ansible, const struct yaml_value *at, const c
     ansible->has_failed = true;
 }
 
+int ansible_check_memory(struct ansible *ansible, const struct yaml_value *at)
+{
+    if (!budget_is_spent())
+        return 0;
+    struct yaml_problem problem = yaml_tree_too_large(at);
+    return refuse(ansible, at, problem.hint, "%s", problem.cause);
+}
+
 const char *place_text(const struct ansible *ansible, const struct yaml_value *at)
 {
     return str_format("%s:%d", at->origin ? at->origin->file : ansible->path, at->line);
@@ -55,6 +65,7 @@ const char *place_text(const struct ansible *ansible, const struct yaml_value *a
 
 void ansible_warn(struct ansible *ansible, const struct yaml_value *at, const char *format, ...)
 {
+    SCRATCH(scratch);
     va_list arguments;
     va_start(arguments, format);
     const char *cause = str_printable(str_vformat(format, arguments));
@@ -62,6 +73,7 @@ void ansible_warn(struct ansible *ansible, const struct yaml_value *at, const ch
     STRLIST_EACH(earlier, ansible->warnings)
         if (str_ends(earlier, cause))
             return;
+    WITHIN(ansible->arena);
     if (ansible->warnings.count < MOST_WARNINGS)
         strlist_add(&ansible->warnings,
                     str_format("%s: %s", str_printable(place_text(ansible, at)), cause));
@@ -120,7 +132,7 @@ int layer_set(struct ansible *ansible, json_t *layer, struct variable variable)
     json_object_set_nocheck(layer, name, number);
     if (strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
         json_object_set_nocheck(ansible->miscased, str_lower(name), number);
-    APPEND(ansible->variables, ansible->variable_count) = variable;
+    *(APPEND(ansible->variables, ansible->variable_count) = NEW(struct variable)) = variable;
     return 0;
 }
 
@@ -129,7 +141,7 @@ int group_set(struct ansible *ansible, struct group *group, struct variable vari
     if (!str_equal(variable.key->text, "ansible_group_priority"))
         return layer_set(ansible, group->layer, variable);
     const struct yaml_value *value = variable.written;
-    if (variable.is_python)
+    if (variable.is_python && strlen(value->text) <= LONGEST_VALUE)
         value = python_literal_parse(value->text, value);
     if (value && str_to_long(value->text, &group->priority))
         return 0;
@@ -199,7 +211,8 @@ int hosts_add(struct ansible *ansible, struct group *group, const struct yaml_va
     struct mention *mention = APPEND(ansible->mentions, ansible->mention_count) =
         NEW(struct mention);
     *mention = (struct mention){.group = group, .place = place, .layer = layer};
-    if (check_spelling(ansible, place, pattern->text) || expand(ansible, mention, pattern->text))
+    if (ansible_check_memory(ansible, place) || check_spelling(ansible, place, pattern->text) ||
+        expand(ansible, mention, pattern->text))
         return -1;
 
     STRLIST_EACH(name, mention->names) {

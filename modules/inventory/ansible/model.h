@@ -27,6 +27,7 @@ struct variable {
     bool is_python;                 /* `written` is text from an INI file */
     bool runs_to_line_end;          /* so that it takes in what looks like a comment */
     const struct yaml_value *value; /* once it has been used */
+    bool is_checked, is_text_checked;
 };
 
 struct group {
@@ -68,6 +69,7 @@ struct inline_secret {
 };
 
 struct ansible {
+    struct arena *arena; /* for what it learns while a host is translated in scratch memory */
     const char *path;
     struct yaml_value top; /* the file's first line */
     bool is_ini;
@@ -80,7 +82,7 @@ struct ansible {
     struct group **groups;
     struct ansible_host **hosts;
     struct mention **mentions;
-    struct variable *variables;
+    struct variable **variables;
     size_t group_count, host_count, mention_count, variable_count;
     json_t *group_numbers, *host_numbers;
     json_t *miscased; /* a layer of the variables with capitals, under their names in lower case */
@@ -100,6 +102,8 @@ void ansible_error(struct ansible *ansible, const struct yaml_value *at, const c
 /* Each cause is reported once, at its first place. */
 void ansible_warn(struct ansible *ansible, const struct yaml_value *at, const char *format, ...)
     PRINTF(3);
+/* For loops: refuses to go on once the budget of memory is spent. */
+int ansible_check_memory(struct ansible *ansible, const struct yaml_value *at);
 const char *place_text(const struct ansible *ansible, const struct yaml_value *at);
 /* Refuses curly quotes and their like, and what is not text. */
 int check_spelling(struct ansible *ansible, const struct yaml_value *at, const char *text);

@@ -28,7 +28,9 @@ static const char *lookup_argument(const char *text, const char *kind)
 /* GKUBE_PASSWORD, GKUBE_PASSWORD_2 and so on: one for each different password. */
 static size_t add_secret(struct ansible *ansible, const char *key, const struct yaml_value *value)
 {
-    json_t *numbers = json_object_at(ansible->secrets_by_text, key);
+    json_t *numbers = json_object_get(ansible->secrets_by_text, key);
+    if (!numbers)
+        numbers = json_object_at(ansible->secrets_by_text, key);
     const json_t *known = json_object_get(numbers, value->text);
     if (known)
         return (size_t)json_integer_value(known);
@@ -38,7 +40,8 @@ static size_t add_secret(struct ansible *ansible, const char *key, const struct 
     for (char *c = variable; *c; c++)
         *c = (char)toupper((unsigned char)*c);
     json_object_set_nocheck(numbers, value->text, json_integer((json_int_t)ansible->secret_count));
-    APPEND(ansible->secrets, ansible->secret_count) = (struct inline_secret){variable, value};
+    APPEND(ansible->secrets, ansible->secret_count) =
+        (struct inline_secret){variable, yaml_new_text(value, str_copy(value->text))};
     return ansible->secret_count - 1;
 }
 
@@ -50,6 +53,7 @@ static const char *use_of(const char *node_name, const char *variable)
 const char *stand_in_for(const struct scope *scope, const char *key, const struct yaml_value *value)
 {
     struct ansible *ansible = scope->ansible;
+    WITHIN(ansible->arena);
     size_t number = add_secret(ansible, key, value);
     const char *variable = ansible->secrets[number].variable;
     json_object_set_nocheck(ansible->secrets_by_use, use_of(scope->host->node_name, variable),
@@ -103,8 +107,8 @@ struct strlist files_with_passwords(const struct ansible *ansible)
 {
     struct strlist files = {0};
     for (size_t i = 0; i < ansible->variable_count; i++)
-        if (is_written_password(&ansible->variables[i]))
-            strlist_add_once(&files, str_or(ansible->variables[i].file, ansible->path));
+        if (is_written_password(ansible->variables[i]))
+            strlist_add_once(&files, str_or(ansible->variables[i]->file, ansible->path));
     for (size_t i = 0; i < ansible->secret_count; i++)
         strlist_add_once(&files, str_or(ansible->secrets[i].value->origin->file, ansible->path));
     return files;

@@ -11,18 +11,13 @@ static void translate_addresses(const struct scope *scope, struct yaml_value *en
     yaml_put(entry, "internal_address", ip ? ip : access);
 }
 
-/* In a native inventory a null would drop the label. */
+/* In a native inventory a null would drop the label. The variable is mended, for all its hosts. */
 static const struct yaml_value *labels_of(const struct yaml_value *written)
 {
-    if (!written || written->kind != YAML_MAP)
-        return written;
-    struct yaml_value *labels = yaml_new(YAML_MAP, written);
-    for (size_t i = 0; i < written->count; i++) {
-        const struct yaml_value *value = written->items[i].value;
-        yaml_add(labels, written->items[i].key,
-                 yaml_tree_is_null(value) ? yaml_new_text(value, "") : value);
-    }
-    return labels;
+    for (size_t i = 0; written && written->kind == YAML_MAP && i < written->count; i++)
+        if (yaml_tree_is_null(written->items[i].value))
+            written->items[i].value = yaml_new_text(written->items[i].value, "");
+    return written;
 }
 
 /* The role has a branch for each family of distributions, and those default to the general one. */

@@ -111,15 +111,6 @@ void ssh_draft_offer(struct ssh_draft *ssh, const char *key, const struct yaml_v
         yaml_put(ssh->map, key, value);
 }
 
-/* The work is done for each host, so its memory is given back. */
-static const char *jump_in(const char *command)
-{
-    SCRATCH(scratch);
-    const char *jump = jump_of(command);
-    arena_use(scratch.outer);
-    return str_copy(jump);
-}
-
 static void offer_route(struct ssh_draft *ssh, const struct yaml_value *at, struct option option)
 {
     if (ssh->has_route)
@@ -127,7 +118,7 @@ static void offer_route(struct ssh_draft *ssh, const struct yaml_value *at, stru
     ssh->has_route = true;
     const char *jump = str_equal(str_lower(option.value), "none") ? "none"
                        : str_equal(option.name, "proxyjump")      ? option.value
-                                                                  : jump_in(option.value);
+                                                                  : jump_of(option.value);
     yaml_put(ssh->map, jump ? "bastion" : "proxy_command",
              yaml_new_text(at, jump ? jump : option.value));
 }

@@ -11,6 +11,7 @@ struct translation {
     const struct yaml_value *bastion, *bastion_key;
     struct yaml_value *top, *masters, *nodes;
     json_t *owners;
+    struct table texts;
 };
 
 static int check_roles(struct ansible *ansible)
@@ -161,6 +162,9 @@ static const struct yaml_value *difference(const struct yaml_value *a, const str
 
 static void agree_on_cluster(struct translation *translation, const struct scope *scope)
 {
+    /* Only the first host's are kept. */
+    SCRATCH(scratch);
+    arena_use(translation->first ? scratch.own : scratch.outer);
     struct yaml_value *top = yaml_new(YAML_MAP, &translation->ansible->top);
     translate_cluster_settings(scope, top);
     put_native(scope, scope->ansible->cluster_settings, top);
@@ -189,14 +193,45 @@ static void check_bastion_key(const struct translation *translation, const struc
             "the bastion's own key is not used: name it as an IdentityFile in ~/.ssh/config");
 }
 
+static const char *kept_text(struct translation *translation, const char *text)
+{
+    const char *known = text ? table_get(&translation->texts, text) : NULL;
+    return known || !text ? known : table_put(&translation->texts, text, str_copy(text));
+}
+
+/* A copy that shares its texts with other hosts. A list or a map in it is a variable's, and lasts.
+ */
+static const struct yaml_value *kept_map(struct translation *translation,
+                                         const struct yaml_value *map)
+{
+    struct yaml_value *kept = yaml_new(YAML_MAP, map);
+    for (size_t i = 0; i < map->count; i++) {
+        const struct yaml_value *key = map->items[i].key, *value = map->items[i].value;
+        struct yaml_value *copy = NEW(struct yaml_value);
+        *copy = *value;
+        copy->text = kept_text(translation, value->text);
+        yaml_add(kept, yaml_new_text(key, kept_text(translation, key->text)),
+                 value == translation->bastion ? value : copy);
+    }
+    return kept;
+}
+
+/* Reading ssh's arguments takes far more memory than its result. */
+static const struct yaml_value *ssh_of(struct translation *translation, const struct scope *scope)
+{
+    SCRATCH(scratch);
+    const struct yaml_value *ssh = translate_ssh(
+        scope, scope->host == translation->bastion_host ? NULL : translation->bastion);
+    arena_use(scratch.outer);
+    return ssh ? kept_map(translation, ssh) : NULL;
+}
+
 static void translate_host(struct translation *translation, struct ansible_host *host)
 {
     struct scope scope = scope_of(translation->ansible, host);
     struct yaml_value *entry = yaml_new(YAML_MAP, host->place);
     put_identity(&scope, entry);
-    yaml_put(
-        entry, "ssh",
-        translate_ssh(&scope, host == translation->bastion_host ? NULL : translation->bastion));
+    yaml_put(entry, "ssh", ssh_of(translation, &scope));
     translate_host_settings(&scope, entry);
     put_native(&scope, scope.ansible->host_settings, entry);
     check_unique(translation, host, entry);
@@ -219,7 +254,8 @@ static void translate_role(struct translation *translation, enum role role)
         const struct mention *mention = ansible->mentions[i];
         STRLIST_EACH(name, mention->names) {
             struct ansible_host *host = host_find(ansible, name);
-            if (mention->group->roles & role && !host->node_name && !ansible->has_failed)
+            if (mention->group->roles & role && !host->node_name && !ansible->has_failed &&
+                !ansible_check_memory(ansible, host->place))
                 translate_host(translation, host);
         }
     }

@@ -2,6 +2,7 @@
 
 #include "format/python_literal.h"
 #include "inventory/draft.h"
+#include "inventory/limits.h"
 #include "inventory/names.h"
 
 static void add_layer(struct scope *scope, json_t *layer)
@@ -45,34 +46,49 @@ int variables_count(struct ansible *ansible, const struct yaml_value *at, size_t
                   "the hosts' variables hold more than %d values in all", MOST_VALUES);
 }
 
-/* A copy that knows its file and its name. */
-static struct yaml_value *adopted(const struct yaml_value *value, const char *file,
-                                  const char *name)
+static const struct yaml_origin *origin_of(const char *file, const char *name)
 {
     struct yaml_origin *origin = NEW(struct yaml_origin);
     *origin = (struct yaml_origin){file, name};
+    return origin;
+}
+
+/* A copy that knows its file and its name. Once the budget is spent, it lacks the rest. */
+static struct yaml_value *adopted(const struct yaml_value *value, const struct yaml_origin *origin,
+                                  bool copies_text)
+{
     struct yaml_value *copy = NEW(struct yaml_value);
     *copy = *value;
     copy->origin = origin;
-    copy->items = NEW_ARRAY(struct yaml_item, value->count);
-    for (size_t i = 0; i < value->count; i++) {
+    copy->text = copies_text ? str_copy(value->text) : value->text;
+    copy->items = copy->count ? NEW_ARRAY(struct yaml_item, copy->count) : NULL;
+    for (size_t i = 0; i < copy->count; i++) {
         const struct yaml_item *item = &value->items[i];
-        copy->items[i].key = item->key ? adopted(item->key, file, name) : NULL;
+        const char *name =
+            item->key ? str_format("%.120s.%.64s", origin->name, item->key->text) : NULL;
+        copy->items[i].key = item->key ? adopted(item->key, origin, copies_text) : NULL;
         copy->items[i].value =
-            adopted(item->value, file,
-                    item->key ? str_format("%.120s.%.64s", name, item->key->text) : name);
+            adopted(item->value, name ? origin_of(origin->file, name) : origin, copies_text);
+        if (budget_is_spent())
+            copy->count = i + 1;
     }
     return copy;
 }
 
-static const struct yaml_value *value_of(struct variable *variable)
+static const struct yaml_value *value_of(struct ansible *ansible, struct variable *variable)
 {
     if (variable->value)
         return variable->value;
+    SCRATCH(scratch);
     const struct yaml_value *written = variable->written;
+    /* A longer one stays a text, which is refused for its length. */
+    bool is_literal = variable->is_python && strlen(written->text) <= LONGEST_LIST_TEXT;
     const struct yaml_value *literal =
-        variable->is_python ? python_literal_parse(written->text, written) : NULL;
-    variable->value = adopted(literal ? literal : written, variable->file, variable->key->text);
+        is_literal ? python_literal_parse(written->text, written) : NULL;
+    WITHIN(ansible->arena);
+    variable->value = adopted(literal ? literal : written,
+                              origin_of(variable->file, variable->key->text), literal != NULL);
+    ansible_check_memory(ansible, variable->value);
     return variable->value;
 }
 
@@ -117,7 +133,7 @@ static struct variable *find_in(const struct ansible *ansible, const json_t *ind
                                 const char *name)
 {
     const json_t *number = json_object_get(index, name);
-    return number ? &ansible->variables[json_integer_value(number)] : NULL;
+    return number ? ansible->variables[json_integer_value(number)] : NULL;
 }
 
 static struct variable *find(const struct scope *scope, const char *name)
@@ -133,7 +149,7 @@ static void warn_of_capitals(struct ansible *ansible, const char *name)
     struct variable *other = find_in(ansible, ansible->miscased, name);
     if (!other)
         return;
-    ansible_warn(ansible, value_of(other), "%s is ignored, as by Ansible: write %s",
+    ansible_warn(ansible, value_of(ansible, other), "%s is ignored, as by Ansible: write %s",
                  other->key->text, name);
     json_object_del(ansible->miscased, name);
 }
@@ -151,6 +167,35 @@ static int check_comment(struct ansible *ansible, const struct variable *variabl
     return 0;
 }
 
+/* Once, however many hosts inherit it. */
+static int check_variable(struct ansible *ansible, struct variable *variable, bool check_text)
+{
+    if (check_text ? variable->is_text_checked : variable->is_checked)
+        return 0;
+    variable->is_checked = true;
+    variable->is_text_checked = check_text;
+
+    SCRATCH(scratch);
+    const struct yaml_value *value = variable->value,
+                            *key = adopted(variable->key, value->origin, false);
+    if (ansible->has_failed || (key->repeats && check_value(ansible, key, false)))
+        return -1;
+    if (variable->is_python && value->text && strlen(value->text) > LONGEST_LIST_TEXT &&
+        strchr("[{(", *value->text))
+        return refuse(
+            ansible, value, "move it to group_vars or host_vars",
+            "%s is %zu bytes long, and the limit for a list or a map in an INI file is %d",
+            key->text, strlen(value->text), LONGEST_LIST_TEXT);
+    if (limits_check_lengths(&(struct field){ansible->path, ansible->err, key->text, key, value})) {
+        ansible->has_failed = true;
+        return -1;
+    }
+    return check_value(ansible, value, check_text) ||
+                   (check_text && check_comment(ansible, variable))
+               ? -1
+               : 0;
+}
+
 const struct yaml_value *variable_among(const struct scope *scope, const char *const *names,
                                         bool check_text)
 {
@@ -161,12 +206,9 @@ const struct yaml_value *variable_among(const struct scope *scope, const char *c
             warn_of_capitals(ansible, *names);
             continue;
         }
-        const struct yaml_value *value = value_of(variable);
-        if ((variable->key->repeats &&
-             check_value(ansible, adopted(variable->key, variable->file, *names), false)) ||
-            variables_count(ansible, value, value->weight) ||
-            check_value(ansible, value, check_text) ||
-            (check_text && check_comment(ansible, variable)))
+        const struct yaml_value *value = value_of(ansible, variable);
+        if (check_variable(ansible, variable, check_text) ||
+            variables_count(ansible, value, value->weight))
             return NULL;
         if (!yaml_tree_is_empty(value))
             return value;
@@ -218,7 +260,7 @@ int variable_check_name(struct ansible *ansible, const struct variable *variable
                       strlist_has(ansible->cluster_settings, name)
                 : made_of(name, ALPHANUMERIC "_"))
         return 0;
-    const struct yaml_value *key = adopted(variable->key, variable->file, NULL);
+    const struct yaml_value *key = adopted(variable->key, origin_of(variable->file, NULL), false);
     if (!is_ours)
         return check_spelling(ansible, key, name);
 

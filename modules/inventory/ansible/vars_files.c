@@ -33,7 +33,9 @@ int refuse_vault_file(struct ansible *ansible, const char *path)
 static int read_file(struct ansible *ansible, const char *path, json_t *layer)
 {
     const struct yaml_value *root;
+    SCRATCH(scratch);
     const char *text = source_read(path, ansible->err);
+    arena_use(scratch.outer);
     if (!text)
         return fail_hint(ansible->err,
                          "make it a readable text file, or move it out of its folder");
@@ -47,8 +49,10 @@ static int read_file(struct ansible *ansible, const char *path, json_t *layer)
         return refuse(ansible, start_of(path), "write YAML here, as in `ansible_user: ubuntu`",
                       "a file of variables must be a map");
 
+    const struct yaml_value *start = start_of(path);
     for (size_t i = 0; root && i < root->count; i++)
-        if (layer_set(ansible, layer,
+        if (ansible_check_memory(ansible, start) ||
+            layer_set(ansible, layer,
                       (struct variable){path, root->items[i].key, .written = root->items[i].value}))
             return -1;
     return 0;
@@ -113,10 +117,12 @@ static int read_first(struct ansible *ansible, const char *stem, json_t *layer)
     for (size_t i = 0; i < LENGTH(endings); i++) {
         const char *path = str_format("%s%s", stem, endings[i]);
         struct stat status;
-        if (stat(path, &status) == 0)
+        if (stat(path, &status) == 0) {
+            WITHIN(ansible->arena);
             return count_file(ansible, path) ? -1
                    : S_ISDIR(status.st_mode) ? read_folder(ansible, path, layer)
-                                             : read_file(ansible, path, layer);
+                                             : read_file(ansible, str_copy(path), layer);
+        }
         if (errno == EACCES)
             return refuse(ansible, start_of(path_folder(path)), "check its permissions",
                           "cannot look into this folder: %s", strerror(EACCES));
@@ -130,6 +136,7 @@ json_t *vars_files_read(struct ansible *ansible, const char *folder, const char 
     /* A name must not lead out of the folder. */
     if (ansible->has_failed || !*name || *name == '.' || strchr(name, '/'))
         return layer;
+    SCRATCH(scratch);
     const char *stem = path_resolve(str_format("%s/%s", folder, name), path_folder(ansible->path));
     if (read_first(ansible, stem, layer))
         ansible->has_failed = true;

@@ -44,7 +44,8 @@ static int read_host(struct ansible *ansible, struct group *group, const struct 
     json_t *layer = json_object();
     for (size_t i = 0; i < host->value->count; i++) {
         const struct yaml_item *item = &host->value->items[i];
-        if (layer_set(ansible, layer, (struct variable){.key = item->key, .written = item->value}))
+        if (ansible_check_memory(ansible, item->key) ||
+            layer_set(ansible, layer, (struct variable){.key = item->key, .written = item->value}))
             return -1;
     }
     return hosts_add(ansible, group, host->key, layer);
@@ -52,6 +53,8 @@ static int read_host(struct ansible *ansible, struct group *group, const struct 
 
 static int read_variable(struct ansible *ansible, struct group *group, const struct yaml_item *item)
 {
+    if (ansible_check_memory(ansible, item->key))
+        return -1;
     return group_set(ansible, group, (struct variable){.key = item->key, .written = item->value});
 }
 
@@ -92,6 +95,8 @@ static int read_section(struct ansible *ansible, struct group *group, const stru
 
 static int read_group(struct ansible *ansible, struct group *parent, const struct yaml_item *item)
 {
+    if (ansible_check_memory(ansible, item->key))
+        return -1;
     struct group *group = group_named(ansible, item->key->text, item->key);
     group->is_declared = true;
     if (parent)

@@ -158,8 +158,8 @@ TEST(limits_bound_the_work)
     refused_file(ANSIBLE_FILES(str_format(INI_PAIR "h[1:600]\n[a:children]\n%s",
                                           numbered_lines("kube_node\n#", "\n", 2000))),
                  "inventory:", "belong to groups more than 1000000 times");
-    refused_file(ANSIBLE_FILES(INI_PAIR "h[1:999]", "group_vars/all",
-                               str_format("ansible_ssh_args: '%30000s'", "-q")),
+    refused_file(ANSIBLE_FILES(INI_PAIR "h[1:5999]", "group_vars/all",
+                               str_format("ansible_ssh_args: '%4000s'", "-q")),
                  "group_vars/all:", "more than 5000000 values");
 
     const char *path = ANSIBLE_FILES(INI_PAIR, "group_vars/all/a.yml", "");
