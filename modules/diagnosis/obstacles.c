@@ -21,6 +21,13 @@ static bool would_get_docker(const struct scene *scene)
     return uses_docker(scene) && lacks_runtime(scene);
 }
 
+/* There gkube installs the package that has them. */
+static bool has_its_modules(const struct scene *scene)
+{
+    return !platform_is_el(scene->platform, "10") ||
+           facts_package(scene->facts, "kernel-modules-extra");
+}
+
 /* In the message, {} stands for what the probe has found under the key. */
 static const struct obstacle {
     const char *check, *key;
@@ -44,7 +51,8 @@ static const struct obstacle {
      "allow /usr/local/bin/, /opt/cni/bin/ and the containers' programs in /etc/fapolicyd/rules.d"},
     {"cgroups", "missing-controller", NULL, "the kernel runs without the cgroup controller {}",
      "take `cgroup_disable` off its command line, and reboot"},
-    {"kernel-settings", "missing-module", NULL, "the running kernel cannot load the module {}",
+    {"kernel-settings", "missing-module", has_its_modules,
+     "the running kernel cannot load the module {}",
      "install this kernel's modules or boot another, and see that kernel.modules_disabled is 0"},
     {"disk", "boot-is-full", on_gpu_hosts, "/boot has no room to rebuild the initramfs",
      "remove old kernels"},

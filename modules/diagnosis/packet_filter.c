@@ -19,8 +19,9 @@ static bool has_any(const char *rule, const char *const *parts)
 static bool may_admit(const char *rule)
 {
     const char *lower = str_lower(rule), *ports = strstr(lower, "dport");
-    if (has_any(lower, LIST_OF("-j drop", "-j reject", "-j log", "-j docker", "-i lo ", "\"lo\"",
-                               "docker0", "icmp")) ||
+    bool is_narrow = has_any(lower, LIST_OF("-i lo ", "\"lo\"", "docker0", "icmp")) &&
+                     !has_any(lower, LIST_OF("!", "\", \"", "tcp", "udp"));
+    if (is_narrow || has_any(lower, LIST_OF("-j drop", "-j reject", "-j log", "-j docker")) ||
         (str_contains(lower, "established") && !str_contains(lower, "new")) ||
         !has_any(lower, LIST_OF("-j ", "-g ", "accept", "jump ", "goto ", "vmap ")))
         return false;

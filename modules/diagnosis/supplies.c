@@ -95,7 +95,8 @@ static int refuse_silent(const struct scene *scene, const char *kind, struct err
         return 0;
     struct site_proxy proxy = proxy_for(scene);
     return found(err, strlist_join(evidence, "\n"),
-                 proxy.url ? "correct that proxy, or set `proxy` or `mirrors` in the inventory"
+                 proxy.url ? "correct that proxy, or set `proxy` (to a URL or `none`) or `mirrors` "
+                             "in the inventory"
                            : "open the way there, or set `proxy` or `mirrors` in the inventory",
                  "the host gets no answer from %s%s", strlist_join(servers, ", "),
                  proxy.url ? str_format(" through the proxy in %s", proxy.source) : "");

@@ -150,7 +150,8 @@ struct site_proxy proxy_for(const struct scene *scene)
     const struct proxy *named = scene->cluster->proxy;
     const struct access *access = scene->target->inputs.access;
     if (!named)
-        return site_proxy_of(scene->facts);
+        return scene->cluster->ignores_site_proxy ? (struct site_proxy){0}
+                                                  : site_proxy_of(scene->facts);
     return (struct site_proxy){access ? access->proxy_url : NULL, "the inventory", named->no_proxy,
                                false};
 }
@@ -159,13 +160,16 @@ struct site_proxy proxy_for(const struct scene *scene)
 const char *no_proxy_list(const struct scene *scene)
 {
     const struct cluster *cluster = scene->cluster;
-    struct strlist list = {0}, servers = servers_of(cluster), own = proxy_for(scene).no_proxy;
-    STRLIST_EACH(entry, own)
+    struct site_proxy proxy = proxy_for(scene);
+    struct strlist list = {0}, servers = servers_of(cluster);
+    STRLIST_EACH(entry, proxy.no_proxy)
         if (!str_equal(entry, LAST_NEEDED_EXCEPTION))
             strlist_add_once(&list, entry);
-    /* apt, and curl before 7.86, know no subnets. */
+    /* apt, and curl before 7.86, know no subnets. A package manager's proxy comes without a list
+     * of the site's own servers. */
     STRLIST_EACH(server, servers)
-        if (is_in_a_subnet(server, own) || is_a_host(cluster, server))
+        if (is_in_a_subnet(server, proxy.no_proxy) || is_a_host(cluster, server) ||
+            proxy.is_the_package_managers)
             strlist_add_once(&list, server);
 
     const struct adoption *adopted = scene->target->adopted;

@@ -39,7 +39,8 @@ int check_missing_disks(const struct facts *facts, struct error *err)
         if (words.count != 3)
             continue;
         strlist_add_once(&disks, words.items[0]);
-        strlist_add_once(&files, words.items[2]);
+        strlist_add_once(&files, str_equal(words.items[2], "/etc/fstab") ? "its line in /etc/fstab"
+                                                                         : words.items[2]);
         strlist_add(&evidence, str_format("%s is on %s", words.items[1], words.items[0]));
     }
     if (!disks.count)

@@ -74,6 +74,7 @@ struct cluster {
     struct strlist warnings; /* about what the inventory says and gkube does not follow */
     json_t *mirrors;         /* see mirrors.h */
     struct proxy *proxy;
+    bool ignores_site_proxy;
     struct registry *registries;
     size_t registry_count;
     struct addon_settings addons;

@@ -59,6 +59,10 @@ int read_proxy(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
         {"url", read_url}, {"no_proxy", read_no_proxy}, LOGIN_KEYS, {0}};
+    if (field->value->kind == YAML_SCALAR && str_equal(str_lower(field_text(field)), "none")) {
+        ((struct draft *)draft)->cluster->ignores_site_proxy = true;
+        return 0;
+    }
     struct proxy *proxy = NEW(struct proxy);
     ((struct draft *)draft)->cluster->proxy = proxy;
     if (field->value->kind == YAML_SCALAR)

@@ -61,6 +61,10 @@ static int decide_disks(const struct scene *scene, struct plan *plan, struct err
     plan_drop_in(plan, RUNTIME_CONTAINERD, list_of(LIST_OF(RUNTIME_CONTAINERD)));
     if (uses_docker(scene))
         plan_drop_in(plan, RUNTIME_DOCKER, list_of(LIST_OF(RUNTIME_DOCKER)));
+    if (mount_of(scene->facts, KUBELET_FOLDER).is_noexec)
+        plan_note(
+            plan, KUBELET_FOLDER
+            " is mounted noexec, so pods cannot run programs from an emptyDir or a ConfigMap");
     /* On a new host, the kubelet's unit is about to have systemd reload. */
     if (facts_joined(scene->facts))
         plan_reload(plan);

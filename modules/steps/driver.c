@@ -3,6 +3,7 @@
 #include "format/template.h"
 #include "steps/driver_present.h"
 #include "steps/packages.h"
+#include "steps/sharing.h"
 
 #define PERSISTENCED "nvidia-persistenced"
 
@@ -16,14 +17,22 @@ static bool has_coherent_memory(const struct facts *facts)
     return false;
 }
 
+/* NVIDIA says that these work only while the system manages that memory. */
+static bool uses_mig_or_gpudirect_storage(const struct scene *scene)
+{
+    return str_equal(scene->host->sharing.mode, SHARING_MIG) ||
+           str_contains(strlist_join(facts_found(scene->facts, "mig-mode"), " "), "Enabled") ||
+           strlist_has(scene->facts->modules, "nvidia_fs");
+}
+
 /* Up to branch 595 the driver adds that memory to the system's, where the kubelet counts it and any
- * pod can fill it. NVIDIA says that the other mode excludes MIG. */
+ * pod can fill it. */
 static bool plan_memory_mode(const struct scene *scene, struct plan *plan)
 {
     const struct facts *facts = scene->facts;
     const char *version = driver_version(facts);
     bool is_wanted = has_coherent_memory(facts) && !facts_found(facts, "own-memory-mode").count &&
-                     !str_equal(scene->host->sharing.mode, SHARING_MIG) &&
+                     !uses_mig_or_gpudirect_storage(scene) &&
                      (!version || version_at_least(version, "580"));
     if (is_wanted && facts->driver.loaded && !version_at_least(facts->driver.loaded, "610") &&
         !facts_found(facts, "driver-manages-memory").count)
@@ -45,6 +54,11 @@ static int decide_nouveau(const struct scene *scene, struct plan *plan, struct e
     if (changed || facts_pending(scene->facts, "initramfs"))
         plan_script(plan, "rebuild the initramfs", "steps/rebuild-initramfs.sh", NULL)->hint =
             "check that /boot has room";
+
+    if (str_equal(scene->host->sharing.mode, SHARING_MIG) &&
+        facts_found(scene->facts, "driver-manages-memory").count &&
+        !facts_found(scene->facts, "own-memory-mode").count)
+        plan_reboot(plan, "to load the driver in the mode that MIG needs");
 
     struct strlist rivals = {0};
     for (const char *const *name = LIST_OF("nouveau", "nova_drm", "nova_core"); *name; name++)
@@ -163,7 +177,7 @@ const struct step step_nouveau = {
     .decide = decide_nouveau,
     .needs = LIST_OF("identity"),
     .files = LIST_OF(NOUVEAU_BLACKLIST, DRIVER_OPTIONS_FILE),
-    .probes = LIST_OF("probes/memory-mode.sh"),
+    .probes = LIST_OF("probes/memory-mode.sh", MIG_PROBE),
 };
 
 const struct step step_driver = {

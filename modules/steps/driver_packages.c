@@ -1,5 +1,6 @@
 /* Gets NVIDIA's kernel module on to a host. One that is there is kept, whoever installed it. */
 #include "base/version.h"
+#include "engine/bundle.h"
 #include "format/template.h"
 #include "inventory/mirrors.h"
 #include "steps/driver_choice.h"
@@ -53,7 +54,10 @@ static void install_nvidias_debs(struct plan *plan, const struct driver_choice *
     bool is_named = ubuntu && choice->branch <= 580 && !choice->version;
     const char *suffix = is_named ? str_format("-%d", choice->branch) : "";
     const char *release = driver_release(choice->version, choice->branch);
-    plan_install(plan, list_of(LIST_OF(str_format("nvidia-driver-pinning-%s", release))));
+    const char *pin = str_format("nvidia-driver-pinning-%s", release);
+    /* The bundles of gkube 0.1.0 lack this one, and hold nothing else to choose from. */
+    if (!is_named || !plan->scene->wishes->bundle || bundle_has_package(plan->scene, pin))
+        plan_install(plan, list_of(LIST_OF(pin)));
 
     struct strlist packages = header_packages(plan->scene);
     if (ubuntu)

@@ -35,9 +35,11 @@ static void plan_removal(struct plan *plan, const char *service)
 static bool wants_proxy(const struct scene *scene)
 {
     const struct facts *facts = scene->facts;
-    return scene->cluster->proxy ||
-           (proxy_for(scene).url && !facts_found(facts, "runtime-has-proxy").count &&
-            (!facts_joined(facts) || facts_has_path(facts, VARIABLES)));
+    if (scene->cluster->proxy)
+        return true;
+    return proxy_for(scene).url &&
+           !strlist_has(facts_found(facts, "runtime-has-proxy"), scene->target->runtime) &&
+           (facts_has_path(facts, VARIABLES) || (!facts_joined(facts) && !scene->wishes->bundle));
 }
 
 static int decide_proxy(const struct scene *scene, struct plan *plan, struct error *err)

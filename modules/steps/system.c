@@ -23,22 +23,34 @@ static const char *without_swap(const char *fstab)
     return strlist_join(lines, "\n");
 }
 
+/* cloud-init writes its line again, commented out or not, when Azure has replaced the disk. */
+static bool has_cloud_inits_swap(const char *fstab)
+{
+    struct strlist lines = str_lines(str_or(fstab, ""));
+    STRLIST_EACH(line, lines)
+        if (strlist_has(str_words(line), "swap") && str_contains(line, "comment=cloudconfig"))
+            return true;
+    return false;
+}
+
 static void turn_swap_off(const struct scene *scene, struct plan *plan)
 {
     const struct facts *facts = scene->facts;
     if (json_is_false(json_at(scene->cluster->kubernetes.kubelet, "failSwapOn"))) {
-        plan_file(plan, (struct file_change){.path = SWAP_DROP_IN});
+        plan_file(plan, (struct file_change){
+                            .path = SWAP_DROP_IN, .pending = "kubelet", .is_unit = true});
         return;
     }
     const char *fstab = facts_text(facts, FSTAB);
     bool was_listed =
         fstab && plan_file(plan, (struct file_change){.path = FSTAB, .text = without_swap(fstab)});
-    if (!was_listed && !facts->swaps.count && !facts->swap_units.count)
-        return;
-    /* Otherwise a service has turned it on, or cloud-init has written the line, and will again. */
-    if ((!was_listed && !facts->swap_units.count) || str_contains(fstab, "comment=cloudconfig"))
+    /* What is in no line and no unit, a service has turned on. */
+    if ((facts->swaps.count && !was_listed && !facts->swap_units.count) ||
+        has_cloud_inits_swap(fstab))
         plan_file(plan, (struct file_change){SWAP_DROP_IN, template_text("files/swap.conf"),
                                              .mode = 0644});
+    if (!was_listed && !facts->swaps.count && !facts->swap_units.count)
+        return;
     struct action *action =
         plan_script(plan, "turn swap off", "steps/swap-off.sh",
                     json_pack("{s:o}", "units", json_from_strlist(facts->swap_units)));

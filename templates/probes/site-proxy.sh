@@ -3,6 +3,12 @@ grep -HiE '^(export +)?[a-z_]*proxy[a-z_]*=' /etc/environment /etc/profile /etc/
 ! grep -qsiE 'proxy' /etc/apt/apt.conf /etc/apt/apt.conf.d/* || apt-config dump --format '%f=%v%n' Acquire::https::Proxy Acquire::http::Proxy |
     found proxy-apt
 grep -hE '^proxy(_username|_password)? *=' /etc/dnf/dnf.conf /etc/yum.conf | found proxy-dnf
-if systemctl show -p Environment containerd docker | grep -qi 'https_proxy=' || grep -qs '"proxies"' /etc/docker/daemon.json; then
-    echo yes | found runtime-has-proxy
-fi
+{
+    for service in containerd docker; do
+        settings=$(systemctl show -p Environment -p EnvironmentFiles $service)
+        # shellcheck disable=SC2046 # a list of files
+        printf '%s\n' "$settings" | grep -qi 'https_proxy=' - $(printf '%s\n' "$settings" |
+            sed -n '/gkube-proxy/d; s/^EnvironmentFiles*=\([^ ]*\).*/\1/p') && echo $service
+    done
+    ! grep -qs '"proxies"' /etc/docker/daemon.json || echo docker
+} | found runtime-has-proxy

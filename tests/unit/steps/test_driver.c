@@ -243,6 +243,7 @@ TEST(coherent_memory_is_left_to_the_driver)
     const struct scene *others[] = {
         worker_scene("", T4_CARD),
         worker_scene("", GH200 "found own-memory-mode /etc/modprobe.d/site.conf\n"),
+        worker_scene("", GH200 "found mig-mode Enabled, Enabled\n"),
         worker_scene("", GH200 "driver-installed 570.172.08\n"),
         worker_scene("gpu: {sharing: mig, profiles: {7g.96gb: 1}}", GH200),
     };

@@ -183,8 +183,16 @@ TEST(a_runtime_that_works_keeps_its_own_way)
     assert_contains(text_written(plan_of(&step_proxy, worker_scene("", site)), VARIABLES),
                     "HTTPS_PROXY=http://p:1\nNO_PROXY=.corp.test,10.244.0.0/16");
     assert_plan(&step_proxy, worker_scene("", str_format(JOINED "%s", site)), "");
-    assert_plan(&step_proxy, worker_scene("", str_format("found runtime-has-proxy yes\n%s", site)),
-                "");
+    assert_plan(&step_proxy,
+                worker_scene("", str_format("found runtime-has-proxy containerd\n%s", site)), "");
+}
+
+TEST(a_hosts_proxy_reaches_no_further_than_it_should)
+{
+    const char *site = "found proxy-dnf proxy=http://p:4\nfound runtime-has-proxy docker\n";
+    struct scene *scene = worker_scene("registries: {'own.test:5000': {plain_http: true}}", site);
+    assert_contains(text_written(plan_of(&step_proxy, scene), VARIABLES), "NO_PROXY=own.test,");
+    assert_null(proxy_for(worker_scene("proxy: none", site)).url);
 }
 
 int main(void)
@@ -200,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_proxy_that_cannot_work_is_refused),
         cmocka_unit_test(a_host_keeps_the_proxy_that_it_was_set_up_with),
         cmocka_unit_test(a_runtime_that_works_keeps_its_own_way),
+        cmocka_unit_test(a_hosts_proxy_reaches_no_further_than_it_should),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,12 +36,24 @@ TEST(a_sysctl_changed_by_hand_is_applied_again)
     assert_plan(&step_system, scene, "apply /etc/sysctl.d/99-zz-gkube.conf");
 }
 
+TEST(swap_that_would_return_is_turned_off_before_the_kubelet)
+{
+    const char *line = "#gkube# /dev/sdb2 none swap sw,comment=cloudconfig 0 0\n";
+    assert_contains(
+        summaries(plan_of(&step_system, worker_scene("", with_file("", "/etc/fstab", line)))),
+        "gkube-swap.conf");
+    assert_contains(summaries(plan_of(&step_system, worker_scene("", "swap /dev/zram0\n"))),
+                    "gkube-swap.conf");
+    assert_lacks(summaries(plan_of(&step_system, worker_scene("", ""))), "gkube-swap.conf");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_swap_lines_of_fstab_are_commented_out),
         cmocka_unit_test(swap_goes_unless_the_kubelet_accepts_it),
         cmocka_unit_test(a_sysctl_changed_by_hand_is_applied_again),
+        cmocka_unit_test(swap_that_would_return_is_turned_off_before_the_kubelet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
