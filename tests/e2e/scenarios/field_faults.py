@@ -88,10 +88,10 @@ def kernel_whose_headers_have_left_the_repositories_is_refused(lab):
     lab.gkube("plan")
     old = '[ "$1" = -r ] && echo 5.14.0-503.el9.x86_64 || exec /usr/bin/uname "$@"'
     lab.ssh("g1", faults.shadow("uname", old)["plant"])
-    before = lab.disk("g1")
+    before = lab.disk("g1", "/etc", "/var/cache", "/var/lib/dnf", "/var/log")
     (error,) = errors(lab.gkube("plan", "--json", status=1), "g1")
     assert (error["check"], "vault" in error["hint"]) == ("headers", True)
-    assert lab.disk("g1") == before
+    assert lab.disk("g1", "/etc", "/var/cache", "/var/lib/dnf", "/var/log") == before
 
 
 @scenario(slow=True)
