@@ -2,15 +2,21 @@
 #include "engine/drift.h"
 #include "engine/internal.h"
 
-const struct facts *member_read_facts(struct run *run, struct member *member, struct error *err)
+static const struct facts *read_facts(struct run *run, struct member *member, const char *script,
+                                      struct error *err)
 {
     struct remote_output output;
-    if (member_run(run, member, run->facts_script, run_deadline(run, MINUTES(4)), &output, err))
+    if (member_run(run, member, script, run_deadline(run, MINUTES(4)), &output, err))
         return NULL;
     const struct facts *facts = facts_parse(output.out, err);
     if (!facts)
         error_set_detail(err, output.errors);
     return facts;
+}
+
+const struct facts *member_read_facts(struct run *run, struct member *member, struct error *err)
+{
+    return read_facts(run, member, run->facts_script, err);
 }
 
 int member_refresh(struct run *run, struct member *member, struct error *err)
@@ -52,7 +58,9 @@ static int refresh_host(struct job *job, bool afresh, struct error *err)
     if (!looks)
         return 0;
 
-    job->scene.facts = member_read_facts(run, member, err);
+    /* By now preflight has passed, and its slower probes stand aside. */
+    job->scene.facts =
+        read_facts(run, member, str_format("under_way=1\n%s", run->facts_script), err);
     pthread_mutex_lock(&run->lock);
     if (job->scene.facts && edits >= member->edits_observed) {
         member->facts = job->scene.facts;

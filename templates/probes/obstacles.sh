@@ -1,5 +1,5 @@
 # What would stop a host from becoming a node, each under the key that diagnosis/obstacles.c explains.
-[ ! -e /etc/kubernetes/kubelet.conf ] || exit 0
+[ -z "${under_way-}" ] && [ ! -e /etc/kubernetes/kubelet.conf ] || exit 0
 present() { for path; do [ ! -e "$path" ] || printf '%s\n' "$path"; done; }
 
 present /var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/kubelet/*_manager_state \
