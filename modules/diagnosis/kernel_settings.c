@@ -94,7 +94,7 @@ static int check_modules(const struct scene *scene, struct error *err)
 {
     struct strlist lines = facts_found(scene->facts, "module-line");
     STRLIST_EACH(found_line, lines) {
-        struct line line;
+        struct line line = {0};
         struct strlist words = str_words(split_line(found_line, &line) ? line.text : "");
         if (words.count > 1 && needs_module(scene, words.items[1]) && keeps_out(words))
             return found(err, line.text, "remove that line",

@@ -36,7 +36,7 @@ static void assign(json_t *variables, const char *name, const char *value)
 /* Only the spellings that need no quoting in a file of systemd's. */
 static bool is_plain(const char *text)
 {
-    return !str_empty(text) && !strpbrk(text, " \t\"'\\");
+    return text && *text && !strpbrk(text, " \t\"'\\");
 }
 
 static void read_exceptions(const char *list, struct site_proxy *proxy)
