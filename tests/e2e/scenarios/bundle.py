@@ -59,7 +59,7 @@ def check_offline_cluster(lab, ready_collector="apt-get update; apt-get install 
     lab.gkube("plan", "--check", "--bundle", str(BUNDLE))
 
 
-@scenario("default", ci=True)
+@scenario("default", slow=True)
 def node_is_added_from_a_bundle(lab):
     lab.gkube("upgrade-plugin", "--version", "0.20.0", "--no-write")
     lab.edit_inventory(append="toolkit: {version: 1.19.1}\n")

@@ -50,7 +50,7 @@ def check_missing_disks(lab):
     eventually(lambda: lab.gkube("verify", status=None).returncode == 0, "the cluster", seconds=240)
 
 
-@scenario(ci=True)
+@scenario(slow=True)
 def cluster_lives_on_its_own_disks_behind_the_hosts_proxy(lab):
     disks = {
         "m1": ("/var/lib/etcd", "/var/lib/kubelet", "/var/lib/containerd"),
