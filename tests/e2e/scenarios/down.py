@@ -19,7 +19,7 @@ LATER_EDIT = {
 }
 
 
-@scenario(*BOTH, spoils=True, ci=["docker"])
+@scenario(*BOTH, spoils=True, slow=["docker"])
 def down_resets_the_hosts_and_up_works_again(lab):
     path, source = OWN_CONFIG[lab.profile]
     lab.ssh("g1", LATER_EDIT[lab.profile])

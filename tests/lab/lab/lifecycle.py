@@ -19,14 +19,15 @@ from . import (
     registry,
     site,
     stock,
+    storage,
     systems,
     ubuntu,
 )
 from .cloud import server as cloud
-from .paths import HOME, HOSTS, LOGS, OUTPUT, SSH_KEY, STATE, WWW
+from .paths import HOME, HOSTS, LOGS, OUTPUT, SSH_KEY, WWW
 from .profiles import PROFILES, SHIPPED_KUBERNETES
 from .state import Host, Lab
-from .util import LabError, copy, remove, run, say, symlink, write
+from .util import LabError, copy, run, say, symlink, write
 
 
 def _write_inventory(lab: Lab, in_cloud: bool) -> None:
@@ -71,6 +72,7 @@ def up(profile_name: str, hosts: list[Host], in_cloud: bool) -> None:
 
     down()
     cache.prune()
+    storage.create()
     LOGS.mkdir(parents=True)
     (LOGS / "requests.log").touch()
     lab.save()
@@ -103,7 +105,7 @@ def down() -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(power.switch_off, [folder.name for folder in HOSTS.glob("*")]))
     network.stop()
-    remove(STATE)
+    storage.destroy()
     for name in ("home", "logs"):
         (OUTPUT / name).unlink(missing_ok=True)
 

@@ -20,6 +20,7 @@ NEEDS = {
     "gpg-agent": "gpg-agent",
     "gpgv": "gpgv",
     "ip": "iproute2",
+    "mke2fs": "e2fsprogs",
     "mmdebstrap": "mmdebstrap",
     "openssl": "openssl",
     "perl": "perl-base",

@@ -10,6 +10,7 @@ CACHE = Path(os.environ.get("GKUBE_LAB_CACHE", "/var/cache/gkube-lab")).resolve(
 
 # There is one lab on a machine, whichever checkout started it.
 STATE = Path("/var/lib/gkube-lab")
+STATE_IMAGE = STATE.with_suffix(".img")
 LOCK = Path("/run/lock/gkube-lab")
 HOME = STATE / "home"
 HOSTS = STATE / "hosts"
