@@ -4,7 +4,7 @@
  */
 #include "engine/adoption.h"
 #include "engine/internal.h"
-#include "ssh/match_exec.h"
+#include "ssh/config/match_exec.h"
 #include "ssh/prompt.h"
 
 static const millis LOGIN_TIMEOUT = SECONDS(20), API_OUTAGE = MINUTES(2);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "format/utf8.h"
-#include "format/yaml_build.h"
+#include "format/yaml/build.h"
 
 #define DIGITS "0123456789"
 

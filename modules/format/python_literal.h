@@ -1,7 +1,7 @@
 /* The Python literals that are the values in Ansible's INI files. */
 #pragma once
 
-#include "format/yaml_tree.h"
+#include "format/yaml/tree.h"
 
 /*
  * A string, number, True, False, None, list, tuple or dict, as the same tree in YAML would be read;

@@ -1,7 +1,7 @@
 /* What surrounds every edit: opening the text, checking the arguments, and proving the result. */
 #pragma once
 
-#include "format/yaml_edit.h"
+#include "format/yaml/edit.h"
 #include "inventory/cluster.h"
 #include "inventory/edit.h"
 #include "inventory/field.h"

@@ -1,7 +1,7 @@
 /* Reads one value of an inventory, and says where it stands when it is wrong. */
 #pragma once
 
-#include "format/yaml_tree.h"
+#include "format/yaml/tree.h"
 
 struct field {
     const char *file;

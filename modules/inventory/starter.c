@@ -1,7 +1,7 @@
 #include "inventory/starter.h"
 
 #include "format/template.h"
-#include "format/yaml_edit.h"
+#include "format/yaml/edit.h"
 #include "inventory/edit_proof.h"
 #include "inventory/source.h"
 

@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "ssh/dial.h"
+#include "ssh/transport/dial.h"
 
 enum {
     CHUNK = 32768

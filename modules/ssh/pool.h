@@ -1,7 +1,7 @@
 /* The inside of a remote_pool. */
 #pragma once
 
-#include "ssh/known_hosts.h"
+#include "ssh/hostkeys/known_hosts.h"
 #include "ssh/tunnel.h"
 
 struct known_hosts *pool_known_hosts(struct remote_pool *pool);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "ssh/tokens.h"
+#include "ssh/config/tokens.h"
 
 enum {
     GRACE_MILLISECONDS = 500

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
-#include "ssh/exchange.h"
-#include "ssh/match_exec.h"
+#include "ssh/config/match_exec.h"
+#include "ssh/exec/exchange.h"
 #include "ssh/pool.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "inventory/cluster.h"
-#include "ssh/credentials.h"
+#include "ssh/auth/credentials.h"
 
 /* Where a connection goes, once ~/.ssh/config and the defaults have filled the gaps. */
 struct remote_target {

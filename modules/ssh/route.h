@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "inventory/cluster.h"
-#include "ssh/config.h"
+#include "ssh/config/config.h"
 
 struct route {
     bool is_local;

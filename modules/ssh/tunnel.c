@@ -18,9 +18,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "ssh/pair.h"
 #include "ssh/pool.h"
-#include "ssh/relay.h"
+#include "ssh/transport/pair.h"
+#include "ssh/transport/relay.h"
 
 struct caller {
     bool has_verdict, succeeded;

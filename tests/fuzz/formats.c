@@ -8,7 +8,7 @@
 #include "format/template_fill.h"
 #include "format/toml.h"
 #include "format/yaml.h"
-#include "format/yaml_edit.h"
+#include "format/yaml/edit.h"
 
 enum {
     MOST_TO_EXPAND = 5000 /* values or names; more only slows the search */

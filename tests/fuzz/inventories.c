@@ -3,7 +3,7 @@
 #include "cloud/cloud.h"
 #include "format/python_literal.h"
 #include "format/shell_words.h"
-#include "format/yaml_build.h"
+#include "format/yaml/build.h"
 #include "inventory/ansible/ansible.h"
 #include "inventory/inventory.h"
 #include "inventory/names.h"

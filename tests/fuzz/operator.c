@@ -7,8 +7,8 @@
 #include "cli/cli.h"
 #include "inventory/inventory.h"
 #include "kube/kubeconfig.h"
-#include "ssh/agent.h"
-#include "ssh/known_hosts.h"
+#include "ssh/auth/agent.h"
+#include "ssh/hostkeys/known_hosts.h"
 #include "ssh/public_key.h"
 
 #define ADMIN "clusters: [cluster: {certificate-authority-data: Q0E=}]\nusers: [user: {token: t}]"

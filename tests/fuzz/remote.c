@@ -4,8 +4,8 @@
 #include "base/crypto.h"
 #include "host/platform.h"
 #include "host/sources.h"
-#include "ssh/script.h"
-#include "ssh/sudo.h"
+#include "ssh/exec/script.h"
+#include "ssh/exec/sudo.h"
 #include "steps/unit_flags.h"
 
 bool fuzz_facts(struct input input)

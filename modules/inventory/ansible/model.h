@@ -1,7 +1,7 @@
 /* Groups, hosts and variables, as Ansible has them once it has read an inventory. */
 #pragma once
 
-#include "format/yaml_build.h"
+#include "format/yaml/build.h"
 
 enum {
     MOST_GROUPS = 100000,

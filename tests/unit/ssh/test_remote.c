@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "ssh/exec/script.h"
 #include "ssh/route.h"
-#include "ssh/script.h"
 #include "tests/unit/ssh/sshd.h"
 #include "tests/unit/test.h"
 

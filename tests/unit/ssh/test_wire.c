@@ -1,4 +1,4 @@
-#include "ssh/agent.h"
+#include "ssh/auth/agent.h"
 #include "ssh/public_key.h"
 #include "tests/unit/format/seeded.h"
 #include "tests/unit/ssh/sshd.h"

@@ -1,0 +1,167 @@
+#include "ssh/auth/credentials.h"
+
+#include <libssh/libssh.h>
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/secret.h"
+
+struct read_secret {
+    struct named_secret name;
+    const char *text;
+};
+
+struct unlocked_key {
+    const char *name;
+    ssh_key key;
+};
+
+struct credentials {
+    struct prompter prompter;
+    pthread_mutex_t lock; /* for all that follows */
+    struct arena *arena;
+    const char *sudo_password;
+    json_t *memories;
+    struct read_secret *secrets;
+    size_t secret_count;
+    struct unlocked_key *keys;
+    size_t key_count;
+};
+
+struct credentials *credentials_new(struct prompter prompter)
+{
+    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    struct credentials *credentials = NEW(struct credentials);
+    *credentials =
+        (struct credentials){.prompter = prompter, .arena = arena, .memories = json_object()};
+    arena_use(callers);
+    pthread_mutex_init(&credentials->lock, NULL);
+    return credentials;
+}
+
+void credentials_free(struct credentials *credentials)
+{
+    if (!credentials)
+        return;
+    for (size_t at = 0; at < credentials->key_count; at++)
+        ssh_key_free(credentials->keys[at].key);
+    pthread_mutex_destroy(&credentials->lock);
+    arena_free(credentials->arena);
+}
+
+/* Between these two, allocations last as long as the credentials. */
+static struct arena *enter(struct credentials *credentials)
+{
+    pthread_mutex_lock(&credentials->lock);
+    return arena_use(credentials->arena);
+}
+
+static void leave(struct credentials *credentials, struct arena *callers)
+{
+    arena_use(callers);
+    pthread_mutex_unlock(&credentials->lock);
+}
+
+void credentials_set_sudo_password(struct credentials *credentials, const char *password)
+{
+    secret_register(password);
+    struct arena *callers = enter(credentials);
+    credentials->sudo_password = str_copy(password);
+    leave(credentials, callers);
+}
+
+int credentials_secret(struct credentials *credentials, struct named_secret secret,
+                       const char **text, struct error *err)
+{
+    *text = NULL;
+    if (!secret.key)
+        return 0;
+    struct arena *callers = enter(credentials);
+    for (size_t at = 0; at < credentials->secret_count && !*text; at++)
+        if (named_secret_equal(credentials->secrets[at].name, secret))
+            *text = credentials->secrets[at].text;
+    if (!*text && (*text = named_secret_read(secret, err)))
+        APPEND(credentials->secrets, credentials->secret_count) =
+            (struct read_secret){secret, *text};
+    leave(credentials, callers);
+    return *text ? 0 : -1;
+}
+
+int credentials_sudo_password(struct credentials *credentials, struct named_secret named,
+                              const char **text, struct error *err)
+{
+    *text = credentials->sudo_password;
+    if (!*text && credentials_secret(credentials, named, text, err))
+        return -1;
+    /* sudo would take the second line for another try, or hand it to the shell. */
+    if (!*text || !strpbrk(*text, "\r\n"))
+        return 0;
+    error_set(err, ERROR_USAGE, "%s: the password has more than one line", str_or(named.key, "-K"));
+    return fail_hint(err, "leave nothing there but the password");
+}
+
+int credentials_read(struct credentials *credentials, const struct ssh_settings *settings,
+                     struct error *err)
+{
+    const char *text;
+    struct named_secret for_ssh[] = {settings->key_text, settings->passphrase, settings->password};
+    for (size_t at = 0; at < LENGTH(for_ssh) && !settings->is_local; at++)
+        if (credentials_secret(credentials, for_ssh[at], &text, err))
+            return -1;
+    return credentials_sudo_password(credentials, settings->sudo_password, &text, err);
+}
+
+bool credentials_can_ask(const struct credentials *credentials)
+{
+    return credentials->prompter.ask && !interrupt_requested();
+}
+
+const char *credentials_ask(struct credentials *credentials, const char *question, bool is_secret)
+{
+    if (!credentials_can_ask(credentials))
+        return NULL;
+    const char *answer = credentials->prompter.ask(str_printable(question), is_secret,
+                                                   credentials->prompter.context);
+    /* Hiding a slip of one or two keys would garble all that is printed afterwards. */
+    if (is_secret && answer && strlen(answer) > 2)
+        secret_register(answer);
+    return answer;
+}
+
+void credentials_remember(struct credentials *credentials, enum memory kind, const char *subject,
+                          const char *text)
+{
+    const char *key = str_format("%d %s", kind, subject);
+    struct arena *callers = enter(credentials);
+    if (!str_equal(json_member(credentials->memories, key), text))
+        json_object_set_nocheck(credentials->memories, key, json_string_nocheck(text));
+    leave(credentials, callers);
+}
+
+const char *credentials_recall(struct credentials *credentials, enum memory kind,
+                               const char *subject)
+{
+    const char *key = str_format("%d %s", kind, subject);
+    struct arena *callers = enter(credentials);
+    const char *text = json_member(credentials->memories, key);
+    leave(credentials, callers);
+    return text;
+}
+
+void credentials_keep_key(struct credentials *credentials, const char *name, ssh_key key)
+{
+    struct arena *callers = enter(credentials);
+    APPEND(credentials->keys, credentials->key_count) = (struct unlocked_key){str_copy(name), key};
+    leave(credentials, callers);
+}
+
+ssh_key credentials_copy_key(struct credentials *credentials, const char *name)
+{
+    ssh_key copy = NULL;
+    struct arena *callers = enter(credentials);
+    for (size_t at = 0; at < credentials->key_count && !copy; at++)
+        if (str_equal(credentials->keys[at].name, name))
+            copy = ssh_key_dup(credentials->keys[at].key);
+    leave(credentials, callers);
+    return copy;
+}

@@ -1,0 +1,28 @@
+/* OpenSSH's client configuration. libssh's reader hides ProxyJump and IdentityFile from us. */
+#pragma once
+
+#include "base/json.h"
+#include "ssh/config/tokens.h"
+
+struct config;
+
+/* ~/.ssh/config, then /etc/ssh/ssh_config, with what they include. */
+const struct config *config_load(void);
+/* A text by itself: it includes no file, and its `Match exec` runs nothing. */
+const struct config *config_parse(const char *text);
+
+struct host_config {
+    json_t *values; /* for each keyword, in lower case, the array of its arguments */
+    struct tokens tokens;
+    bool is_unfinished; /* a `Match exec` was cut short, so the values may be wrong */
+};
+
+/* `user` and `port` are those that the inventory names, or NULL and 0. */
+struct host_config config_for_host(const struct config *config, const char *alias, const char *user,
+                                   int port);
+const char *config_value(const struct host_config *config, const char *keyword); /* the first */
+bool config_flag(const struct host_config *config, const char *keyword, bool fallback);
+
+/* Whether a pattern with * and ? matches `name`, and none that starts with ! does. */
+bool patterns_match(struct strlist patterns, const char *name);
+int port_parse(const char *text); /* 0 if it is none */

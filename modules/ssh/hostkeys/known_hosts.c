@@ -1,0 +1,235 @@
+/*
+ * Logins read the files side by side, since hashed entries are slow to search. A new key is judged
+ * again and appended under the exclusive lock, so two logins to one new host record it once, and
+ * the second is checked against the first.
+ */
+#include "ssh/hostkeys/known_hosts.h"
+
+#include "base/file.h"
+#include "ssh/hostkeys/known_hosts_file.h"
+#include "ssh/public_key.h"
+
+struct known_hosts {
+    pthread_rwlock_t lock;
+    struct arena *arena;
+    struct strbuf unsaved; /* the lines that no file would take */
+};
+
+struct known_hosts *known_hosts_new(void)
+{
+    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    struct known_hosts *known = NEW(struct known_hosts);
+    arena_use(callers);
+    known->arena = arena;
+    pthread_rwlock_init(&known->lock, NULL);
+    return known;
+}
+
+void known_hosts_free(struct known_hosts *known)
+{
+    pthread_rwlock_destroy(&known->lock);
+    arena_free(known->arena);
+}
+
+static const char *read_text(const char *file, struct error *err)
+{
+    size_t length;
+    char *text = file_read(file, &length, err);
+    if (!text) {
+        err->code = ERROR_HOST_KEY;
+        error_set_hint(err, "host keys are checked against this file; make it readable");
+        return NULL;
+    }
+    /* A crash can leave zero bytes in a file, and they must not hide the lines below. */
+    for (size_t at = 0; at < length; at++)
+        if (!text[at])
+            text[at] = ' ';
+    return text;
+}
+
+static int read_revoked(const char *file, struct entries *entries, struct error *err)
+{
+    const char *text = read_text(file, err);
+    if (!text)
+        return -1;
+    if (str_starts(text, "SSHKRL\n")) {
+        error_set(err, ERROR_HOST_KEY, "%s is a binary revocation list, which gkube cannot read",
+                  file);
+        return fail_hint(err, "point RevokedHostKeys at a text file with one public key a line");
+    }
+    entries_collect_revoked(entries, text, file);
+    return 0;
+}
+
+static int read_entries(const struct known_hosts *known, const struct route *route,
+                        const char *name, struct entries *entries, struct error *err)
+{
+    STRLIST_EACH(file, route->known_hosts) {
+        const char *text = file_exists(file) ? read_text(file, err) : "";
+        if (!text)
+            return -1;
+        entries_collect(entries, text, file, name);
+    }
+    entries_collect(entries, strbuf_text(&known->unsaved), NULL, name);
+    return route->revoked_keys ? read_revoked(route->revoked_keys, entries, err) : 0;
+}
+
+/* Of that kind and, unless `type` is NULL, of that type. */
+static const struct entry *first_of(struct entries entries, enum entry_kind kind, const char *type)
+{
+    for (size_t at = 0; at < entries.count; at++)
+        if (entries.items[at].kind == kind &&
+            (!type || str_equal(public_key_type(entries.items[at].key), type)))
+            return &entries.items[at];
+    return NULL;
+}
+
+/* As ssh does, a host on another port that has no entry of its own may have one without the port.
+ */
+static struct entries entries_without_port(const struct known_hosts *known,
+                                           const struct route *route, struct entries own)
+{
+    struct entries entries = {0};
+    if (!str_equal(route->bare_name, route->known_as) && !first_of(own, ENTRY_KEY, NULL))
+        read_entries(known, route, route->bare_name, &entries, &(struct error){0});
+    return entries;
+}
+
+const char *known_hosts_algorithms(struct known_hosts *known, const struct route *route)
+{
+    static const char *const algorithms[] = {"ssh-ed25519",         "ecdsa-sha2-nistp256",
+                                             "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521",
+                                             "rsa-sha2-512",        "rsa-sha2-256"};
+    struct entries entries = {0};
+    struct error reported_by_the_check;
+    pthread_rwlock_rdlock(&known->lock);
+    read_entries(known, route, route->known_as, &entries, &reported_by_the_check);
+    struct entries fallback = entries_without_port(known, route, entries);
+    pthread_rwlock_unlock(&known->lock);
+    entries = fallback.count ? fallback : entries;
+
+    struct strbuf recorded = {0}, others = {0};
+    for (size_t at = 0; at < LENGTH(algorithms); at++) {
+        const char *type = str_starts(algorithms[at], "rsa-") ? "ssh-rsa" : algorithms[at];
+        strbuf_addf(first_of(entries, ENTRY_KEY, type) ? &recorded : &others, ",%s",
+                    algorithms[at]);
+    }
+    return str_format("%s%s", strbuf_text(&recorded), strbuf_text(&others)) + 1;
+}
+
+static void record(struct known_hosts *known, const struct route *route, struct bytes key)
+{
+    const char *line = entry_line(route->known_as, route->records_hashed, key);
+    if (entry_append(route->record_in, line))
+        return;
+    struct arena *callers = arena_use(known->arena);
+    strbuf_add(&known->unsaved, line);
+    arena_use(callers);
+}
+
+static const char *entry_place(const struct entry *entry)
+{
+    return entry->file ? str_format("%s:%zu", entry->file, entry->line) : "this run's first login";
+}
+
+static const char *key_text(struct bytes key)
+{
+    return str_format("%s %s", public_key_type(key), public_key_fingerprint(key));
+}
+
+static int refuse_revoked(const struct route *route, struct bytes key, const struct entry *entry,
+                          struct error *err)
+{
+    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is revoked by %s", route->known_as,
+              key_text(key), entry_place(entry));
+    return fail_hint(err, "give the host a new key; a revoked one is never accepted");
+}
+
+static int refuse_changed(const struct route *route, struct bytes key, const struct entry *entry,
+                          struct error *err)
+{
+    error_set(err, ERROR_HOST_KEY, "the host key of %s has changed: it offers %s, but %s has %s",
+              route->known_as, key_text(key), entry_place(entry), key_text(entry->key));
+    if (!entry->file)
+        return fail_hint(err, "someone may be intercepting the connection");
+    return fail_hint(err,
+                     "someone may be intercepting the connection; if the host was reinstalled, "
+                     "run `ssh-keygen -R %s -f %s`",
+                     shell_quote(route->known_as), shell_quote(entry->file));
+}
+
+static int refuse_unknown(const struct route *route, struct bytes key, bool has_authority,
+                          struct error *err)
+{
+    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is not in %s", route->known_as,
+              key_text(key), str_or(route->record_in, "any known_hosts file"));
+    if (has_authority)
+        return fail_hint(err, "gkube cannot check host certificates (@cert-authority): pin the "
+                              "key in `ssh.fingerprint`, or add it to known_hosts");
+    return fail_hint(err, "checking is strict: compare the fingerprint, then log in once with ssh "
+                          "or pin it in `ssh.fingerprint`; or set `host_keys: accept-new`");
+}
+
+static int refuse_unpinned(const struct route *route, struct bytes key, struct error *err)
+{
+    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is not one that `ssh.fingerprint` pins",
+              route->known_as, key_text(key));
+    return fail_hint(err, "someone may be intercepting the connection; if the host was "
+                          "reinstalled, correct the fingerprint in the inventory");
+}
+
+bool known_hosts_misses_pin(const struct route *route, struct host_key key)
+{
+    return route->fingerprints.count &&
+           !strlist_has(route->fingerprints, public_key_fingerprint(bytes_from_base64(key.base64)));
+}
+
+static int judge(struct known_hosts *known, const struct route *route, struct host_key offered,
+                 bool *is_new, struct error *err)
+{
+    struct entries entries = {0};
+    if (read_entries(known, route, route->known_as, &entries, err))
+        return -1;
+    struct bytes key = bytes_from_base64(offered.base64);
+    const struct entry *entry = entries_find(entries, ENTRY_REVOKED, key);
+    if (entry)
+        return refuse_revoked(route, key, entry, err);
+    if (route->fingerprints.count)
+        return known_hosts_misses_pin(route, offered) ? refuse_unpinned(route, key, err) : 0;
+
+    struct entries fallback = entries_without_port(known, route, entries);
+    if (entries_find(entries, ENTRY_KEY, key) || entries_find(fallback, ENTRY_KEY, key))
+        return 0;
+    if ((entry = first_of(entries, ENTRY_KEY, public_key_type(key))) ||
+        (entry = first_of(entries, ENTRY_KEY, NULL)))
+        return refuse_changed(route, key, entry, err);
+    if (route->host_keys == HOST_KEYS_STRICT)
+        return refuse_unknown(route, key,
+                              first_of(entries, ENTRY_AUTHORITY, NULL) ||
+                                  first_of(fallback, ENTRY_AUTHORITY, NULL),
+                              err);
+    *is_new = true;
+    return 0;
+}
+
+int known_hosts_check(struct known_hosts *known, const struct route *route, struct host_key key,
+                      const char **recorded, struct error *err)
+{
+    *recorded = NULL;
+    bool is_new = false;
+    pthread_rwlock_rdlock(&known->lock);
+    int result = judge(known, route, key, &is_new, err);
+    pthread_rwlock_unlock(&known->lock);
+    if (!is_new)
+        return result;
+
+    is_new = false;
+    pthread_rwlock_wrlock(&known->lock);
+    result = judge(known, route, key, &is_new, err);
+    if (is_new) {
+        record(known, route, bytes_from_base64(key.base64));
+        *recorded = public_key_fingerprint(bytes_from_base64(key.base64));
+    }
+    pthread_rwlock_unlock(&known->lock);
+    return result;
+}

@@ -1,0 +1,243 @@
+/* From a route to a connection that is logged in: the socket, the handshake and the host's key. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "ssh/auth/authenticate.h"
+#include "ssh/pool.h"
+#include "ssh/transport/gate.h"
+
+enum {
+    LOGIN_LIMIT = SECONDS(45),
+    HANDSHAKE_ATTEMPTS = 8,
+    FIRST_BACKOFF = 40,
+};
+
+struct opening {
+    struct connection *connection;
+    struct remote_pool *pool;
+    const struct route *route;
+    struct patience patience;
+    struct strlist passed_over; /* types of host key that matched no pinned fingerprint */
+};
+
+static void start_library(void)
+{
+    ssh_init();
+}
+
+static int open_socket(const struct opening *opening, struct error *err)
+{
+    const struct route *route = opening->route;
+    if (route->proxy_command)
+        return proxy_command_start(&opening->connection->proxy, route->proxy_command, err);
+    if (!route->bastion)
+        return dial(route, opening->patience, opening->connection->peer, err);
+    int descriptor = tunnel_connect(pool_bastion(opening->pool, route->bastion), route->hostname,
+                                    route->port, patience_deadline(opening->patience), err);
+    if (descriptor < 0)
+        error_prefix(err, str_format("bastion %s", route->bastion->hostname));
+    return descriptor;
+}
+
+/* The route has all the settings, so libssh reads no file of its own accord. */
+static bool configure(ssh_session session, const struct route *route, const char *algorithms)
+{
+    return !ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &(bool){false}) &&
+           !ssh_options_set(session, SSH_OPTIONS_HOST, "host") &&
+           !ssh_options_set(session, SSH_OPTIONS_USER, route->user) &&
+           !ssh_options_set(session, SSH_OPTIONS_SSH_DIR, "/dev/null") &&
+           !ssh_options_set(session, SSH_OPTIONS_KNOWNHOSTS, "/dev/null") &&
+           !ssh_options_set(session, SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null") &&
+           !ssh_options_set(session, SSH_OPTIONS_HOSTKEYS, algorithms);
+}
+
+static const char *algorithms_for(const struct opening *opening)
+{
+    const char *all = known_hosts_algorithms(pool_known_hosts(opening->pool), opening->route);
+    struct strlist algorithms = str_split(all, ','), left = {0};
+    STRLIST_EACH(algorithm, algorithms) {
+        const char *type = str_starts(algorithm, "rsa-") ? "ssh-rsa" : algorithm;
+        if (!strlist_has(opening->passed_over, type))
+            strlist_add(&left, algorithm);
+    }
+    return strlist_join(left, ",");
+}
+
+/* Takes over the socket. */
+static int start_session(const struct opening *opening, int descriptor, struct error *err)
+{
+    struct connection *connection = opening->connection;
+    ssh_session session = connection->session = ssh_new();
+    connection->event = ssh_event_new();
+    if (!session || !connection->event ||
+        !configure(session, opening->route, algorithms_for(opening)) ||
+        ssh_options_set(session, SSH_OPTIONS_FD, &descriptor)) {
+        close(descriptor);
+        return fail(err, ERROR_UNSUPPORTED, "libssh cannot start a connection: %s",
+                    session ? ssh_get_error(session) : "out of memory");
+    }
+    ssh_set_blocking(session, 0);
+    ssh_set_counters(session, &connection->traffic, NULL);
+    return 0;
+}
+
+static int handshake(struct connection *connection, const struct route *route,
+                     struct patience patience, struct error *err)
+{
+    const char *place = route_place(route);
+    int result = ssh_connect(connection->session);
+    ssh_event_add_session(connection->event, connection->session);
+    while (result == SSH_AGAIN && !connection_is_lost(connection)) {
+        if (patience_check(patience, place, err))
+            return -1;
+        connection_wait(connection, clock_now() + WAIT_SLICE);
+        result = ssh_connect(connection->session);
+    }
+    if (result != SSH_OK) {
+        error_set(err, ERROR_UNREACHABLE, "the SSH handshake with %s failed: %s", place,
+                  ssh_get_error(connection->session));
+        return fail_hint(err, "check that this is sshd's port; its log says why it turns a "
+                              "client away (MaxStartups, for one)");
+    }
+    /* libssh has made the socket blocking, which would let a write outlast a deadline. */
+    fcntl(ssh_get_fd(connection->session), F_SETFL, O_NONBLOCK);
+    return 0;
+}
+
+static bool was_dropped(const struct connection *connection)
+{
+    /* A ProxyCommand that fails for another reason, such as a refused login, would do so again. */
+    const char *said = proxy_command_errors(&connection->proxy);
+    return connection_is_lost(connection) &&
+           !str_contains(ssh_get_error(connection->session), "kex error") &&
+           (!*said || str_contains(said, "kex_exchange_identification") ||
+            str_contains(said, "Connection closed by") || str_contains(said, "Connection reset"));
+}
+
+static void blame_proxy(const struct connection *connection, struct error *err)
+{
+    error_set_detail(err, proxy_command_errors(&connection->proxy));
+    error_set_hint(err, "the way there is a ProxyCommand; check that `ssh` gets through with it");
+}
+
+/* Past MaxStartups, sshd drops new connections at random. Jitter keeps the retries apart. */
+static int connect_with_retries(const struct opening *opening, struct error *err)
+{
+    struct connection *connection = opening->connection;
+    for (int attempt = 1;; attempt++) {
+        int descriptor = open_socket(opening, err);
+        if (descriptor < 0 || start_session(opening, descriptor, err))
+            return -1;
+        struct error problem;
+        if (handshake(connection, opening->route, opening->patience, &problem) == 0)
+            return 0;
+
+        millis backoff = FIRST_BACKOFF << MIN(attempt - 1, 4);
+        backoff += backoff * (*random_text(1) % 16) / 16;
+        if (!was_dropped(connection) || attempt == HANDSHAKE_ATTEMPTS ||
+            clock_now() + backoff >= patience_deadline(opening->patience)) {
+            *err = problem;
+            if (connection->proxy.process)
+                blame_proxy(connection, err);
+            return -1;
+        }
+        connection_close(connection);
+        clock_sleep(backoff);
+    }
+}
+
+static int check_host_key(struct opening *opening, struct error *err)
+{
+    struct connection *connection = opening->connection;
+    const struct route *route = opening->route;
+    ssh_key offered = NULL;
+    char *base64 = NULL;
+    if (ssh_get_server_publickey(connection->session, &offered) ||
+        ssh_pki_export_pubkey_base64(offered, &base64)) {
+        ssh_key_free(offered);
+        return fail(err, ERROR_HOST_KEY, "%s offered no usable host key", route_place(route));
+    }
+    struct host_key key = {ssh_key_type_to_char(ssh_key_type(offered)), str_copy(base64)};
+    ssh_string_free_char(base64);
+    ssh_key_free(offered);
+
+    const char *recorded;
+    if (known_hosts_check(pool_known_hosts(opening->pool), route, key, &recorded, err)) {
+        if (known_hosts_misses_pin(route, key))
+            strlist_add(&opening->passed_over, key.type);
+        return -1;
+    }
+    snprintf(connection->recorded_key, sizeof(connection->recorded_key), "%s",
+             str_or(recorded, ""));
+    return 0;
+}
+
+/* A fingerprint does not tell its key's type, so a pinned host is asked for each key in turn. */
+static int reach_trusted_host(struct opening *opening, struct error *err)
+{
+    if (connect_with_retries(opening, err))
+        return -1;
+    struct error later;
+    for (size_t tries = 0; check_host_key(opening, tries ? &later : err); tries++) {
+        connection_close(opening->connection);
+        if (opening->passed_over.count == tries && tries)
+            *err = later;
+        if (opening->passed_over.count == tries || !*algorithms_for(opening) ||
+            connect_with_retries(opening, &later))
+            return -1;
+    }
+    return 0;
+}
+
+static int log_in(struct opening opening, struct error *err)
+{
+    /* The wait for a place is not the host's doing, so it does not count. */
+    millis left = patience_deadline(opening.patience) - clock_now();
+    struct gate_pass pass = gate_enter(opening.route->gateway);
+    opening.patience.deadline = clock_now() + MIN(left, LOGIN_LIMIT);
+    opening.patience.prompt_time = prompt_time();
+
+    struct error problem = {0};
+    bool failed = patience_check(opening.patience, route_place(opening.route), &problem) ||
+                  reach_trusted_host(&opening, &problem) ||
+                  authenticate(opening.connection, pool_credentials(opening.pool), opening.route,
+                               opening.patience, &problem);
+    gate_leave(pass);
+    if (!failed)
+        return 0;
+    connection_close(opening.connection);
+    *err = problem;
+    return -1;
+}
+
+int connection_open(struct connection *connection, struct remote_pool *pool,
+                    const struct route *route, struct patience patience, struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
+    SCRATCH(scratch);
+    bool was_interrupted = patience.interruptible && interrupt_requested();
+    if (route->absence)
+        return fail(err, was_interrupted ? ERROR_INTERRUPTED : ERROR_UNREACHABLE, "%s",
+                    route->absence);
+    if (route->obstacle) {
+        error_set(err, ERROR_UNSUPPORTED, "%s", route->obstacle);
+        return fail_hint(err, "name the way there in the inventory's `ssh.bastion`, and leave a "
+                              "jump host out of its own ProxyJump");
+    }
+
+    struct opening opening = {connection, pool, route, patience, {0}};
+    millis prompts_before = prompt_time();
+    int result = log_in(opening, err);
+    /* sshd's LoginGraceTime may have run out while the operator was away from a prompt. */
+    if (result && err->code == ERROR_UNREACHABLE && prompt_time() - prompts_before > SECONDS(1) &&
+        str_starts(err->message, "lost the connection"))
+        result = log_in(opening, err);
+    if (result)
+        return -1;
+    connection->probe_interval = route->probe_interval;
+    connection->silence_limit = route->silence_limit;
+    connection->heard_at = connection->asked_at = clock_now();
+    return 0;
+}

@@ -1,0 +1,138 @@
+#include "ssh/transport/dial.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "ssh/transport/lookup.h"
+
+enum {
+    CONNECT_LIMIT = SECONDS(10),
+    KEEPALIVE_SECONDS = 10,
+};
+
+struct patience patience_until(millis deadline)
+{
+    return (struct patience){deadline, !interrupt_requested(), prompt_time()};
+}
+
+millis patience_deadline(struct patience patience)
+{
+    return prompt_extend(patience.deadline, prompt_time() - patience.prompt_time);
+}
+
+static struct patience patience_at_most(struct patience patience, millis duration)
+{
+    millis deadline = patience_deadline(patience), limit = clock_now() + duration;
+    return (struct patience){MIN(deadline, limit), patience.interruptible, prompt_time()};
+}
+
+int patience_check(struct patience patience, const char *place, struct error *err)
+{
+    if (patience.interruptible && interrupt_requested())
+        return fail(err, ERROR_INTERRUPTED, "interrupted while connecting to %s", place);
+    if (clock_now() >= patience_deadline(patience))
+        return fail(err, ERROR_UNREACHABLE, "%s did not answer in time", place);
+    return 0;
+}
+
+static void set_option(int descriptor, int level, int option, int value)
+{
+    setsockopt(descriptor, level, option, &value, sizeof(value));
+}
+
+/* The host's kernel answers the probes, so a silent command is not mistaken for a dead host. */
+static void tune(int descriptor, const struct route *route)
+{
+    set_option(descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
+    set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_SECONDS);
+    set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)route->silence_limit);
+}
+
+/* Returns 0 or an errno value. */
+static int await_connection(int descriptor, struct patience patience)
+{
+    struct error ignored;
+    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, WAIT_SLICE) <= 0)
+        if (patience_check(patience, "", &ignored))
+            return ETIMEDOUT;
+    int problem = 0;
+    socklen_t size = sizeof(problem);
+    return getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &problem, &size) ? errno : problem;
+}
+
+static int connect_to(const struct addrinfo *address, struct patience patience, int *problem)
+{
+    int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor < 0) {
+        *problem = errno;
+        return -1;
+    }
+    *problem = connect(descriptor, address->ai_addr, address->ai_addrlen) ? errno : 0;
+    if (*problem == EINPROGRESS)
+        *problem = await_connection(descriptor, patience);
+    if (*problem) {
+        close(descriptor);
+        return -1;
+    }
+    return descriptor;
+}
+
+/* An address that never answers must leave time for the next. */
+static struct patience share_of(struct patience patience, const struct addrinfo *address)
+{
+    millis left = patience_deadline(patience) - clock_now();
+    return patience_at_most(patience, MIN(address->ai_next ? left / 2 : left, CONNECT_LIMIT));
+}
+
+static int fail_to_connect(const struct route *route, int problem, struct error *err)
+{
+    error_set(err, ERROR_UNREACHABLE, "cannot connect to %s: %s", route_place(route),
+              strerror(problem));
+    if (problem == ECONNREFUSED)
+        return fail_hint(err, "check that sshd runs there, and that `ssh.port` is its port");
+    return fail_hint(err, "check that the host is up and that no firewall is in the way; "
+                          "a private network needs `ssh.bastion`");
+}
+
+int dial(const struct route *route, struct patience patience, char peer[INET6_ADDRSTRLEN],
+         struct error *err)
+{
+    struct addrinfo *addresses = lookup(route, patience, err);
+    if (!addresses)
+        return -1;
+
+    int descriptor = -1, problem = 0;
+    for (const struct addrinfo *at = addresses; at && descriptor < 0; at = at->ai_next) {
+        descriptor = connect_to(at, share_of(patience, at), &problem);
+        if (descriptor >= 0)
+            getnameinfo(at->ai_addr, at->ai_addrlen, peer, INET6_ADDRSTRLEN, NULL, 0,
+                        NI_NUMERICHOST);
+    }
+    freeaddrinfo(addresses);
+    if (descriptor >= 0) {
+        tune(descriptor, route);
+        return descriptor;
+    }
+    if (patience_check(patience, route_place(route), err) && err->code == ERROR_INTERRUPTED)
+        return -1;
+    return fail_to_connect(route, problem, err);
+}
+
+int dial_directly(const struct route *local, const char *address, int port,
+                  struct patience patience, struct error *err)
+{
+    struct route route = {.hostname = address, .port = port, .silence_limit = local->silence_limit};
+    char peer[INET6_ADDRSTRLEN];
+    int descriptor = dial(&route, patience, peer, err);
+    if (descriptor < 0)
+        *err->hint = '\0'; /* it speaks of sshd */
+    else
+        fcntl(descriptor, F_SETFL, 0);
+    return descriptor;
+}
