@@ -4,12 +4,14 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/retry.h"
 #include "base/str.h"
 #include "http/transfer.h"
 
 enum {
     ATTEMPTS = 4,
-    FIRST_BACKOFF = 200,
+    FIRST_PAUSE = 200,
+    LONGEST_PAUSE = 800,
     REDIRECT_LIMIT = 10,
     CONNECT_SECONDS = 15,
     STALL_SECONDS = 30,
@@ -96,14 +98,14 @@ static struct transfer *transfer_for_download(void)
 const char *http_download(const char *url, millis deadline, struct error *err)
 {
     struct download download = {.transfer = transfer_for_download(), .deadline = deadline};
-    const char *problem = fetch(&download, url);
-    for (int attempt = 1; problem && download.may_pass && attempt < ATTEMPTS; attempt++) {
-        millis backoff = FIRST_BACKOFF << (attempt - 1);
-        if (clock_now() + backoff >= deadline)
-            break;
-        clock_sleep(backoff);
+    struct retry retry = {deadline, FIRST_PAUSE, LONGEST_PAUSE};
+    const char *problem;
+    int attempts = 0;
+    /* A try at the very deadline would only replace the cause by a timeout. */
+    do
         problem = fetch(&download, url);
-    }
+    while (problem && download.may_pass && ++attempts < ATTEMPTS &&
+           clock_now() + retry.pause < deadline && retry_again(&retry));
     size_t length = download.transfer->length;
     const char *body = transfer_take_body(download.transfer);
     transfer_free(download.transfer);

@@ -199,7 +199,7 @@ int kube_apply(struct kube *kube, const json_t *object, struct error *err)
 
     SCRATCH(scratch);
     const char *body = json_compact(object);
-    struct retry retry = retry_begin(kube);
+    struct retry retry = request_retry(kube);
     struct error problem = {0};
     enum outcome outcome;
     do

@@ -16,19 +16,9 @@ void kube_outlast_restarts(struct kube *kube, millis duration,
     kube->context = context;
 }
 
-struct retry retry_begin(const struct kube *kube)
+struct retry request_retry(const struct kube *kube)
 {
-    return (struct retry){.deadline = clock_now() + kube->retry_time, .pause = FIRST_PAUSE};
-}
-
-bool retry_again(struct retry *retry)
-{
-    millis left = retry->deadline - clock_now();
-    if (left <= 0)
-        return false;
-    clock_sleep(MIN(retry->pause, left));
-    retry->pause = MIN(retry->pause * 2, LONGEST_PAUSE);
-    return !interrupt_requested();
+    return (struct retry){clock_now() + kube->retry_time, FIRST_PAUSE, LONGEST_PAUSE};
 }
 
 const char *path_with_query(const char *path, const char *query)
@@ -112,7 +102,7 @@ int request_send(struct kube *kube, struct http_request request, struct http_res
 {
     /* What is asked after an interruption is there to clean up, and gets one short try. */
     request.interruptible = !interrupt_requested();
-    struct retry retry = retry_begin(kube);
+    struct retry retry = request_retry(kube);
     millis outage_ends = clock_now() + kube->outage_time;
     for (int attempts = 1;; attempts++) {
         request.deadline = clock_now() + (request.interruptible ? REQUEST_LIMIT : CLEAN_UP_LIMIT);

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "base/retry.h"
 #include "http/client.h"
 #include "kube/client.h"
 
@@ -22,10 +23,6 @@ enum {
     HTTP_SERVER_ERROR = 500,
 };
 
-enum {
-    POLL_INTERVAL = 200
-};
-
 struct kube {
     struct http_client *http;
     millis retry_time, outage_time;
@@ -39,12 +36,7 @@ struct kube {
 /* The client takes the arena over. */
 struct kube *kube_of(struct http_server server, struct arena *arena);
 
-/* Sleeps a little longer each time. False when the time is up or the user has interrupted. */
-struct retry {
-    millis deadline, pause;
-};
-struct retry retry_begin(const struct kube *kube);
-bool retry_again(struct retry *retry);
+struct retry request_retry(const struct kube *kube);
 
 /* Sends, retrying passing faults. Returns 0 for any answer. Sets the request's deadline itself. */
 int request_send(struct kube *kube, struct http_request request, struct http_response *response,

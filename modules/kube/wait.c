@@ -10,6 +10,7 @@ enum {
     ONE_TRY = SECONDS(3), /* even when the deadline has passed */
     LONGEST_TRY = SECONDS(15),
     WATCH_SECONDS = 120,
+    POLL_INTERVAL = 200,
 };
 
 struct watch {
@@ -60,6 +61,7 @@ bool kube_refused(const struct error *err)
 
 int kube_wait_ready(struct kube *kube, millis deadline, struct error *err)
 {
+    struct retry retry = {.deadline = deadline, .pause = POLL_INTERVAL};
     for (const char *path = "/readyz";;) {
         SCRATCH(scratch);
         struct http_request request = one_try(path, deadline);
@@ -78,9 +80,8 @@ int kube_wait_ready(struct kube *kube, millis deadline, struct error *err)
             *err = fault;
             return request_fail_unanswered(&request, err);
         }
-        if (deadline_check(deadline, "the API server", err))
+        if (retry_wait(&retry, "the API server", err))
             return give_up(&fault, err);
-        clock_sleep(POLL_INTERVAL);
     }
 }
 
@@ -172,17 +173,15 @@ static int watch_round(struct watch *watch)
 
 static int watch_until_done(struct watch *watch, struct error *err)
 {
-    for (;;) {
-        if (watch_round(watch)) {
-            *err = watch->fault;
-            return -1;
-        }
+    struct retry retry = {.deadline = watch->wait->deadline, .pause = POLL_INTERVAL};
+    while (watch_round(watch) == 0) {
         if (watch->is_done)
             return 0;
-        if (deadline_check(watch->wait->deadline, watch->wait->awaited, err))
+        if (retry_wait(&retry, watch->wait->awaited, err))
             return give_up(&watch->fault, err);
-        clock_sleep(POLL_INTERVAL);
     }
+    *err = watch->fault;
+    return -1;
 }
 
 int kube_wait(struct kube *kube, const struct kube_wait *wait, json_t **last, struct error *err)

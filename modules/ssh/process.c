@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/retry.h"
 #include "ssh/config/tokens.h"
 
 enum {
@@ -64,18 +64,23 @@ pid_t process_start(const char *command, struct process_setup setup)
     return problem ? -1 : process;
 }
 
+static bool is_reaped_in_time(pid_t process)
+{
+    struct retry retry = {.deadline = clock_now() + GRACE_MILLISECONDS, .pause = 1};
+    while (waitpid(process, NULL, WNOHANG) == 0)
+        if (!retry_despite_interrupt(&retry))
+            return false;
+    return true;
+}
+
 void process_end(pid_t process)
 {
     if (process <= 0)
         return;
     kill(process, SIGHUP);
-    for (int waited = 0; waitpid(process, NULL, WNOHANG) == 0; waited++) {
-        /* One that has become root's cannot be killed, and is not worth waiting for. */
-        if (waited >= GRACE_MILLISECONDS &&
-            (kill(process, SIGKILL) || waited > 2 * GRACE_MILLISECONDS))
-            return;
-        poll(NULL, 0, 1);
-    }
+    /* One that has become root's cannot be killed, and is not worth waiting for. */
+    if (!is_reaped_in_time(process) && kill(process, SIGKILL) == 0)
+        is_reaped_in_time(process);
 }
 
 const char *process_in_users_shell(const char *line)

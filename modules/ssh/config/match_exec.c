@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "base/retry.h"
 #include "ssh/process.h"
 #include "ssh/prompt.h"
 
@@ -30,11 +31,10 @@ static bool must_stop(void)
 
 static bool ends_before(pid_t process, millis deadline, int *status)
 {
-    while (waitpid(process, status, WNOHANG) == 0) {
-        if (must_stop() || clock_now() >= deadline)
+    struct retry retry = {.deadline = MIN(deadline, prompt_deadline()), .pause = POLL_EVERY};
+    while (waitpid(process, status, WNOHANG) == 0)
+        if (!retry_again(&retry))
             return false;
-        clock_sleep(POLL_EVERY);
-    }
     return true;
 }
 

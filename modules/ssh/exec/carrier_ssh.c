@@ -1,8 +1,10 @@
+#include "base/retry.h"
 #include "ssh/exec/carrier.h"
 
 enum {
     CHANNEL_ATTEMPTS = 8,
-    FIRST_BACKOFF = 5,
+    FIRST_PAUSE = 10,
+    LONGEST_PAUSE = 640,
 };
 
 struct ssh_carrier {
@@ -47,10 +49,11 @@ static int fail_refused(struct ssh_carrier *carrier, struct error *err)
 static int open_channel(struct ssh_carrier *carrier, millis deadline, struct error *err)
 {
     struct connection *connection = carrier->connection;
+    struct retry retry = {deadline, FIRST_PAUSE, LONGEST_PAUSE};
     for (int attempt = 0; attempt < CHANNEL_ATTEMPTS && !connection_is_lost(connection);
          attempt++) {
         if (attempt)
-            clock_sleep(FIRST_BACKOFF << attempt);
+            retry_despite_interrupt(&retry);
         ssh_channel_free(carrier->channel);
         carrier->channel = ssh_channel_new(connection->session);
         int result;

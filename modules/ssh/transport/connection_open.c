@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "base/retry.h"
 #include "ssh/auth/authenticate.h"
 #include "ssh/pool.h"
 #include "ssh/transport/gate.h"
@@ -10,7 +11,8 @@
 enum {
     LOGIN_LIMIT = SECONDS(45),
     HANDSHAKE_ATTEMPTS = 8,
-    FIRST_BACKOFF = 40,
+    FIRST_PAUSE = 40, /* and up to twice that */
+    PAUSE_GROWTH = 16,
 };
 
 struct opening {
@@ -125,6 +127,8 @@ static void blame_proxy(const struct connection *connection, struct error *err)
 static int connect_with_retries(const struct opening *opening, struct error *err)
 {
     struct connection *connection = opening->connection;
+    millis pause = FIRST_PAUSE + *random_text(1) % FIRST_PAUSE;
+    struct retry retry = {NEVER, pause, pause * PAUSE_GROWTH};
     for (int attempt = 1;; attempt++) {
         int descriptor = open_socket(opening, err);
         if (descriptor < 0 || start_session(opening, descriptor, err))
@@ -133,17 +137,18 @@ static int connect_with_retries(const struct opening *opening, struct error *err
         if (handshake(connection, opening->route, opening->patience, &problem) == 0)
             return 0;
 
-        millis backoff = FIRST_BACKOFF << MIN(attempt - 1, 4);
-        backoff += backoff * (*random_text(1) % 16) / 16;
         if (!was_dropped(connection) || attempt == HANDSHAKE_ATTEMPTS ||
-            clock_now() + backoff >= patience_deadline(opening->patience)) {
+            clock_now() + retry.pause >= patience_deadline(opening->patience)) {
             *err = problem;
             if (connection->proxy.process)
                 blame_proxy(connection, err);
             return -1;
         }
         connection_close(connection);
-        clock_sleep(backoff);
+        if (!(opening->patience.interruptible ? retry_again(&retry)
+                                              : retry_despite_interrupt(&retry)))
+            return fail(err, ERROR_INTERRUPTED, "interrupted while connecting to %s",
+                        route_place(opening->route));
     }
 }
 
