@@ -8,12 +8,12 @@ struct forward {
     struct tunnel *tunnel;
     const char *address; /* as the tunnel's host sees it */
     int port;
-    /* A connection could not be passed on. Called on any thread, one call at a time. */
+    /* A connection could not be forwarded. */
     void (*on_failure)(const struct error *err, void *context);
     void *context;
 };
 
 /* Sets `listener` and `local_port`. Unless it `insists`, a port that is taken gives way to any. */
 int forward_listen(struct forward *forward, int port, bool insists, struct error *err);
-/* Serves until an interruption or the deadline, and closes everything. */
+/* Serves until an interruption or the deadline, then closes the listener. */
 void forward_serve(const struct forward *forward, millis deadline);

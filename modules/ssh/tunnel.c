@@ -352,3 +352,18 @@ int tunnel_connect_tcp(struct tunnel *tunnel, const char *address, int port, mil
 {
     return connect_with(pair_tcp, tunnel, address, port, deadline, err);
 }
+
+int tunnel_attach(struct tunnel *tunnel, int socket, const char *address, int port, millis deadline,
+                  struct error *err)
+{
+    find_route(tunnel);
+    if (!tunnel->route->is_local)
+        return request_stream(tunnel, address, port, socket, deadline, err);
+    int target = tunnel_connect(tunnel, address, port, deadline, err);
+    if (target >= 0) {
+        relay_sockets(socket, target);
+        close(target);
+    }
+    close(socket);
+    return target < 0 ? -1 : 0;
+}

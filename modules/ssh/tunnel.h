@@ -20,3 +20,7 @@ int tunnel_connect(struct tunnel *tunnel, const char *address, int port, millis 
 /* The same, but the socket's peer has an IP address. libcurl 7.88 reuses no other connection. */
 int tunnel_connect_tcp(struct tunnel *tunnel, const char *address, int port, millis deadline,
                        struct error *err);
+
+/* The same, but takes over a socket that the caller has, and relays between the two. Returns 0. */
+int tunnel_attach(struct tunnel *tunnel, int socket, const char *address, int port, millis deadline,
+                  struct error *err);

@@ -1,6 +1,7 @@
 #include "ssh/transport/relay.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -115,4 +116,48 @@ void relay_release(struct relay *relay)
     ssh_channel_free(relay->channel);
     close(relay->socket);
     free(relay->inbound);
+}
+
+struct direction {
+    int from, to;
+};
+
+static void *copy_direction(void *argument)
+{
+    struct direction *direction = argument;
+    char chunk[32768];
+    ssize_t got;
+    do
+        got = TEMP_FAILURE_RETRY(read(direction->from, chunk, sizeof(chunk)));
+    while (got > 0 && write_bytes(direction->to, chunk, (size_t)got));
+    /* After an error, the opposite direction must end too. */
+    shutdown(direction->to, got ? SHUT_RDWR : SHUT_WR);
+    close(direction->from);
+    close(direction->to);
+    free(direction);
+    return NULL;
+}
+
+static void start_direction(int from, int to)
+{
+    struct direction *direction = malloc(sizeof(*direction));
+    if (!direction)
+        abort();
+    *direction = (struct direction){fcntl(from, F_DUPFD_CLOEXEC, 0), fcntl(to, F_DUPFD_CLOEXEC, 0)};
+    pthread_t thread;
+    if (direction->from >= 0 && direction->to >= 0 &&
+        !pthread_create(&thread, NULL, copy_direction, direction)) {
+        pthread_detach(thread);
+        return;
+    }
+    /* With both sockets shut down, the copy only cleans up. */
+    shutdown(from, SHUT_RDWR);
+    shutdown(to, SHUT_RDWR);
+    copy_direction(direction);
+}
+
+void relay_sockets(int one, int other)
+{
+    start_direction(one, other);
+    start_direction(other, one);
 }

@@ -17,3 +17,6 @@ bool relay_move(struct relay *relay, struct connection *connection);
 /* What the relay waits for on its socket. */
 struct pollfd relay_interest(const struct relay *relay, const struct connection *connection);
 void relay_release(struct relay *relay);
+
+/* For `connection: local`, which has no channel. Threads copy between duplicates of the sockets. */
+void relay_sockets(int one, int other);

@@ -1,7 +1,9 @@
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "ssh/forward.h"
 #include "tests/unit/ssh/sshd.h"
 #include "tests/unit/test.h"
 
@@ -121,6 +123,75 @@ TEST(a_closed_port_and_a_ban_on_forwarding_are_told_apart)
     tunnel_free(banned);
 }
 
+static void keep_failure(const struct error *failure, void *context)
+{
+    *(struct error *)context = *failure;
+}
+
+static void *serve_forward(void *forward)
+{
+    forward_serve(forward, soon());
+    return NULL;
+}
+
+static int connect_to_port(int port)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 20},
+               sizeof(struct timeval));
+    assert_int_equal(connect(client, (struct sockaddr *)&address, sizeof(address)), 0);
+    return client;
+}
+
+static void check_forward(const struct host *host)
+{
+    struct error failure = {0};
+    struct forward forward = {.tunnel = tunnel_new(test_pool, host),
+                              .address = "127.0.0.1",
+                              .on_failure = keep_failure,
+                              .context = &failure};
+    int listener = listen_on_loopback(&forward.port);
+    setsockopt(listener, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 20},
+               sizeof(struct timeval));
+    assert_int_equal(forward_listen(&forward, 0, false, &err), 0);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, serve_forward, &forward), 0);
+
+    struct pair pairs[2];
+    for (size_t at = 0; at < LENGTH(pairs); at++) {
+        pairs[at].near = connect_to_port(forward.local_port);
+        pairs[at].far = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    }
+    size_t up = flood(pairs[0].near);
+    assert_passes(pairs[1].near, pairs[1].far);
+    assert_int_equal(drain(pairs[0].far), up);
+    assert_passes(pairs[0].far, pairs[0].near);
+    for (size_t at = 0; at < LENGTH(pairs); at++) {
+        close(pairs[at].far);
+        assert_int_equal(drain(pairs[at].near), 0);
+        close(pairs[at].near);
+    }
+
+    /* The second is accepted only after the first one's failure was reported. */
+    close(listener);
+    for (int refused = 0; refused < 2; refused++)
+        assert_int_equal(drain(connect_to_port(forward.local_port)), 0);
+    interrupt_request();
+    pthread_join(thread, NULL);
+    interrupt_forget();
+    assert_contains(failure.message, "Connection refused");
+    tunnel_free(forward.tunnel);
+}
+
+TEST(a_forwarded_port_passes_data_half_closes_and_refusals)
+{
+    check_forward(&sshd_start("")->host);
+    check_forward(&(struct host){.address = "127.0.0.1", .ssh.is_local = true});
+}
+
 struct visit {
     pthread_t thread;
     const struct host *host;
@@ -168,6 +239,7 @@ int main(void)
         SSH_TEST(a_tunnel_logs_in_again_after_a_loss),
         SSH_TEST(a_tunnel_inherits_a_login_and_replaces_it_when_it_is_lost),
         SSH_TEST(a_closed_port_and_a_ban_on_forwarding_are_told_apart),
+        SSH_TEST(a_forwarded_port_passes_data_half_closes_and_refusals),
         SSH_TEST(hosts_share_one_login_to_each_of_two_bastions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
