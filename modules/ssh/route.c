@@ -12,6 +12,21 @@ enum {
     USUAL_ALIVE_COUNT = 3,
 };
 
+/* libssh's defaults, which it has no call to report. */
+#define KEX_ALGORITHMS                                                                      \
+    "curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384," \
+    "ecdh-sha2-nistp521,diffie-hellman-group18-sha512,diffie-hellman-group16-sha512,"       \
+    "diffie-hellman-group-exchange-sha256,diffie-hellman-group14-sha256"
+#define CIPHERS                                                                               \
+    "chacha20-poly1305@openssh.com,aes256-gcm@openssh.com,aes128-gcm@openssh.com,aes256-ctr," \
+    "aes192-ctr,aes128-ctr"
+#define MACS \
+    "hmac-sha2-256-etm@openssh.com,hmac-sha2-512-etm@openssh.com,hmac-sha2-256,hmac-sha2-512"
+
+#define HOST_KEY_ALGORITHMS                                                                 \
+    "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512," \
+    "rsa-sha2-256"
+
 static struct strlist configured_paths(const struct host_config *config, const char *keyword)
 {
     struct strlist paths = {0}, written = json_to_strlist(json_object_get(config->values, keyword));
@@ -107,6 +122,25 @@ static void choose_probes(struct route *route, const struct host_config *config)
         count = USUAL_ALIVE_COUNT;
     route->probe_interval = MIN(interval, PROBE_INTERVAL);
     route->silence_limit = MIN(MIN(interval, MINUTES(60)) * (MIN(count, 10000) + 1), MINUTES(1440));
+}
+
+static const char *algorithm_list(const struct host_config *config, const char *keyword,
+                                  const char *defaults)
+{
+    if (!config_value(config, keyword))
+        return NULL;
+    return strlist_join(config_algorithms(config, keyword, defaults), ",");
+}
+
+static void choose_algorithms(struct route *route, const struct host_config *config)
+{
+    route->kex_algorithms = algorithm_list(config, "kexalgorithms", KEX_ALGORITHMS);
+    route->ciphers = algorithm_list(config, "ciphers", CIPHERS);
+    route->macs = algorithm_list(config, "macs", MACS);
+    struct strlist host_keys = config_algorithms(config, "hostkeyalgorithms", HOST_KEY_ALGORITHMS);
+    STRLIST_EACH(name, host_keys)
+        if (!str_contains(name, "-cert-")) /* host certificates are not supported */
+            strlist_add(&route->host_key_algorithms, name);
 }
 
 /* Takes "[user@]host[:port]" apart, and returns the host. An IPv6 address may be in brackets. */
@@ -209,6 +243,7 @@ static struct route *resolve(const struct config *files, const char *alias,
     choose_methods(route, &config);
     choose_known_hosts(route, &config);
     choose_probes(route, &config);
+    choose_algorithms(route, &config);
     choose_proxy(route, files, &config, settings, hops);
     return route;
 }
@@ -241,14 +276,15 @@ struct route *route_copy(const struct route *route)
     struct route *copy = NEW(struct route);
     *copy = *route;
     copy->bastion = route->bastion ? route_copy(route->bastion) : NULL;
-    const char **texts[] = {&copy->hostname,  &copy->user,         &copy->proxy_command,
-                            &copy->gateway,   &copy->obstacle,     &copy->key,
-                            &copy->agent,     &copy->known_as,     &copy->bare_name,
-                            &copy->record_in, &copy->revoked_keys, &copy->absence};
+    const char **texts[] = {&copy->hostname,       &copy->user,         &copy->proxy_command,
+                            &copy->gateway,        &copy->obstacle,     &copy->key,
+                            &copy->agent,          &copy->known_as,     &copy->bare_name,
+                            &copy->record_in,      &copy->revoked_keys, &copy->absence,
+                            &copy->kex_algorithms, &copy->ciphers,      &copy->macs};
     for (size_t at = 0; at < LENGTH(texts); at++)
         *texts[at] = str_copy(*texts[at]);
     struct strlist *lists[] = {&copy->identities, &copy->certificates, &copy->fingerprints,
-                               &copy->known_hosts};
+                               &copy->known_hosts, &copy->host_key_algorithms};
     for (size_t at = 0; at < LENGTH(lists); at++) {
         struct strlist original = *lists[at];
         *lists[at] = (struct strlist){0};

@@ -16,6 +16,8 @@ struct route {
     const char *obstacle;        /* why ssh_config cannot be followed, or NULL */
     const char *absence;         /* why there is nothing to connect to, or NULL */
     millis probe_interval, silence_limit;
+    const char *kex_algorithms, *ciphers, *macs; /* joined by commas; NULL for libssh's own */
+    struct strlist host_key_algorithms;
 
     const char *key; /* the inventory's, or NULL */
     struct named_secret key_text, passphrase, password, sudo_password;

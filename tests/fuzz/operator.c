@@ -78,7 +78,7 @@ bool fuzz_known_hosts(struct input input)
     struct host_key key = {.type = "ssh-ed25519", .base64 = KEY};
 
     struct known_hosts *known = known_hosts_new();
-    HOLDS(str_contains(known_hosts_algorithms(known, route), "ssh-ed25519"));
+    HOLDS(str_contains(known_hosts_algorithms(known, route, (struct strlist){0}), "ssh-ed25519"));
     bool accepted = !known_hosts_check(known, route, key, &recorded, &err);
     known_hosts_free(known);
 

@@ -60,6 +60,33 @@ bool config_flag(const struct host_config *config, const char *keyword, bool fal
     return strcasecmp(value, "no") != 0 && strcasecmp(value, "false") != 0;
 }
 
+/* libssh 0.10 knows no prefix, and would take "-a,b" for "only b". */
+struct strlist config_algorithms(const struct host_config *config, const char *keyword,
+                                 const char *defaults)
+{
+    const char *value = str_or(config_value(config, keyword), defaults);
+    struct strlist known = str_split(defaults, ','), chosen = {0};
+    struct strlist patterns = str_split(value + strspn(value, "+-^"), ',');
+    if (*value == '-') {
+        STRLIST_EACH(name, known)
+            if (!patterns_match(patterns, name))
+                strlist_add(&chosen, name);
+        return chosen;
+    }
+    if (*value == '+' || *value == '^')
+        patterns = str_split(*value == '+' ? str_format("%s,%s", defaults, value + 1)
+                                           : str_format("%s,%s", value + 1, defaults),
+                             ',');
+    STRLIST_EACH(pattern, patterns) {
+        STRLIST_EACH(name, known)
+            if (wildcard_match(pattern, name))
+                strlist_add_once(&chosen, name);
+        if (*pattern && !strpbrk(pattern, "*?"))
+            strlist_add_once(&chosen, pattern);
+    }
+    return chosen;
+}
+
 static struct tokens tokens_so_far(const struct pass *pass)
 {
     const struct host_config *config = &pass->result;

@@ -23,6 +23,10 @@ struct host_config config_for_host(const struct config *config, const char *alia
 const char *config_value(const struct host_config *config, const char *keyword); /* the first */
 bool config_flag(const struct host_config *config, const char *keyword, bool fallback);
 
+/* An algorithm list, with its wildcards and a leading +, - or ^ resolved against `defaults`. */
+struct strlist config_algorithms(const struct host_config *config, const char *keyword,
+                                 const char *defaults);
+
 /* Whether a pattern with * and ? matches `name`, and none that starts with ! does. */
 bool patterns_match(struct strlist patterns, const char *name);
 int port_parse(const char *text); /* 0 if it is none */

@@ -95,11 +95,9 @@ static struct entries entries_without_port(const struct known_hosts *known,
     return entries;
 }
 
-const char *known_hosts_algorithms(struct known_hosts *known, const struct route *route)
+const char *known_hosts_algorithms(struct known_hosts *known, const struct route *route,
+                                   struct strlist skipped)
 {
-    static const char *const algorithms[] = {"ssh-ed25519",         "ecdsa-sha2-nistp256",
-                                             "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521",
-                                             "rsa-sha2-512",        "rsa-sha2-256"};
     struct entries entries = {0};
     struct error reported_by_the_check;
     pthread_rwlock_rdlock(&known->lock);
@@ -108,13 +106,15 @@ const char *known_hosts_algorithms(struct known_hosts *known, const struct route
     pthread_rwlock_unlock(&known->lock);
     entries = fallback.count ? fallback : entries;
 
-    struct strbuf recorded = {0}, others = {0};
-    for (size_t at = 0; at < LENGTH(algorithms); at++) {
-        const char *type = str_starts(algorithms[at], "rsa-") ? "ssh-rsa" : algorithms[at];
-        strbuf_addf(first_of(entries, ENTRY_KEY, type) ? &recorded : &others, ",%s",
-                    algorithms[at]);
+    struct strlist recorded = {0}, others = {0};
+    STRLIST_EACH(algorithm, route->host_key_algorithms) {
+        const char *type = str_starts(algorithm, "rsa-") ? "ssh-rsa" : algorithm;
+        if (!strlist_has(skipped, type))
+            strlist_add(first_of(entries, ENTRY_KEY, type) ? &recorded : &others, algorithm);
     }
-    return str_format("%s%s", strbuf_text(&recorded), strbuf_text(&others)) + 1;
+    STRLIST_EACH(algorithm, others)
+        strlist_add(&recorded, algorithm);
+    return strlist_join(recorded, ",");
 }
 
 static void record(struct known_hosts *known, const struct route *route, struct bytes key)

@@ -12,8 +12,9 @@ struct known_hosts;
 struct known_hosts *known_hosts_new(void);
 void known_hosts_free(struct known_hosts *known);
 
-/* The host key algorithms to offer, with those of the host's recorded keys first. */
-const char *known_hosts_algorithms(struct known_hosts *known, const struct route *route);
+/* The route's host key algorithms without `skipped` key types, those of recorded keys first. */
+const char *known_hosts_algorithms(struct known_hosts *known, const struct route *route,
+                                   struct strlist skipped);
 /* Accepts, records or refuses a key. `*recorded` is its fingerprint if it was new, or NULL. */
 int known_hosts_check(struct known_hosts *known, const struct route *route, struct host_key key,
                       const char **recorded, struct error *err);

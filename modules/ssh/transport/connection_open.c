@@ -43,27 +43,47 @@ static int open_socket(const struct opening *opening, struct error *err)
 }
 
 /* The route has all the settings, so libssh reads no file of its own accord. */
-static bool configure(ssh_session session, const struct route *route, const char *algorithms)
+static bool configure(ssh_session session, const struct route *route)
 {
     return !ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &(bool){false}) &&
            !ssh_options_set(session, SSH_OPTIONS_HOST, "host") &&
            !ssh_options_set(session, SSH_OPTIONS_USER, route->user) &&
            !ssh_options_set(session, SSH_OPTIONS_SSH_DIR, "/dev/null") &&
            !ssh_options_set(session, SSH_OPTIONS_KNOWNHOSTS, "/dev/null") &&
-           !ssh_options_set(session, SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null") &&
-           !ssh_options_set(session, SSH_OPTIONS_HOSTKEYS, algorithms);
+           !ssh_options_set(session, SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null");
 }
 
 static const char *algorithms_for(const struct opening *opening)
 {
-    const char *all = known_hosts_algorithms(pool_known_hosts(opening->pool), opening->route);
-    struct strlist algorithms = str_split(all, ','), left = {0};
-    STRLIST_EACH(algorithm, algorithms) {
-        const char *type = str_starts(algorithm, "rsa-") ? "ssh-rsa" : algorithm;
-        if (!strlist_has(opening->passed_over, type))
-            strlist_add(&left, algorithm);
-    }
-    return strlist_join(left, ",");
+    return known_hosts_algorithms(pool_known_hosts(opening->pool), opening->route,
+                                  opening->passed_over);
+}
+
+/* libssh drops the names that it does not know, and fails if none is left. */
+static int set_algorithms(const struct opening *opening, struct error *err)
+{
+    const struct route *route = opening->route;
+    const struct {
+        const char *keyword, *list;
+        enum ssh_options_e option;
+    } settings[] = {
+        {"KexAlgorithms", route->kex_algorithms, SSH_OPTIONS_KEY_EXCHANGE},
+        {"HostKeyAlgorithms", algorithms_for(opening), SSH_OPTIONS_HOSTKEYS},
+        {"Ciphers", route->ciphers, SSH_OPTIONS_CIPHERS_C_S},
+        {"Ciphers", route->ciphers, SSH_OPTIONS_CIPHERS_S_C},
+        {"MACs", route->macs, SSH_OPTIONS_HMAC_C_S},
+        {"MACs", route->macs, SSH_OPTIONS_HMAC_S_C},
+    };
+    for (size_t at = 0; at < LENGTH(settings); at++)
+        if (settings[at].list &&
+            ssh_options_set(opening->connection->session, settings[at].option, settings[at].list)) {
+            error_set(err, ERROR_UNSUPPORTED,
+                      "cannot connect to %s: %s in ssh_config allows no supported algorithm",
+                      route_place(route), settings[at].keyword);
+            return fail_hint(err,
+                             "add one that libssh supports, or remove the setting for this host");
+        }
+    return 0;
 }
 
 /* Takes over the socket. */
@@ -72,13 +92,17 @@ static int start_session(const struct opening *opening, int descriptor, struct e
     struct connection *connection = opening->connection;
     ssh_session session = connection->session = ssh_new();
     connection->event = ssh_event_new();
-    if (!session || !connection->event ||
-        !configure(session, opening->route, algorithms_for(opening)) ||
-        ssh_options_set(session, SSH_OPTIONS_FD, &descriptor)) {
+    if (!session || !connection->event || !configure(session, opening->route)) {
         close(descriptor);
         return fail(err, ERROR_UNSUPPORTED, "libssh cannot start a connection: %s",
                     session ? ssh_get_error(session) : "out of memory");
     }
+    /* The session closes the socket only once it has connected. */
+    if (set_algorithms(opening, err)) {
+        close(descriptor);
+        return -1;
+    }
+    ssh_options_set(session, SSH_OPTIONS_FD, &descriptor);
     ssh_set_blocking(session, 0);
     ssh_set_counters(session, &connection->traffic, NULL);
     return 0;
@@ -99,6 +123,9 @@ static int handshake(struct connection *connection, const struct route *route,
     if (result != SSH_OK) {
         error_set(err, ERROR_UNREACHABLE, "the SSH handshake with %s failed: %s", place,
                   ssh_get_error(connection->session));
+        if (str_contains(err->message, "kex error"))
+            return fail_hint(err, "allow one of the server's algorithms in ssh_config's "
+                                  "KexAlgorithms, HostKeyAlgorithms, Ciphers or MACs");
         return fail_hint(err, "check that this is sshd's port; its log says why it turns a "
                               "client away (MaxStartups, for one)");
     }
