@@ -1,22 +1,18 @@
 #include "base/crypto.h"
 
-#include <arpa/inet.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
-#include <openssl/x509v3.h>
-
-#include "base/str.h"
 
 #define BASE64_ALPHABET "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
-static const char *digest_hex(const unsigned char digest[SHA256_DIGEST_LENGTH])
+const char *hex_encode(const unsigned char *bytes, size_t length)
 {
-    char *hex = arena_alloc(SHA256_DIGEST_LENGTH * 2 + 1, 1);
-    for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++)
-        snprintf(hex + i * 2, 3, "%02x", digest[i]);
+    char *hex = arena_alloc(length * 2 + 1, 1);
+    for (size_t i = 0; i < length; i++)
+        snprintf(hex + i * 2, 3, "%02x", bytes[i]);
     return hex;
 }
 
@@ -24,7 +20,7 @@ const char *sha256_hex(const char *text)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256((const unsigned char *)text, strlen(text), digest);
-    return digest_hex(digest);
+    return hex_encode(digest, sizeof(digest));
 }
 
 struct sha256 *sha256_begin(void)
@@ -45,7 +41,7 @@ const char *sha256_end(struct sha256 *hash)
     unsigned char digest[SHA256_DIGEST_LENGTH];
     EVP_DigestFinal_ex((EVP_MD_CTX *)hash, digest, NULL);
     EVP_MD_CTX_free((EVP_MD_CTX *)hash);
-    return digest_hex(digest);
+    return hex_encode(digest, sizeof(digest));
 }
 
 const char *hmac_sha256_hex(const char *key, const char *text)
@@ -54,7 +50,7 @@ const char *hmac_sha256_hex(const char *key, const char *text)
     if (!HMAC(EVP_sha256(), key, (int)strlen(key), (const unsigned char *)text, strlen(text),
               digest, NULL))
         abort();
-    return digest_hex(digest);
+    return hex_encode(digest, sizeof(digest));
 }
 
 const char *rsa_sha256_signature(const char *pem, const char *text)
@@ -97,46 +93,6 @@ const char *random_text(size_t length)
             text[filled++] = alphabet[byte % letters];
     }
     return text;
-}
-
-bool certificate_days_left(const char *pem, long *days)
-{
-    BIO *input = BIO_new_mem_buf(pem, -1);
-    X509 *certificate = input ? PEM_read_bio_X509(input, NULL, NULL, NULL) : NULL;
-    int whole_days = 0, seconds = 0;
-    bool known =
-        certificate && ASN1_TIME_diff(&whole_days, &seconds, NULL, X509_get0_notAfter(certificate));
-    X509_free(certificate);
-    BIO_free(input);
-    *days = whole_days - (seconds < 0);
-    return known;
-}
-
-struct strlist certificate_names(const char *pem)
-{
-    struct strlist names = {0};
-    BIO *input = BIO_new_mem_buf(pem, -1);
-    X509 *certificate = input ? PEM_read_bio_X509(input, NULL, NULL, NULL) : NULL;
-    GENERAL_NAMES *all =
-        certificate ? X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL) : NULL;
-    for (int i = 0; i < sk_GENERAL_NAME_num(all); i++) {
-        int type;
-        const ASN1_STRING *value = GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(all, i), &type);
-        if (type != GEN_DNS && type != GEN_IPADD)
-            continue;
-        const char *bytes = (const char *)ASN1_STRING_get0_data(value);
-        size_t length = (size_t)ASN1_STRING_length(value);
-        char address[INET6_ADDRSTRLEN];
-        if (type == GEN_DNS)
-            strlist_add(&names, str_printable(str_copy_bytes(bytes, length)));
-        else if ((length == 4 || length == 16) &&
-                 inet_ntop(length == 4 ? AF_INET : AF_INET6, bytes, address, sizeof(address)))
-            strlist_add(&names, str_copy(address));
-    }
-    GENERAL_NAMES_free(all);
-    X509_free(certificate);
-    BIO_free(input);
-    return names;
 }
 
 const char *base64_encode(const void *bytes, size_t length)

@@ -3,6 +3,7 @@
 
 #include "base/str.h"
 
+const char *hex_encode(const unsigned char *bytes, size_t length);
 const char *sha256_hex(const char *text);
 /* For bytes that come piece by piece. Ending it frees it, and gives the hash in hex. */
 struct sha256 *sha256_begin(void);
@@ -18,6 +19,15 @@ const char *random_base64(size_t bytes);
 bool certificate_days_left(const char *pem, long *days);
 /* The host names and IP addresses that a PEM certificate is for. */
 struct strlist certificate_names(const char *pem);
+/* SHA-256 as browsers show it, "AB:CD:..."; NULL unless `pem` is a certificate. */
+const char *certificate_fingerprint(const char *pem);
+
+struct key_pair {
+    const char *certificate, *key; /* in PEM */
+};
+/* A self-signed TLS server certificate for the host `name`, with a new key. */
+struct key_pair self_signed_new(const char *name, long days);
+
 const char *base64_encode(const void *bytes, size_t length);
 /* Terminated bytes, or NULL for bad input. Line breaks are skipped. `length` may be NULL. */
 char *base64_decode(const char *text, size_t *length);

@@ -19,10 +19,13 @@ static int fail_errno(struct error *err, const char *verb, const char *path)
     return fail(err, ERROR_LOCAL_FILE, "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-static void close_descriptor(const int *descriptor)
+void descriptor_close(int *descriptor)
 {
+    int saved = errno;
     if (*descriptor >= 0)
         close(*descriptor);
+    *descriptor = -1;
+    errno = saved;
 }
 
 bool file_exists(const char *path)
@@ -33,7 +36,7 @@ bool file_exists(const char *path)
 
 char *file_read(const char *path, size_t *length, struct error *err)
 {
-    CLEANUP(close_descriptor) int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    CLEANUP(descriptor_close) int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     struct strbuf content = {0};
     /* A buffer that grows leaves its smaller copies behind. */
     struct stat status;
@@ -80,11 +83,6 @@ bool write_bytes(int descriptor, const void *bytes, size_t length)
         done += (size_t)MAX(written, 0);
     }
     return true;
-}
-
-static bool write_all(int descriptor, const char *text)
-{
-    return write_bytes(descriptor, text, strlen(text));
 }
 
 int file_unnamed(struct error *err)
@@ -134,11 +132,11 @@ int file_write(const char *path, const char *text, mode_t mode, struct error *er
         return -1;
 
     char *temporary = str_format("%s.XXXXXX", target);
-    CLEANUP(close_descriptor) int descriptor = mkostemp(temporary, O_CLOEXEC);
+    CLEANUP(descriptor_close) int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0)
         return fail_errno(err, "write", path);
-    if (write_all(descriptor, text) && !fchmod(descriptor, mode) && !fsync(descriptor) &&
-        !rename(temporary, target))
+    if (write_bytes(descriptor, text, strlen(text)) && !fchmod(descriptor, mode) &&
+        !fsync(descriptor) && !rename(temporary, target))
         return 0;
     fail_errno(err, "write", path);
     unlink(temporary);
@@ -151,6 +149,7 @@ const char *path_folder(const char *path)
     return !slash ? "." : slash == path ? "/" : str_copy_bytes(path, (size_t)(slash - path));
 }
 
+/* Absolute and without links, also for a file that does not exist yet. */
 static const char *canonical(const char *path, int *links_left)
 {
     char buffer[PATH_MAX];
@@ -173,16 +172,11 @@ static const char *canonical(const char *path, int *links_left)
     return canonical(*target == '/' ? target : str_format("%s/%s", folder, target), links_left);
 }
 
-const char *path_canonical(const char *path)
-{
-    return canonical(path, &(int){MOST_LINKS});
-}
-
 const char *file_identity(const char *path)
 {
     struct stat status;
     /* "new/../file" exists as soon as a writer has created the folder. */
-    if (stat(path, &status) && stat(path = path_canonical(path), &status))
+    if (stat(path, &status) && stat(path = canonical(path, &(int){MOST_LINKS}), &status))
         return path;
     return str_format("%llu:%llu", (unsigned long long)status.st_dev,
                       (unsigned long long)status.st_ino);

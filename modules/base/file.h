@@ -23,6 +23,8 @@ char *file_read(const char *path, size_t *length, struct error *err);
 int file_write(const char *path, const char *text, mode_t mode, struct error *err);
 /* An open temporary file that has no name, and so ends with the process; or -1. */
 int file_unnamed(struct error *err);
+/* Sets it to -1, which it accepts, and keeps errno. Also for CLEANUP(). */
+void descriptor_close(int *descriptor);
 /* False, with errno set, unless all is written. */
 bool write_bytes(int descriptor, const void *bytes, size_t length);
 /* For a writer that renames a draft into place: fails for a device, a pipe or a socket. */
@@ -31,8 +33,6 @@ int file_check_replaceable(const char *path, struct error *err);
 int folder_create(const char *path, struct error *err);
 
 const char *path_folder(const char *path);
-/* Absolute and without links, also for a file that does not exist yet. */
-const char *path_canonical(const char *path);
 /* Equal for all paths that lead to one file, or that would create the same one. */
 const char *file_identity(const char *path);
 /* $HOME, else the account's home folder; NULL if there is no such folder. */

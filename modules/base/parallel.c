@@ -1,9 +1,17 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
-#include "base/arena.h"
+pthread_mutex_t *mutex_acquire(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+void mutex_release(pthread_mutex_t *const *mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}
 
 struct loop {
     void (*work)(size_t index, void *context);
@@ -15,11 +23,10 @@ struct loop {
 static void *take_turns(void *argument)
 {
     struct loop *loop = argument;
-    struct arena *own = arena_new(), *callers = arena_use(own);
+    WITHIN(arena_new());
     for (size_t index; (index = loop->next++) < loop->count;)
         loop->work(index, loop->context);
-    arena_use(callers);
-    return own;
+    return arena_current();
 }
 
 void parallel_for(size_t count, size_t width, void (*work)(size_t index, void *context),

@@ -1,8 +1,8 @@
 #include "base/secret.h"
 
 #include <ctype.h>
-#include <pthread.h>
 
+#include "base/parallel.h"
 #include "base/str.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -18,37 +18,21 @@ static int longest_first(const void *a, const void *b)
 
 void secret_register(const char *secret)
 {
-    pthread_mutex_lock(&lock);
-    if (!str_empty(secret) && !strlist_has(secrets, secret)) {
-        if (!storage)
-            storage = arena_new();
-        struct arena *callers = arena_use(storage);
-        strlist_add(&secrets, str_copy(secret));
-        qsort(secrets.items, secrets.count, sizeof(*secrets.items), longest_first);
-        arena_use(callers);
-    }
-    pthread_mutex_unlock(&lock);
-}
-
-static const char *without(const char *text, const char *secret)
-{
-    struct strbuf clean = {0};
-    for (const char *found; (found = strstr(text, secret)); text = found + strlen(secret)) {
-        strbuf_add_bytes(&clean, text, (size_t)(found - text));
-        strbuf_add(&clean, "[secret]");
-    }
-    if (!clean.data)
-        return text;
-    strbuf_add(&clean, text);
-    return clean.data;
+    WITH_LOCK(&lock);
+    if (str_empty(secret) || strlist_has(secrets, secret))
+        return;
+    if (!storage)
+        storage = arena_new();
+    WITHIN(storage);
+    strlist_add(&secrets, str_copy(secret));
+    qsort(secrets.items, secrets.count, sizeof(*secrets.items), longest_first);
 }
 
 const char *secret_redact(const char *text)
 {
-    pthread_mutex_lock(&lock);
+    WITH_LOCK(&lock);
     STRLIST_EACH(secret, secrets)
-        text = without(text, secret);
-    pthread_mutex_unlock(&lock);
+        text = str_replace(text, secret, "[secret]");
     return text;
 }
 

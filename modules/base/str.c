@@ -133,6 +133,18 @@ char *str_lower(const char *text)
     return lower;
 }
 
+const char *str_replace(const char *text, const char *part, const char *replacement)
+{
+    struct strbuf result = {0};
+    for (const char *found; (found = strstr(text, part)); text = found + strlen(part)) {
+        strbuf_add_bytes(&result, text, (size_t)(found - text));
+        strbuf_add(&result, replacement);
+    }
+    if (result.data)
+        strbuf_add(&result, text);
+    return result.data ? result.data : text;
+}
+
 bool str_equal(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
@@ -306,5 +318,5 @@ const char *shell_quote(const char *text)
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@+,";
     if (*text && !text[strspn(text, plain)])
         return text;
-    return str_format("'%s'", strlist_join(str_split(text, '\''), "'\\''"));
+    return str_format("'%s'", str_replace(text, "'", "'\\''"));
 }

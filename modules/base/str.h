@@ -42,6 +42,8 @@ char *str_copy(const char *text); /* NULL gives NULL */
 char *str_copy_bytes(const char *bytes, size_t length) __attribute__((returns_nonnull));
 char *str_trim(const char *text);
 char *str_lower(const char *text);
+/* Every occurrence of `part`, which is not empty. Without any, the result is `text` itself. */
+const char *str_replace(const char *text, const char *part, const char *replacement);
 
 /* These accept NULL, which equals only NULL and holds nothing. */
 bool str_equal(const char *a, const char *b);

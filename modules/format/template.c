@@ -1,7 +1,5 @@
 #include "format/template.h"
 
-#include "format/embedded.h"
-#include "format/template_fill.h"
 #include "format/yaml.h"
 
 _Noreturn static void bug(const char *name, const char *problem)

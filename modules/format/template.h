@@ -18,3 +18,13 @@ const char *template_script(const char *name, const json_t *variables);
  * `key` of `values`, of any type; where that is null, the map entry or list item is left out.
  */
 json_t *template_objects(const char *name, const json_t *values);
+
+/* The halves of those two that work on any text, embedded or not. */
+const char *template_assignments(const json_t *variables);
+/* A filled copy of `tree`. `name` names the template when a value is missing. */
+json_t *template_fill(const json_t *tree, const json_t *values, const char *name);
+
+/* What scripts/embed-templates makes of templates/. Ends with a NULL name. */
+extern const struct embedded_file {
+    const char *name, *text;
+} embedded_files[];

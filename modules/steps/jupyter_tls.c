@@ -2,7 +2,6 @@
 
 #include "base/crypto.h"
 #include "base/secret.h"
-#include "base/self_signed.h"
 #include "format/template.h"
 
 enum {

@@ -1,7 +1,6 @@
 #include "workflows/entrances.h"
 
 #include "base/crypto.h"
-#include "base/self_signed.h"
 #include "steps/jupyter_tls.h"
 
 enum {

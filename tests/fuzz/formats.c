@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "format/age.h"
 #include "format/hostlist.h"
-#include "format/template_fill.h"
+#include "format/template.h"
 #include "format/toml.h"
 #include "format/yaml.h"
 #include "format/yaml/edit.h"

@@ -82,7 +82,7 @@ static const char *insert_lines(const struct toml *document, size_t at, const ch
     if (at && !document->text[at] && document->text[at - 1] != '\n')
         lines = str_format("\n%s", lines);
     if (str_contains(document->text, "\r\n"))
-        lines = strlist_join(str_split(lines, '\n'), "\r\n");
+        lines = str_replace(lines, "\n", "\r\n");
     return splice(document, at, at, lines);
 }
 
@@ -197,7 +197,7 @@ static const char *edited_text(const struct toml *document, struct strlist path,
                                  node->origin == TOML_VALUE ? "not a table" : "an array of tables");
             return NULL;
         }
-        const struct toml_node *child = toml_child(node, path.items[known]);
+        const struct toml_node *child = table_get(&node->children, path.items[known]);
         if (!child)
             return add_key(document, node, path, known, value);
         node = child;
@@ -267,7 +267,7 @@ static const struct toml_node *node_at(const struct toml *document, struct strli
 {
     const struct toml_node *node = document->root;
     for (size_t i = 0; node && i < path.count; i++)
-        node = json_is_object(node->value) ? toml_child(node, path.items[i]) : NULL;
+        node = json_is_object(node->value) ? table_get(&node->children, path.items[i]) : NULL;
     return node;
 }
 

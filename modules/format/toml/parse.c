@@ -24,21 +24,11 @@ static struct toml_node *new_table(enum toml_origin origin)
     return table;
 }
 
-struct toml_node *toml_child(const struct toml_node *table, const char *key)
-{
-    const json_t *number = json_object_get(table->child_numbers, key);
-    return number && table->children ? table->children[json_integer_value(number)] : NULL;
-}
-
 static struct toml_node *add_child(struct toml_node *table, const char *key,
                                    struct toml_node *child)
 {
-    if (!table->child_numbers)
-        table->child_numbers = json_object();
-    json_object_set(table->child_numbers, key, json_integer((json_int_t)table->child_count));
     json_object_set(table->value, key, child->value);
-    APPEND(table->children, table->child_count) = child;
-    return child;
+    return table_put(&table->children, key, child);
 }
 
 static int refuse_twice(struct parser *parser, struct strlist path)
@@ -71,7 +61,7 @@ static struct toml_node *follow_dots(struct toml_node *table, struct strlist pat
 {
     struct toml_block *block = table->block;
     for (size_t i = 0; i + 1 < path.count; i++) {
-        struct toml_node *child = toml_child(table, path.items[i]);
+        struct toml_node *child = table_get(&table->children, path.items[i]);
         table = child ? child : add_child(table, path.items[i], new_table(TOML_IMPLIED));
         if (table->origin == TOML_IMPLIED) {
             table->origin = TOML_DOTTED;
@@ -94,7 +84,7 @@ static int parse_pair(struct parser *parser, struct toml_node *table)
 
     const char *key = path.items[path.count - 1];
     struct toml_node *parent = follow_dots(table, path), *node = NEW(struct toml_node);
-    if (!parent || toml_child(parent, key))
+    if (!parent || table_get(&parent->children, key))
         return refuse_twice(parser, path);
     toml_skip_blanks(&parser->scanner);
     if (parse_value(parser, node))
@@ -165,19 +155,19 @@ static int parse_value(struct parser *parser, struct toml_node *node)
 static struct toml_node *follow_header(struct toml_node *table, struct strlist path)
 {
     for (size_t i = 0; i + 1 < path.count; i++) {
-        struct toml_node *child = toml_child(table, path.items[i]);
+        struct toml_node *child = table_get(&table->children, path.items[i]);
         table = child ? child : add_child(table, path.items[i], new_table(TOML_IMPLIED));
         if (table->origin == TOML_VALUE)
             return NULL;
         if (table->origin == TOML_TABLE_ARRAY)
-            table = table->children[table->child_count - 1];
+            table = table->last;
     }
     return table;
 }
 
 static struct toml_node *define_table(struct toml_node *parent, const char *key)
 {
-    struct toml_node *table = toml_child(parent, key);
+    struct toml_node *table = table_get(&parent->children, key);
     if (!table)
         return add_child(parent, key, new_table(TOML_HEADER));
     if (table->origin != TOML_IMPLIED)
@@ -188,7 +178,7 @@ static struct toml_node *define_table(struct toml_node *parent, const char *key)
 
 static struct toml_node *append_table(struct toml_node *parent, const char *key)
 {
-    struct toml_node *array = toml_child(parent, key);
+    struct toml_node *array = table_get(&parent->children, key);
     if (!array) {
         array = NEW(struct toml_node);
         *array = (struct toml_node){.origin = TOML_TABLE_ARRAY, .value = json_array()};
@@ -196,10 +186,9 @@ static struct toml_node *append_table(struct toml_node *parent, const char *key)
     }
     if (array->origin != TOML_TABLE_ARRAY)
         return NULL;
-    struct toml_node *table = new_table(TOML_HEADER);
-    json_array_append(array->value, table->value);
-    APPEND(array->children, array->child_count) = table;
-    return table;
+    array->last = new_table(TOML_HEADER);
+    json_array_append(array->value, array->last->value);
+    return array->last;
 }
 
 static void begin_section(struct toml *document, struct toml_node *table, struct toml_block block)

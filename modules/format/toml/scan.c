@@ -122,7 +122,7 @@ int toml_scan_key(struct toml_scanner *scanner, struct strlist *path)
 
 static json_t *number_of(const char *word)
 {
-    const char *text = strlist_join(str_split(word, '_'), "");
+    const char *text = str_replace(word, "_", "");
     const char *digits = text + (*text == '+' || *text == '-');
     if (!isdigit((unsigned char)*digits) || (*digits == '0' && isdigit((unsigned char)digits[1])))
         return NULL;

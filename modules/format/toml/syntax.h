@@ -1,7 +1,7 @@
 /* What the TOML parser tells the editor: the values, and where each stands in the text. */
 #pragma once
 
-#include "base/json.h"
+#include "base/table.h"
 
 /* A run of `key = value`: the top of the file, what follows a header, or an inline table. */
 struct toml_block {
@@ -27,9 +27,8 @@ struct toml_node {
     size_t start, end;        /* of a TOML_VALUE */
     struct toml_block *block; /* that holds a table's keys; NULL if it is implied */
     size_t dots;              /* how many dotted keys lead from that block to the table */
-    json_t *child_numbers;    /* by key, into `children` */
-    struct toml_node **children;
-    size_t child_count;
+    struct table children;    /* of a table, by key */
+    struct toml_node *last;   /* of a TOML_TABLE_ARRAY */
 };
 
 struct toml {
@@ -38,8 +37,6 @@ struct toml {
     struct toml_block **sections; /* the top of the file, then one for each header */
     size_t section_count;
 };
-
-struct toml_node *toml_child(const struct toml_node *table, const char *key);
 
 /* The scanner. Its functions return NULL or -1 after setting `problem`. */
 struct toml_scanner {

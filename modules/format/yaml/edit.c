@@ -87,7 +87,7 @@ static size_t after_comments(const char *text, size_t at, size_t indent)
 static const char *splice(const char *text, size_t start, size_t end, const char *added)
 {
     bool crlf = str_starts(text + strcspn(text, "\r\n"), "\r\n");
-    added = crlf ? strlist_join(str_split(added, '\n'), "\r\n") : added;
+    added = crlf ? str_replace(added, "\n", "\r\n") : added;
     return str_format("%.*s%s%s", (int)start, text, added, text + end);
 }
 

@@ -54,7 +54,7 @@ json_t *yaml_plain_json(const char *text)
     if (!strchr("0123456789+-.", *text))
         return json_string(text);
 
-    const char *packed = strlist_join(str_split(text, '_'), "");
+    const char *packed = str_replace(text, "_", "");
     json_t *number = integer_of(packed);
     number = number ? number : real_of(packed);
     return number ? number : json_string(text);

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <yaml.h>
 
+#include "base/table.h"
 #include "format/utf8.h"
 
 struct loader {
@@ -11,9 +12,8 @@ struct loader {
     yaml_event_t event;
     const char *text;
     struct yaml_problem *problem;
-    json_t *anchor_numbers;
-    const struct yaml_value **anchored;
-    size_t anchored_count, alias_weight, value_count;
+    struct table anchors;
+    size_t alias_weight, value_count;
     size_t characters, bytes; /* one place in the text, counted both ways */
     struct yaml_span loaded;  /* of the latest value or alias */
 };
@@ -244,14 +244,13 @@ static const struct yaml_value *load_alias(struct loader *loader, size_t depth)
 {
     struct yaml_value place = place_of_mark(loader->event.start_mark);
     const char *name = (const char *)loader->event.data.alias.anchor;
-    const json_t *number = json_object_get(loader->anchor_numbers, name);
-    if (!number || !loader->anchored) {
+    const struct yaml_value *value = table_get(&loader->anchors, name);
+    if (!value) {
         refuse(loader, &place, str_format("no anchor &%s is complete before this alias", name),
                "define the anchor earlier, or put quotes around text that begins with '*'");
         return NULL;
     }
 
-    const struct yaml_value *value = loader->anchored[json_integer_value(number)];
     loader->alias_weight += value->weight;
     if (loader->alias_weight > YAML_ALIAS_LIMIT) {
         refuse(loader, &place,
@@ -302,11 +301,8 @@ static const struct yaml_value *load_value(struct loader *loader, size_t depth)
 
     value->span.end = end_of(loader, value);
     loader->loaded = value->span;
-    if (anchor) {
-        json_object_set(loader->anchor_numbers, anchor,
-                        json_integer((json_int_t)loader->anchored_count));
-        APPEND(loader->anchored, loader->anchored_count) = value;
-    }
+    if (anchor)
+        table_put(&loader->anchors, anchor, value);
     return value;
 }
 
@@ -319,7 +315,7 @@ static const struct yaml_value *load_documents(struct loader *loader)
             return documents;
         if (loader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        loader->anchor_numbers = json_object();
+        loader->anchors = (struct table){0};
         const struct yaml_value *root = next_event(loader) ? NULL : load_value(loader, 0);
         if (!root)
             break;

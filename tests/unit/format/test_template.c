@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "format/template.h"
-#include "format/template_fill.h"
 #include "format/yaml.h"
 
 static struct error err;

@@ -3,7 +3,6 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/secret.h"
-#include "base/self_signed.h"
 #include "diagnosis/checks.h"
 #include "engine/inputs.h"
 #include "steps/jupyter_tls.h"

@@ -1,5 +1,6 @@
-#include "base/self_signed.h"
+#include "base/crypto.h"
 
+#include <arpa/inet.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
@@ -7,18 +8,6 @@ enum {
     DAY = 24 * 3600,
     SERIAL_BITS = 127,
 };
-
-static EVP_PKEY *new_key(void)
-{
-    EVP_PKEY *key = NULL;
-    EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_id(EVP_PKEY_EC, NULL);
-    if (!context || EVP_PKEY_keygen_init(context) <= 0 ||
-        EVP_PKEY_CTX_set_ec_paramgen_curve_nid(context, NID_X9_62_prime256v1) <= 0 ||
-        EVP_PKEY_keygen(context, &key) <= 0)
-        abort();
-    EVP_PKEY_CTX_free(context);
-    return key;
-}
 
 static bool add_extension(X509 *certificate, int kind, const char *value)
 {
@@ -65,10 +54,10 @@ static const char *take_text(BIO *output)
 
 struct key_pair self_signed_new(const char *name, long days)
 {
-    EVP_PKEY *key = new_key();
+    EVP_PKEY *key = EVP_EC_gen("P-256");
     X509 *certificate = X509_new();
     BIO *public = BIO_new(BIO_s_mem()), *private = BIO_new(BIO_s_secmem());
-    if (!certificate || !public || !private || !fill_in(certificate, key, name, days) ||
+    if (!key || !certificate || !public || !private || !fill_in(certificate, key, name, days) ||
         !PEM_write_bio_X509(public, certificate) ||
         !PEM_write_bio_PrivateKey(private, key, NULL, NULL, 0, NULL, NULL))
         abort();
@@ -77,18 +66,60 @@ struct key_pair self_signed_new(const char *name, long days)
     return (struct key_pair){take_text(public), take_text(private)};
 }
 
-const char *certificate_fingerprint(const char *pem)
+static X509 *certificate_read(const char *pem)
 {
     BIO *input = BIO_new_mem_buf(str_or(pem, ""), -1);
     X509 *certificate = input ? PEM_read_bio_X509(input, NULL, NULL, NULL) : NULL;
+    BIO_free(input);
+    return certificate;
+}
+
+const char *certificate_fingerprint(const char *pem)
+{
+    X509 *certificate = certificate_read(pem);
     unsigned char digest[EVP_MAX_MD_SIZE];
     unsigned length = 0;
     if (certificate)
         X509_digest(certificate, EVP_sha256(), digest, &length);
     X509_free(certificate);
-    BIO_free(input);
     struct strbuf text = {0};
     for (unsigned i = 0; i < length; i++)
         strbuf_addf(&text, "%s%02X", i ? ":" : "", digest[i]);
     return text.data;
+}
+
+bool certificate_days_left(const char *pem, long *days)
+{
+    X509 *certificate = certificate_read(pem);
+    int whole_days = 0, seconds = 0;
+    bool known =
+        certificate && ASN1_TIME_diff(&whole_days, &seconds, NULL, X509_get0_notAfter(certificate));
+    X509_free(certificate);
+    *days = whole_days - (seconds < 0);
+    return known;
+}
+
+struct strlist certificate_names(const char *pem)
+{
+    struct strlist names = {0};
+    X509 *certificate = certificate_read(pem);
+    GENERAL_NAMES *all =
+        certificate ? X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL) : NULL;
+    for (int i = 0; i < sk_GENERAL_NAME_num(all); i++) {
+        int type;
+        const ASN1_STRING *value = GENERAL_NAME_get0_value(sk_GENERAL_NAME_value(all, i), &type);
+        if (type != GEN_DNS && type != GEN_IPADD)
+            continue;
+        const char *bytes = (const char *)ASN1_STRING_get0_data(value);
+        size_t length = (size_t)ASN1_STRING_length(value);
+        char address[INET6_ADDRSTRLEN];
+        if (type == GEN_DNS)
+            strlist_add(&names, str_printable(str_copy_bytes(bytes, length)));
+        else if ((length == 4 || length == 16) &&
+                 inet_ntop(length == 4 ? AF_INET : AF_INET6, bytes, address, sizeof(address)))
+            strlist_add(&names, str_copy(address));
+    }
+    GENERAL_NAMES_free(all);
+    X509_free(certificate);
+    return names;
 }
