@@ -47,14 +47,6 @@ struct download {
     bool may_pass;
 };
 
-static const char *fetch_once(struct download *download, const char *url)
-{
-    curl_easy_setopt(download->transfer->easy, CURLOPT_URL, url);
-    CURLcode code = transfer_run(download->transfer, download->deadline);
-    download->may_pass = transfer_may_pass(code);
-    return code ? transfer_problem(download->transfer, code) : NULL;
-}
-
 /*
  * Returns what went wrong, or NULL. Redirects are followed here because libcurl's list of allowed
  * protocols cannot say "never back to http once https is reached".
@@ -65,10 +57,12 @@ static const char *fetch(struct download *download, const char *url)
         download->may_pass = false;
         if (!has_scheme(url, "https://") && !has_scheme(url, "http://"))
             return "only http and https are supported";
-        const char *problem = fetch_once(download, url);
+        curl_easy_setopt(download->transfer->easy, CURLOPT_URL, url);
+        CURLcode code = transfer_run(download->transfer, download->deadline);
+        download->may_pass = transfer_may_pass(code);
         long status = transfer_status(download->transfer);
-        if (problem || status == 200)
-            return problem;
+        if (code || status == 200)
+            return code ? transfer_problem(download->transfer, code) : NULL;
 
         char *next = NULL;
         curl_easy_getinfo(download->transfer->easy, CURLINFO_REDIRECT_URL, &next);

@@ -1,4 +1,5 @@
 /* Server-side apply, and the discovery that turns an object into its path. */
+#include "base/parallel.h"
 #include "http/http.h"
 #include "kube/request.h"
 
@@ -30,29 +31,24 @@ static const char *cache_key(const char *api_version, const char *kind)
 /* An entry is never changed or freed, so it can be read without the lock. */
 static const json_t *cached_resource(struct kube *kube, struct identity identity)
 {
-    const char *key = cache_key(identity.api_version, identity.kind);
-    pthread_mutex_lock(&kube->lock);
-    const json_t *resource = json_object_get(kube->resources, key);
-    pthread_mutex_unlock(&kube->lock);
-    return resource;
+    WITH_LOCK(&kube->lock);
+    return json_object_get(kube->resources, cache_key(identity.api_version, identity.kind));
 }
 
 static void cache_resources(struct kube *kube, const char *api_version, const json_t *resources)
 {
-    pthread_mutex_lock(&kube->lock);
+    WITH_LOCK(&kube->lock);
     JSON_EACH(resource, resources) {
         const char *name = json_text(resource, "name");
         const char *key = cache_key(api_version, str_or(json_text(resource, "kind"), ""));
         /* A subresource, such as pods/status, has its parent's kind. */
         if (!name || strchr(name, '/') || json_object_get(kube->resources, key))
             continue;
-        struct arena *callers = arena_use(kube->arena);
+        WITHIN(kube->arena);
         json_object_set(kube->resources, key,
                         json_pack("{s:s, s:b}", "name", name, "namespaced",
                                   json_is_true(json_at(resource, "namespaced"))));
-        arena_use(callers);
     }
-    pthread_mutex_unlock(&kube->lock);
 }
 
 /* Sets `*resource` to NULL for a kind that the server does not have. */

@@ -56,14 +56,13 @@ static int read_server(const char *kubeconfig, struct http_server *server, struc
 
 struct kube *kube_of(struct http_server server, struct arena *arena)
 {
-    struct arena *callers = arena_use(arena);
+    WITHIN(arena);
     struct kube *kube = NEW(struct kube);
     kube->http = http_client_new(server);
     kube->retry_time = RETRY_TIME;
     kube->arena = arena;
     kube->resources = json_object();
     pthread_mutex_init(&kube->lock, NULL);
-    arena_use(callers);
     return kube;
 }
 
@@ -76,15 +75,15 @@ struct kube *kube_new_at(struct tunnel *tunnel, const char *kubeconfig, struct l
                          struct error *err)
 {
     struct http_server server = {.tunnel = tunnel, .name = KUBE_SERVER_NAME};
-    struct arena *arena = arena_new(), *callers = arena_use(arena);
-    int result = read_server(kubeconfig, &server, err);
+    struct arena *arena = arena_new();
+    WITHIN(arena);
+    if (read_server(kubeconfig, &server, err)) {
+        arena_free(arena);
+        return NULL;
+    }
     server.address = str_copy(str_or(listener.address, "127.0.0.1"));
     server.port = listener.port ? listener.port : server.port;
-    arena_use(callers);
-    if (result == 0)
-        return kube_of(server, arena);
-    arena_free(arena);
-    return NULL;
+    return kube_of(server, arena);
 }
 
 void kube_free(struct kube *kube)
@@ -144,13 +143,17 @@ int kube_get_all(struct kube *kube, struct strlist paths, json_t **objects, stru
     return batch.has_failed ? -1 : 0;
 }
 
-const char *kube_get_text(struct kube *kube, const char *path, struct error *err)
+static const char *send_for_body(struct kube *kube, struct http_request request, struct error *err)
 {
-    struct http_request request = {.method = "GET", .path = path};
     struct http_response response;
     if (request_send(kube, request, &response, err) || response_check(&request, response, err))
         return NULL;
     return response.body;
+}
+
+const char *kube_get_text(struct kube *kube, const char *path, struct error *err)
+{
+    return send_for_body(kube, (struct http_request){.method = "GET", .path = path}, err);
 }
 
 int kube_list(struct kube *kube, const char *path, kube_visitor *visit, void *context,
@@ -179,10 +182,8 @@ int kube_list(struct kube *kube, const char *path, kube_visitor *visit, void *co
 json_t *kube_create(struct kube *kube, const char *path, const json_t *object, struct error *err)
 {
     struct http_request request = {"POST", path, "application/json", .body = json_compact(object)};
-    struct http_response response;
-    if (request_send(kube, request, &response, err) || response_check(&request, response, err))
-        return NULL;
-    return response_object(response, err);
+    const char *body = send_for_body(kube, request, err);
+    return body ? response_object((struct http_response){.body = body}, err) : NULL;
 }
 
 int kube_patch(struct kube *kube, const char *path, const json_t *patch, struct error *err)
@@ -194,10 +195,7 @@ int kube_patch(struct kube *kube, const char *path, const json_t *patch, struct 
         .content_type = "application/merge-patch+json",
         .body = json_compact(patch),
     };
-    struct http_response response;
-    if (request_send(kube, request, &response, err))
-        return -1;
-    return response_check(&request, response, err);
+    return send_for_body(kube, request, err) ? 0 : -1;
 }
 
 int kube_delete(struct kube *kube, const char *path, struct error *err)

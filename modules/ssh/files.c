@@ -1,6 +1,6 @@
 #include "ssh/files.h"
 
-#include "ssh/config/config_lines.h"
+#include "ssh/config/config.h"
 #include "ssh/route.h"
 
 static void add(json_t *files, const char *path, const char *role)

@@ -1,37 +1,23 @@
 #include "ssh/forward.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include "ssh/transport/dial.h"
-
-static int bind_loopback(int listener, int port)
-{
-    struct sockaddr_in place = {.sin_family = AF_INET,
-                                .sin_port = htons((uint16_t)port),
-                                .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    return bind(listener, (struct sockaddr *)&place, sizeof(place));
-}
+#include "ssh/transport/sockets.h"
 
 int forward_listen(struct forward *forward, int port, bool insists, struct error *err)
 {
-    int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    struct sockaddr_in place = {0};
-    if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        (bind_loopback(listener, port) && (insists || bind_loopback(listener, 0))) ||
-        listen(listener, SOMAXCONN) ||
-        getsockname(listener, (struct sockaddr *)&place, &(socklen_t){sizeof(place)})) {
-        error_set(err, ERROR_USAGE, "cannot listen on port %d: %s", port, strerror(errno));
-        if (listener >= 0)
-            close(listener);
-        return fail_hint(err, "choose another with --port");
-    }
-    forward->listener = listener;
-    forward->local_port = ntohs(place.sin_port);
-    return 0;
+    forward->local_port = port;
+    forward->listener = loopback_listen(&forward->local_port, SOCK_NONBLOCK);
+    if (forward->listener >= 0)
+        return 0;
+    if (port && !insists)
+        return forward_listen(forward, 0, true, err);
+    error_set(err, ERROR_USAGE, "cannot listen on port %d: %s", port, strerror(errno));
+    return fail_hint(err, "choose another with --port");
 }
 
 static bool goes_on(millis deadline)

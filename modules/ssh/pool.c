@@ -1,27 +1,17 @@
 #include "ssh/pool.h"
 
-#include <pthread.h>
+#include "base/parallel.h"
 
 struct bastion {
     const struct route *route;
     struct tunnel *tunnel;
 };
 
-struct remote_pool {
-    struct arena *arena;
-    struct known_hosts *known_hosts;
-    struct credentials *credentials, *own_credentials;
-    pthread_mutex_t lock; /* for the arena and the bastions */
-    struct bastion *bastions;
-    size_t bastion_count;
-};
-
 struct remote_pool *remote_pool_new(struct credentials *credentials)
 {
-    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    WITHIN(arena_new());
     struct remote_pool *pool = NEW(struct remote_pool);
-    arena_use(callers);
-    pool->arena = arena;
+    pool->arena = arena_current();
     pool->known_hosts = known_hosts_new();
     pool->own_credentials = credentials ? NULL : credentials_new((struct prompter){0});
     pool->credentials = credentials ? credentials : pool->own_credentials;
@@ -40,16 +30,6 @@ void remote_pool_free(struct remote_pool *pool)
     credentials_free(pool->own_credentials);
     pthread_mutex_destroy(&pool->lock);
     arena_free(pool->arena);
-}
-
-struct known_hosts *pool_known_hosts(struct remote_pool *pool)
-{
-    return pool->known_hosts;
-}
-
-struct credentials *pool_credentials(struct remote_pool *pool)
-{
-    return pool->credentials;
 }
 
 /* Hosts share a login only if each of them would have made the same one. */
@@ -74,16 +54,13 @@ static struct tunnel *find_or_add(struct remote_pool *pool, const struct route *
         find_or_add(pool, route->bastion);
 
     struct tunnel *tunnel = tunnel_along(pool, route);
-    struct arena *callers = arena_use(pool->arena);
+    WITHIN(pool->arena);
     APPEND(pool->bastions, pool->bastion_count) = (struct bastion){route_copy(route), tunnel};
-    arena_use(callers);
     return tunnel;
 }
 
 struct tunnel *pool_bastion(struct remote_pool *pool, const struct route *bastion)
 {
-    pthread_mutex_lock(&pool->lock);
-    struct tunnel *tunnel = find_or_add(pool, bastion);
-    pthread_mutex_unlock(&pool->lock);
-    return tunnel;
+    WITH_LOCK(&pool->lock);
+    return find_or_add(pool, bastion);
 }

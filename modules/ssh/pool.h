@@ -4,8 +4,15 @@
 #include "ssh/hostkeys/known_hosts.h"
 #include "ssh/tunnel.h"
 
-struct known_hosts *pool_known_hosts(struct remote_pool *pool);
-struct credentials *pool_credentials(struct remote_pool *pool);
+struct remote_pool {
+    struct known_hosts *known_hosts;
+    struct credentials *credentials, *own_credentials;
+    pthread_mutex_t lock; /* for all that follows */
+    struct arena *arena;
+    struct bastion *bastions;
+    size_t bastion_count;
+};
+
 /* The one tunnel that all hosts behind this bastion share. The pool owns it. */
 struct tunnel *pool_bastion(struct remote_pool *pool, const struct route *bastion);
 

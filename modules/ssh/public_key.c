@@ -1,6 +1,7 @@
 /* The formats are those of PROTOCOL.key and PROTOCOL.certkeys in OpenSSH's source. */
 #include "ssh/public_key.h"
 
+#include <libssh/libssh.h>
 #include <openssl/sha.h>
 
 #include "base/crypto.h"
@@ -22,6 +23,16 @@ const char *public_key_fingerprint(struct bytes key)
     SHA256((const unsigned char *)key.data, key.length, digest);
     const char *text = base64_encode(digest, sizeof(digest));
     return str_format("SHA256:%.*s", (int)strcspn(text, "="), text);
+}
+
+struct bytes public_key_of(ssh_key key)
+{
+    char *base64 = NULL;
+    struct bytes blob = {0};
+    if (key && ssh_pki_export_pubkey_base64(key, &base64) == SSH_OK)
+        blob = bytes_from_base64(base64);
+    ssh_string_free_char(base64);
+    return blob;
 }
 
 static struct bytes public_half(const char *body)

@@ -5,6 +5,8 @@
 
 const char *public_key_type(struct bytes key);        /* "ssh-ed25519" */
 const char *public_key_fingerprint(struct bytes key); /* "SHA256:..." */
+struct ssh_key_struct;
+struct bytes public_key_of(struct ssh_key_struct *key); /* accepts NULL */
 /* From a line of a .pub file, or from a private key in OpenSSH's format, encrypted or not. */
 struct bytes public_key_in_text(const char *text);
 

@@ -27,7 +27,7 @@ struct remote *remote_open(struct remote_pool *pool, const struct host *host, mi
     struct remote *remote = NEW(struct remote);
     remote->arena = arena;
     remote->route = route_for_host(host);
-    remote->credentials = pool_credentials(pool);
+    remote->credentials = pool->credentials;
     arena_use(callers);
     /* A `Match exec` may have waited for the operator, which is not the host's doing. */
     patience.deadline = prompt_extend(deadline, match_exec_time() - matching_before);

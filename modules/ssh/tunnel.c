@@ -14,13 +14,13 @@
 #include "ssh/tunnel.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "ssh/pool.h"
-#include "ssh/transport/pair.h"
 #include "ssh/transport/relay.h"
+#include "ssh/transport/sockets.h"
 
 struct caller {
     bool has_verdict, succeeded;
@@ -58,16 +58,15 @@ struct tunnel {
 /* `failure` is NULL for success. */
 static void give_verdict(struct tunnel *tunnel, struct stream *stream, const struct error *failure)
 {
-    pthread_mutex_lock(&tunnel->lock);
-    if (stream->caller) {
-        stream->caller->has_verdict = true;
-        stream->caller->succeeded = !failure;
-        if (failure)
-            *stream->caller->err = *failure;
-        stream->caller = NULL;
-        pthread_cond_broadcast(&tunnel->verdict_given);
-    }
-    pthread_mutex_unlock(&tunnel->lock);
+    WITH_LOCK(&tunnel->lock);
+    if (!stream->caller)
+        return;
+    stream->caller->has_verdict = true;
+    stream->caller->succeeded = !failure;
+    if (failure)
+        *stream->caller->err = *failure;
+    stream->caller = NULL;
+    pthread_cond_broadcast(&tunnel->verdict_given);
 }
 
 static void remove_stream(struct stream **place)
@@ -92,16 +91,14 @@ static bool take_arrivals(struct tunnel *tunnel)
 {
     eventfd_t ignored;
     eventfd_read(tunnel->wakeup, &ignored);
-    pthread_mutex_lock(&tunnel->lock);
+    WITH_LOCK(&tunnel->lock);
     while (tunnel->arrivals) {
         struct stream *stream = tunnel->arrivals;
         tunnel->arrivals = stream->next;
         stream->next = tunnel->streams;
         tunnel->streams = stream;
     }
-    bool is_stopping = tunnel->is_stopping;
-    pthread_mutex_unlock(&tunnel->lock);
-    return !is_stopping;
+    return !tunnel->is_stopping;
 }
 
 static void log_in(struct tunnel *tunnel)
@@ -209,13 +206,13 @@ static void *serve(void *argument)
 
 struct tunnel *tunnel_along(struct remote_pool *pool, const struct route *route)
 {
-    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    WITHIN(arena_new());
     struct tunnel *tunnel = NEW(struct tunnel);
-    *tunnel = (struct tunnel){
-        .arena = arena, .pool = pool, .route = route ? route_copy(route) : NULL, .wakeup = -1};
+    *tunnel = (struct tunnel){.arena = arena_current(),
+                              .pool = pool,
+                              .route = route ? route_copy(route) : NULL,
+                              .wakeup = -1};
     tunnel->connection = NEW(struct connection);
-    arena_use(callers);
-
     pthread_cond_init(&tunnel->verdict_given, NULL);
     pthread_mutex_init(&tunnel->lock, NULL);
     return tunnel;
@@ -231,23 +228,20 @@ struct tunnel *tunnel_new(struct remote_pool *pool, const struct host *host)
 /* Not before it is needed, since a `Match exec` may take long. */
 static void find_route(struct tunnel *tunnel)
 {
-    pthread_mutex_lock(&tunnel->lock);
-    struct arena *callers = arena_use(tunnel->arena);
+    WITH_LOCK(&tunnel->lock);
+    WITHIN(tunnel->arena);
     if (!tunnel->route)
         tunnel->route = route_for_host(&tunnel->host);
-    arena_use(callers);
-    pthread_mutex_unlock(&tunnel->lock);
 }
 
 bool tunnel_inherit(struct tunnel *tunnel, struct remote *remote)
 {
-    pthread_mutex_lock(&tunnel->lock);
+    WITH_LOCK(&tunnel->lock);
     bool is_unused = tunnel->wakeup < 0 && !tunnel->inherited;
     if (is_unused) {
         tunnel->inherited = remote;
         tunnel->connection = remote_connection(remote);
     }
-    pthread_mutex_unlock(&tunnel->lock);
     return is_unused;
 }
 
@@ -278,9 +272,7 @@ static int start_thread(struct tunnel *tunnel, struct error *err)
     int problem = tunnel->wakeup < 0 ? errno : pthread_create(&tunnel->thread, NULL, serve, tunnel);
     if (!problem)
         return 0;
-    if (tunnel->wakeup >= 0)
-        close(tunnel->wakeup);
-    tunnel->wakeup = -1;
+    descriptor_close(&tunnel->wakeup);
     return fail(err, ERROR_UNREACHABLE, "cannot start a tunnel: %s", strerror(problem));
 }
 
@@ -316,14 +308,11 @@ static int request_stream(struct tunnel *tunnel, const char *address, int port, 
     stream->port = port;
     memcpy(stream->address, address, strlen(address) + 1);
 
-    pthread_mutex_lock(&tunnel->lock);
-    int result = start_thread(tunnel, err);
-    if (result == 0)
-        result = await_verdict(tunnel, stream, err);
-    else
-        remove_stream(&stream);
-    pthread_mutex_unlock(&tunnel->lock);
-    return result;
+    WITH_LOCK(&tunnel->lock);
+    if (start_thread(tunnel, err) == 0)
+        return await_verdict(tunnel, stream, err);
+    remove_stream(&stream);
+    return -1;
 }
 
 static int connect_with(int (*make_pair)(int ends[2]), struct tunnel *tunnel, const char *address,

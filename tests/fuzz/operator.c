@@ -75,7 +75,7 @@ bool fuzz_known_hosts(struct input input)
     struct host host = GPU1;
     host.ssh.host_keys = HOST_KEYS_STRICT;
     const struct route *route = route_resolve(config_parse(""), &host);
-    struct host_key key = {.type = "ssh-ed25519", .base64 = KEY};
+    struct bytes key = bytes_from_base64(KEY);
 
     struct known_hosts *known = known_hosts_new();
     HOLDS(str_contains(known_hosts_algorithms(known, route, (struct strlist){0}), "ssh-ed25519"));

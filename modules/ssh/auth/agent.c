@@ -6,7 +6,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "ssh/transport/pair.h"
+#include "base/file.h"
+#include "ssh/transport/sockets.h"
 
 enum {
     AGENT_FAILURE = 5,
@@ -28,13 +29,8 @@ struct agent_view {
 static struct bytes receive_exactly(int descriptor, size_t length)
 {
     char *data = arena_alloc(length, 1);
-    for (size_t have = 0; have < length;) {
-        ssize_t got = recv(descriptor, data + have, length - have, 0);
-        if (got <= 0)
-            return (struct bytes){0};
-        have += (size_t)got;
-    }
-    return (struct bytes){data, length};
+    bool is_whole = length && recv(descriptor, data, length, MSG_WAITALL) == (ssize_t)length;
+    return is_whole ? (struct bytes){data, length} : (struct bytes){0};
 }
 
 static struct bytes receive_message(int descriptor)
@@ -60,22 +56,18 @@ static struct strbuf message_of_type(char type)
 
 static struct bytes ask_agent(const char *path, struct strbuf request)
 {
-    struct bytes answer = {0};
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (!path || strlen(path) >= sizeof(address.sun_path))
-        return answer;
+    CLEANUP(descriptor_close) int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0 || !path || strlen(path) >= sizeof(address.sun_path))
+        return (struct bytes){0};
     memcpy(address.sun_path, path, strlen(path));
-    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (descriptor < 0)
-        return answer;
     struct timeval limit = {.tv_sec = ANSWER_SECONDS};
     setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit));
     setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
-    if (connect(descriptor, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-        send_message(descriptor, bytes_in(&request)))
-        answer = receive_message(descriptor);
-    close(descriptor);
-    return answer;
+    if (connect(descriptor, (struct sockaddr *)&address, sizeof(address)) ||
+        !send_message(descriptor, bytes_in(&request)))
+        return (struct bytes){0};
+    return receive_message(descriptor);
 }
 
 struct agent_keys agent_parse_list(struct bytes answer)

@@ -1,5 +1,3 @@
-#include "ssh/auth/authenticate.h"
-
 #include "ssh/auth/login.h"
 
 enum {

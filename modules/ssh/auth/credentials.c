@@ -1,19 +1,15 @@
 #include "ssh/auth/credentials.h"
 
 #include <libssh/libssh.h>
-#include <pthread.h>
 
 #include "base/clock.h"
+#include "base/parallel.h"
 #include "base/secret.h"
+#include "base/table.h"
 
 struct read_secret {
     struct named_secret name;
     const char *text;
-};
-
-struct unlocked_key {
-    const char *name;
-    ssh_key key;
 };
 
 struct credentials {
@@ -21,21 +17,17 @@ struct credentials {
     pthread_mutex_t lock; /* for all that follows */
     struct arena *arena;
     const char *sudo_password;
-    json_t *memories;
+    struct table memories, keys;
     struct read_secret *secrets;
     size_t secret_count;
-    struct unlocked_key *keys;
-    size_t key_count;
 };
 
 struct credentials *credentials_new(struct prompter prompter)
 {
-    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    WITHIN(arena_new());
     struct credentials *credentials = NEW(struct credentials);
     *credentials =
-        (struct credentials){.prompter = prompter, .arena = arena, .memories = json_object()};
-    arena_use(callers);
-    pthread_mutex_init(&credentials->lock, NULL);
+        (struct credentials){prompter, PTHREAD_MUTEX_INITIALIZER, .arena = arena_current()};
     return credentials;
 }
 
@@ -43,31 +35,18 @@ void credentials_free(struct credentials *credentials)
 {
     if (!credentials)
         return;
-    for (size_t at = 0; at < credentials->key_count; at++)
-        ssh_key_free(credentials->keys[at].key);
+    for (size_t at = 0; at < credentials->keys.count; at++)
+        ssh_key_free(credentials->keys.items[at]);
     pthread_mutex_destroy(&credentials->lock);
     arena_free(credentials->arena);
-}
-
-/* Between these two, allocations last as long as the credentials. */
-static struct arena *enter(struct credentials *credentials)
-{
-    pthread_mutex_lock(&credentials->lock);
-    return arena_use(credentials->arena);
-}
-
-static void leave(struct credentials *credentials, struct arena *callers)
-{
-    arena_use(callers);
-    pthread_mutex_unlock(&credentials->lock);
 }
 
 void credentials_set_sudo_password(struct credentials *credentials, const char *password)
 {
     secret_register(password);
-    struct arena *callers = enter(credentials);
+    WITH_LOCK(&credentials->lock);
+    WITHIN(credentials->arena);
     credentials->sudo_password = str_copy(password);
-    leave(credentials, callers);
 }
 
 int credentials_secret(struct credentials *credentials, struct named_secret secret,
@@ -76,14 +55,14 @@ int credentials_secret(struct credentials *credentials, struct named_secret secr
     *text = NULL;
     if (!secret.key)
         return 0;
-    struct arena *callers = enter(credentials);
+    WITH_LOCK(&credentials->lock);
+    WITHIN(credentials->arena);
     for (size_t at = 0; at < credentials->secret_count && !*text; at++)
         if (named_secret_equal(credentials->secrets[at].name, secret))
             *text = credentials->secrets[at].text;
     if (!*text && (*text = named_secret_read(secret, err)))
         APPEND(credentials->secrets, credentials->secret_count) =
             (struct read_secret){secret, *text};
-    leave(credentials, callers);
     return *text ? 0 : -1;
 }
 
@@ -132,36 +111,29 @@ void credentials_remember(struct credentials *credentials, enum memory kind, con
                           const char *text)
 {
     const char *key = str_format("%d %s", kind, subject);
-    struct arena *callers = enter(credentials);
-    if (!str_equal(json_member(credentials->memories, key), text))
-        json_object_set_nocheck(credentials->memories, key, json_string_nocheck(text));
-    leave(credentials, callers);
+    WITH_LOCK(&credentials->lock);
+    WITHIN(credentials->arena);
+    if (!str_equal(table_get(&credentials->memories, key), text))
+        table_put(&credentials->memories, key, str_copy(text));
 }
 
 const char *credentials_recall(struct credentials *credentials, enum memory kind,
                                const char *subject)
 {
-    const char *key = str_format("%d %s", kind, subject);
-    struct arena *callers = enter(credentials);
-    const char *text = json_member(credentials->memories, key);
-    leave(credentials, callers);
-    return text;
+    WITH_LOCK(&credentials->lock);
+    return table_get(&credentials->memories, str_format("%d %s", kind, subject));
 }
 
 void credentials_keep_key(struct credentials *credentials, const char *name, ssh_key key)
 {
-    struct arena *callers = enter(credentials);
-    APPEND(credentials->keys, credentials->key_count) = (struct unlocked_key){str_copy(name), key};
-    leave(credentials, callers);
+    WITH_LOCK(&credentials->lock);
+    WITHIN(credentials->arena);
+    table_put(&credentials->keys, name, key);
 }
 
 ssh_key credentials_copy_key(struct credentials *credentials, const char *name)
 {
-    ssh_key copy = NULL;
-    struct arena *callers = enter(credentials);
-    for (size_t at = 0; at < credentials->key_count && !copy; at++)
-        if (str_equal(credentials->keys[at].name, name))
-            copy = ssh_key_dup(credentials->keys[at].key);
-    leave(credentials, callers);
-    return copy;
+    WITH_LOCK(&credentials->lock);
+    ssh_key key = table_get(&credentials->keys, name);
+    return key ? ssh_key_dup(key) : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/parallel.h"
 #include "ssh/auth/login.h"
 #include "ssh/public_key.h"
 #include "ssh/remote.h"
@@ -34,16 +35,6 @@ static ssh_key import(const char *text, const char *passphrase, bool *is_encrypt
     ssh_key key = NULL;
     ssh_pki_import_privkey_base64(text, passphrase, refuse_passphrase, is_encrypted, &key);
     return key;
-}
-
-static struct bytes public_key_of(ssh_key key)
-{
-    char *base64 = NULL;
-    struct bytes blob = {0};
-    if (key && ssh_pki_export_pubkey_base64(key, &base64) == SSH_OK)
-        blob = bytes_from_base64(base64);
-    ssh_string_free_char(base64);
-    return blob;
 }
 
 static struct bytes public_key_in_file(const char *path)
@@ -107,11 +98,10 @@ static const char *read_key_file(struct credentials *credentials, const char *pa
     struct stat status;
     if (stat(path, &status) || !S_ISFIFO(status.st_mode))
         return file_read(path, NULL, err);
-    pthread_mutex_lock(&lock);
+    WITH_LOCK(&lock);
     const char *text = credentials_recall(credentials, KEY_FILE_TEXT, path);
     if (!text && (text = file_read(path, NULL, err)))
         credentials_remember(credentials, KEY_FILE_TEXT, path, text);
-    pthread_mutex_unlock(&lock);
     return text;
 }
 

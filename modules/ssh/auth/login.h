@@ -25,6 +25,9 @@ struct login {
 };
 
 /* authenticate.c */
+/* Logs in with keys, then with a password or keyboard-interactive, until sshd is satisfied. */
+int authenticate(struct connection *connection, struct credentials *credentials,
+                 const struct route *route, struct patience patience, struct error *err);
 /* Repeats a libssh call until the server has answered. -1, with the error set, if it does not. */
 int login_await(struct login *login, int (*request)(ssh_session session, const void *argument),
                 const void *argument, int *answer);

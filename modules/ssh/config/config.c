@@ -1,6 +1,8 @@
 /* Applies ssh_config to one host, as `ssh -G` does. */
+#include <fnmatch.h>
+
 #include "inventory/names.h"
-#include "ssh/config/config_lines.h"
+#include "ssh/config/config.h"
 #include "ssh/config/match_exec.h"
 
 struct pass {
@@ -10,24 +12,10 @@ struct pass {
     bool may_run_commands;
 };
 
+/* Only * and ? are special: known_hosts has names such as "[gpu1]:2222". */
 static bool wildcard_match(const char *pattern, const char *name)
 {
-    const char *star = NULL, *retry = NULL;
-    while (*name) {
-        if (*pattern == '*') {
-            star = ++pattern;
-            retry = name;
-        } else if (*pattern == '?' || *pattern == *name) {
-            pattern++;
-            name++;
-        } else if (star) {
-            pattern = star;
-            name = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return !pattern[strspn(pattern, "*")];
+    return fnmatch(str_replace(pattern, "[", "[[]"), name, FNM_NOESCAPE) == 0;
 }
 
 bool patterns_match(struct strlist patterns, const char *name)

@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "base/file.h"
-#include "ssh/config/config_lines.h"
+#include "ssh/config/config.h"
 
 enum {
     INCLUDE_DEPTH_LIMIT = 16,

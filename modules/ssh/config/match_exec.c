@@ -8,8 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/json.h"
+#include "base/parallel.h"
 #include "base/retry.h"
+#include "base/table.h"
 #include "ssh/process.h"
 #include "ssh/prompt.h"
 
@@ -18,10 +19,15 @@ enum {
     POLL_EVERY = 2,
 };
 
+struct command {
+    bool is_done;
+    enum match_result result;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t decided = PTHREAD_COND_INITIALIZER;
 static struct arena *storage;
-static json_t *results; /* by line; null while it runs */
+static struct table commands; /* by line */
 static _Thread_local millis waited;
 
 static bool must_stop(void)
@@ -54,35 +60,30 @@ static enum match_result run(const char *line)
                                       : MATCH_FAILED;
 }
 
-/* With the lock held. NULL stands for one that runs. */
-static void store(const char *line, const enum match_result *result)
+static struct command *add_command(const char *line)
 {
     storage = storage ? storage : arena_new();
-    struct arena *callers = arena_use(storage);
-    results = results ? results : json_object();
-    json_object_set_nocheck(results, line, result ? json_integer(*result) : json_null());
-    arena_use(callers);
+    WITHIN(storage);
+    return table_put(&commands, line, NEW(struct command));
 }
 
 enum match_result match_exec(const char *line)
 {
     millis began = clock_now();
-    pthread_mutex_lock(&lock);
-    if (!json_object_get(results, line)) {
-        store(line, NULL);
+    WITH_LOCK(&lock);
+    struct command *command = table_get(&commands, line);
+    if (!command) {
+        command = add_command(line);
         pthread_mutex_unlock(&lock);
-        enum match_result own = run(line);
+        enum match_result result = run(line);
         pthread_mutex_lock(&lock);
-        store(line, &own);
+        *command = (struct command){true, result};
         pthread_cond_broadcast(&decided);
     }
-    while (json_is_null(json_object_get(results, line)))
+    while (!command->is_done)
         pthread_cond_wait(&decided, &lock);
-    enum match_result result =
-        (enum match_result)json_integer_value(json_object_get(results, line));
-    pthread_mutex_unlock(&lock);
     waited += clock_now() - began;
-    return result;
+    return command->result;
 }
 
 millis match_exec_time(void)

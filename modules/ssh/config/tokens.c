@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "base/crypto.h"
 #include "base/file.h"
 #include "inventory/names.h"
 
@@ -38,10 +39,7 @@ static const char *connection_hash(const struct tokens *tokens)
     const char *text = tokens_expand("%l%h%p%r", tokens);
     unsigned char digest[SHA_DIGEST_LENGTH];
     SHA1((const unsigned char *)text, strlen(text), digest);
-    struct strbuf hex = {0};
-    for (size_t at = 0; at < sizeof(digest); at++)
-        strbuf_addf(&hex, "%02x", digest[at]);
-    return hex.data;
+    return hex_encode(digest, sizeof(digest));
 }
 
 static const char *token_value(char token, const struct tokens *tokens)

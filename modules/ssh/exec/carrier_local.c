@@ -18,13 +18,6 @@ static struct local_carrier *own(struct carrier *carrier)
     return (struct local_carrier *)carrier;
 }
 
-static void close_descriptor(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
-}
-
 /* `ours` gets the end that is number `our_end`, and `theirs` the other. */
 static bool make_pipe(int *ours, int *theirs, int our_end)
 {
@@ -59,13 +52,12 @@ static int start(struct carrier *base, const char *command, bool with_terminal, 
                               make_pipe(&carrier->outputs[STANDARD_OUTPUT], &setup.output, 0) &&
                               make_pipe(&carrier->outputs[STANDARD_ERROR], &setup.errors, 0);
     carrier->process = is_ready ? process_start(str_format("exec %s", command), setup) : -1;
-    int problem = errno;
-    close_descriptor(&setup.input);
-    close_descriptor(&setup.output);
-    close_descriptor(&setup.errors);
+    descriptor_close(&setup.input);
+    descriptor_close(&setup.output);
+    descriptor_close(&setup.errors);
     if (carrier->process > 0)
         return 0;
-    return fail(err, ERROR_COMMAND, "cannot start a shell on this machine: %s", strerror(problem));
+    return fail(err, ERROR_COMMAND, "cannot start a shell on this machine: %s", strerror(errno));
 }
 
 static size_t write_some(struct carrier *base, const char *bytes, size_t length)
@@ -82,13 +74,13 @@ static size_t read_some(struct carrier *carrier, enum output_stream stream, char
     int *descriptor = &own(carrier)->outputs[stream];
     ssize_t got = *descriptor < 0 ? 0 : read(*descriptor, bytes, size);
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-        close_descriptor(descriptor);
+        descriptor_close(descriptor);
     return (size_t)MAX(got, 0);
 }
 
 static void end_input(struct carrier *carrier)
 {
-    close_descriptor(&own(carrier)->input);
+    descriptor_close(&own(carrier)->input);
 }
 
 static bool is_over(struct carrier *carrier)
@@ -113,9 +105,9 @@ static int wait_for_news(struct carrier *base, millis deadline, struct error *er
 static void release(struct carrier *base)
 {
     struct local_carrier *carrier = own(base);
-    close_descriptor(&carrier->input);
-    close_descriptor(&carrier->outputs[STANDARD_OUTPUT]);
-    close_descriptor(&carrier->outputs[STANDARD_ERROR]);
+    descriptor_close(&carrier->input);
+    descriptor_close(&carrier->outputs[STANDARD_OUTPUT]);
+    descriptor_close(&carrier->outputs[STANDARD_ERROR]);
     process_end(carrier->process);
 }
 

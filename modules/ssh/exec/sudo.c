@@ -52,12 +52,7 @@ bool sudo_has_started_shell(const struct sudo *sudo, const struct strbuf *printe
 
 const char *sudo_without_prompts(const struct sudo *sudo, const char *printed)
 {
-    const char *prompt = str_format(PROMPT, sudo->marker);
-    struct strbuf clean = {0};
-    for (const char *found; (found = strstr(printed, prompt)); printed = found + strlen(prompt))
-        strbuf_add_bytes(&clean, printed, (size_t)(found - printed));
-    strbuf_add(&clean, printed);
-    return strbuf_text(&clean);
+    return str_replace(printed, str_format(PROMPT, sudo->marker), "");
 }
 
 bool sudo_wants_terminal(const char *printed)

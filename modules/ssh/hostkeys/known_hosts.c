@@ -17,10 +17,9 @@ struct known_hosts {
 
 struct known_hosts *known_hosts_new(void)
 {
-    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    WITHIN(arena_new());
     struct known_hosts *known = NEW(struct known_hosts);
-    arena_use(callers);
-    known->arena = arena;
+    known->arena = arena_current();
     pthread_rwlock_init(&known->lock, NULL);
     return known;
 }
@@ -122,9 +121,8 @@ static void record(struct known_hosts *known, const struct route *route, struct 
     const char *line = entry_line(route->known_as, route->records_hashed, key);
     if (entry_append(route->record_in, line))
         return;
-    struct arena *callers = arena_use(known->arena);
+    WITHIN(known->arena);
     strbuf_add(&known->unsaved, line);
-    arena_use(callers);
 }
 
 static const char *entry_place(const struct entry *entry)
@@ -178,24 +176,23 @@ static int refuse_unpinned(const struct route *route, struct bytes key, struct e
                           "reinstalled, correct the fingerprint in the inventory");
 }
 
-bool known_hosts_misses_pin(const struct route *route, struct host_key key)
+bool known_hosts_misses_pin(const struct route *route, struct bytes key)
 {
     return route->fingerprints.count &&
-           !strlist_has(route->fingerprints, public_key_fingerprint(bytes_from_base64(key.base64)));
+           !strlist_has(route->fingerprints, public_key_fingerprint(key));
 }
 
-static int judge(struct known_hosts *known, const struct route *route, struct host_key offered,
+static int judge(struct known_hosts *known, const struct route *route, struct bytes key,
                  bool *is_new, struct error *err)
 {
     struct entries entries = {0};
     if (read_entries(known, route, route->known_as, &entries, err))
         return -1;
-    struct bytes key = bytes_from_base64(offered.base64);
     const struct entry *entry = entries_find(entries, ENTRY_REVOKED, key);
     if (entry)
         return refuse_revoked(route, key, entry, err);
     if (route->fingerprints.count)
-        return known_hosts_misses_pin(route, offered) ? refuse_unpinned(route, key, err) : 0;
+        return known_hosts_misses_pin(route, key) ? refuse_unpinned(route, key, err) : 0;
 
     struct entries fallback = entries_without_port(known, route, entries);
     if (entries_find(entries, ENTRY_KEY, key) || entries_find(fallback, ENTRY_KEY, key))
@@ -212,7 +209,7 @@ static int judge(struct known_hosts *known, const struct route *route, struct ho
     return 0;
 }
 
-int known_hosts_check(struct known_hosts *known, const struct route *route, struct host_key key,
+int known_hosts_check(struct known_hosts *known, const struct route *route, struct bytes key,
                       const char **recorded, struct error *err)
 {
     *recorded = NULL;
@@ -227,8 +224,8 @@ int known_hosts_check(struct known_hosts *known, const struct route *route, stru
     pthread_rwlock_wrlock(&known->lock);
     result = judge(known, route, key, &is_new, err);
     if (is_new) {
-        record(known, route, bytes_from_base64(key.base64));
-        *recorded = public_key_fingerprint(bytes_from_base64(key.base64));
+        record(known, route, key);
+        *recorded = public_key_fingerprint(key);
     }
     pthread_rwlock_unlock(&known->lock);
     return result;

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "ssh/route.h"
-
-struct host_key {
-    const char *type, *base64;
-};
+#include "ssh/wire.h"
 
 /* Safe on any thread. */
 struct known_hosts;
@@ -16,7 +13,7 @@ void known_hosts_free(struct known_hosts *known);
 const char *known_hosts_algorithms(struct known_hosts *known, const struct route *route,
                                    struct strlist skipped);
 /* Accepts, records or refuses a key. `*recorded` is its fingerprint if it was new, or NULL. */
-int known_hosts_check(struct known_hosts *known, const struct route *route, struct host_key key,
+int known_hosts_check(struct known_hosts *known, const struct route *route, struct bytes key,
                       const char **recorded, struct error *err);
 /* Whether the inventory pins fingerprints, and this key has none of them. */
-bool known_hosts_misses_pin(const struct route *route, struct host_key key);
+bool known_hosts_misses_pin(const struct route *route, struct bytes key);

@@ -1,15 +1,19 @@
 /* From a route to a connection that is logged in: the socket, the handshake and the host's key. */
 #include <fcntl.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 #include "base/crypto.h"
+#include "base/parallel.h"
 #include "base/retry.h"
-#include "ssh/auth/authenticate.h"
+#include "ssh/auth/login.h"
 #include "ssh/pool.h"
-#include "ssh/transport/gate.h"
+#include "ssh/public_key.h"
 
 enum {
     LOGIN_LIMIT = SECONDS(45),
+    MOST_STARTUPS = 8, /* sshd's MaxStartups begins to drop logins at 10 */
+    STARTUP_LIMIT = SECONDS(3),
     HANDSHAKE_ATTEMPTS = 8,
     FIRST_PAUSE = 40, /* and up to twice that */
     PAUSE_GROWTH = 16,
@@ -55,8 +59,7 @@ static bool configure(ssh_session session, const struct route *route)
 
 static const char *algorithms_for(const struct opening *opening)
 {
-    return known_hosts_algorithms(pool_known_hosts(opening->pool), opening->route,
-                                  opening->passed_over);
+    return known_hosts_algorithms(opening->pool->known_hosts, opening->route, opening->passed_over);
 }
 
 /* libssh drops the names that it does not know, and fails if none is left. */
@@ -184,20 +187,16 @@ static int check_host_key(struct opening *opening, struct error *err)
     struct connection *connection = opening->connection;
     const struct route *route = opening->route;
     ssh_key offered = NULL;
-    char *base64 = NULL;
-    if (ssh_get_server_publickey(connection->session, &offered) ||
-        ssh_pki_export_pubkey_base64(offered, &base64)) {
-        ssh_key_free(offered);
-        return fail(err, ERROR_HOST_KEY, "%s offered no usable host key", route_place(route));
-    }
-    struct host_key key = {ssh_key_type_to_char(ssh_key_type(offered)), str_copy(base64)};
-    ssh_string_free_char(base64);
+    ssh_get_server_publickey(connection->session, &offered);
+    struct bytes key = public_key_of(offered);
     ssh_key_free(offered);
+    if (!key.length)
+        return fail(err, ERROR_HOST_KEY, "%s offered no usable host key", route_place(route));
 
     const char *recorded;
-    if (known_hosts_check(pool_known_hosts(opening->pool), route, key, &recorded, err)) {
+    if (known_hosts_check(opening->pool->known_hosts, route, key, &recorded, err)) {
         if (known_hosts_misses_pin(route, key))
-            strlist_add(&opening->passed_over, key.type);
+            strlist_add(&opening->passed_over, public_key_type(key));
         return -1;
     }
     snprintf(connection->recorded_key, sizeof(connection->recorded_key), "%s",
@@ -222,20 +221,57 @@ static int reach_trusted_host(struct opening *opening, struct error *err)
     return 0;
 }
 
+/* A login in flight. It soon stops counting, so dead hosts behind a proxy do not block live ones.
+ */
+struct startup {
+    LIST_ENTRY(startup) link;
+    const char *gateway;
+    millis counts_until;
+};
+
+static LIST_HEAD(, startup) startups;
+static pthread_mutex_t startups_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t startup_ended = PTHREAD_COND_INITIALIZER;
+
+static size_t count_startups(const char *gateway)
+{
+    size_t count = 0;
+    for (const struct startup *at = LIST_FIRST(&startups); at; at = LIST_NEXT(at, link))
+        count += at->counts_until > clock_now() && str_equal(at->gateway, gateway);
+    return count;
+}
+
+static void startup_begin(struct startup *startup, const char *gateway)
+{
+    WITH_LOCK(&startups_lock);
+    while (count_startups(gateway) >= MOST_STARTUPS)
+        clock_wait(&startup_ended, &startups_lock, WAIT_SLICE);
+    *startup = (struct startup){.gateway = gateway, .counts_until = clock_now() + STARTUP_LIMIT};
+    LIST_INSERT_HEAD(&startups, startup, link);
+}
+
+static void startup_end(struct startup *startup)
+{
+    WITH_LOCK(&startups_lock);
+    LIST_REMOVE(startup, link);
+    pthread_cond_broadcast(&startup_ended);
+}
+
 static int log_in(struct opening opening, struct error *err)
 {
     /* The wait for a place is not the host's doing, so it does not count. */
     millis left = patience_deadline(opening.patience) - clock_now();
-    struct gate_pass pass = gate_enter(opening.route->gateway);
+    struct startup *startup = NEW(struct startup);
+    startup_begin(startup, opening.route->gateway);
     opening.patience.deadline = clock_now() + MIN(left, LOGIN_LIMIT);
     opening.patience.prompt_time = prompt_time();
 
     struct error problem = {0};
     bool failed = patience_check(opening.patience, route_place(opening.route), &problem) ||
                   reach_trusted_host(&opening, &problem) ||
-                  authenticate(opening.connection, pool_credentials(opening.pool), opening.route,
+                  authenticate(opening.connection, opening.pool->credentials, opening.route,
                                opening.patience, &problem);
-    gate_leave(pass);
+    startup_end(startup);
     if (!failed)
         return 0;
     connection_close(opening.connection);

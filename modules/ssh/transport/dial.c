@@ -5,9 +5,10 @@
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
-#include "ssh/transport/lookup.h"
+#include "base/file.h"
+#include "base/retry.h"
 
 enum {
     CONNECT_LIMIT = SECONDS(10),
@@ -36,6 +37,78 @@ int patience_check(struct patience patience, const char *place, struct error *er
         return fail(err, ERROR_INTERRUPTED, "interrupted while connecting to %s", place);
     if (clock_now() >= patience_deadline(patience))
         return fail(err, ERROR_UNREACHABLE, "%s did not answer in time", place);
+    return 0;
+}
+
+/*
+ * getaddrinfo() cannot be stopped, so it runs on a thread that may be left behind. glibc's
+ * getaddrinfo_a() has only 20 threads, which slow names would take from the other hosts.
+ */
+struct lookup {
+    atomic_int owners; /* the caller and the thread */
+    int family, problem;
+    struct addrinfo *addresses;
+    char port[8], name[];
+};
+
+static void lookup_release(struct lookup *lookup)
+{
+    if (--lookup->owners)
+        return;
+    if (!lookup->problem)
+        freeaddrinfo(lookup->addresses);
+    free(lookup);
+}
+
+static void *lookup_run(void *context)
+{
+    struct lookup *lookup = context;
+    struct addrinfo wanted = {
+        .ai_family = lookup->family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    lookup->problem = getaddrinfo(lookup->name, lookup->port, &wanted, &lookup->addresses);
+    lookup_release(lookup);
+    return NULL;
+}
+
+static struct lookup *lookup_new(const struct route *route)
+{
+    size_t size = strlen(route->hostname) + 1;
+    struct lookup *lookup = calloc(1, sizeof(*lookup) + size);
+    if (!lookup)
+        abort();
+    lookup->owners = 2;
+    lookup->family = route->address_family;
+    snprintf(lookup->port, sizeof(lookup->port), "%d", route->port);
+    memcpy(lookup->name, route->hostname, size);
+    return lookup;
+}
+
+static int fail_to_resolve(const char *name, const char *cause, const char *hint, struct error *err)
+{
+    error_set(err, ERROR_UNREACHABLE, "cannot resolve %s: %s", name, cause);
+    return fail_hint(err, "%s, or give the host an `address`", hint);
+}
+
+static int lookup_await(struct lookup *lookup, struct patience patience, struct error *err)
+{
+    pthread_t thread;
+    int problem = pthread_create(&thread, NULL, lookup_run, lookup);
+    if (problem) {
+        lookup->owners = 1;
+        lookup->problem = EAI_SYSTEM;
+        return fail(err, ERROR_UNREACHABLE, "cannot start a thread: %s", strerror(problem));
+    }
+    struct retry retry = {NEVER, 1, WAIT_SLICE / 4};
+    for (; pthread_tryjoin_np(thread, NULL); retry_despite_interrupt(&retry))
+        if (patience_check(patience, lookup->name, err)) {
+            pthread_detach(thread);
+            if (err->code == ERROR_INTERRUPTED)
+                return -1;
+            return fail_to_resolve(lookup->name, "timed out", "check the name servers", err);
+        }
+    if (lookup->problem)
+        return fail_to_resolve(lookup->name, gai_strerror(lookup->problem), "check the spelling",
+                               err);
     return 0;
 }
 
@@ -69,17 +142,12 @@ static int await_connection(int descriptor, struct patience patience)
 static int connect_to(const struct addrinfo *address, struct patience patience, int *problem)
 {
     int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (descriptor < 0) {
-        *problem = errno;
-        return -1;
-    }
-    *problem = connect(descriptor, address->ai_addr, address->ai_addrlen) ? errno : 0;
+    *problem =
+        descriptor < 0 || connect(descriptor, address->ai_addr, address->ai_addrlen) ? errno : 0;
     if (*problem == EINPROGRESS)
         *problem = await_connection(descriptor, patience);
-    if (*problem) {
-        close(descriptor);
-        return -1;
-    }
+    if (*problem)
+        descriptor_close(&descriptor);
     return descriptor;
 }
 
@@ -103,18 +171,20 @@ static int fail_to_connect(const struct route *route, int problem, struct error 
 int dial(const struct route *route, struct patience patience, char peer[INET6_ADDRSTRLEN],
          struct error *err)
 {
-    struct addrinfo *addresses = lookup(route, patience, err);
-    if (!addresses)
+    struct lookup *lookup = lookup_new(route);
+    if (lookup_await(lookup, patience, err)) {
+        lookup_release(lookup);
         return -1;
+    }
 
     int descriptor = -1, problem = 0;
-    for (const struct addrinfo *at = addresses; at && descriptor < 0; at = at->ai_next) {
+    for (const struct addrinfo *at = lookup->addresses; at && descriptor < 0; at = at->ai_next) {
         descriptor = connect_to(at, share_of(patience, at), &problem);
         if (descriptor >= 0)
             getnameinfo(at->ai_addr, at->ai_addrlen, peer, INET6_ADDRSTRLEN, NULL, 0,
                         NI_NUMERICHOST);
     }
-    freeaddrinfo(addresses);
+    lookup_release(lookup);
     if (descriptor >= 0) {
         tune(descriptor, route);
         return descriptor;

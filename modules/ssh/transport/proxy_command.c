@@ -5,9 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/str.h"
 #include "ssh/process.h"
-#include "ssh/transport/pair.h"
+#include "ssh/transport/sockets.h"
 
 enum {
     ERRORS_LIMIT = 64 * 1024
@@ -34,15 +35,14 @@ int proxy_command_start(struct proxy_command *proxy, const char *command, struct
     pid_t process = process_start(
         str_format("trap '' INT; %s", line),
         (struct process_setup){.input = ends[1], .output = ends[1], .errors = errors});
-    int problem = errno;
-    close(ends[1]);
+    descriptor_close(&ends[1]);
     if (process > 0) {
         *proxy = (struct proxy_command){process, errors};
         return ends[0];
     }
-    close(ends[0]);
-    close(errors);
-    return fail(err, ERROR_UNREACHABLE, "cannot start the ProxyCommand: %s", strerror(problem));
+    descriptor_close(&ends[0]);
+    descriptor_close(&errors);
+    return fail(err, ERROR_UNREACHABLE, "cannot start the ProxyCommand: %s", strerror(errno));
 }
 
 const char *proxy_command_errors(const struct proxy_command *proxy)
