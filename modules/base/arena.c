@@ -104,7 +104,7 @@ static struct block *add_block(struct arena *arena, size_t needed)
     block->size = size;
     held += (ptrdiff_t)size;
 
-    /* A block that one allocation fills goes second, so that the first one's room is not lost. */
+    /* A block that one allocation fills goes second, so the first one's free space is kept. */
     struct block **place = size == needed && arena->blocks ? &arena->blocks->next : &arena->blocks;
     block->next = *place;
     *place = block;
@@ -153,7 +153,7 @@ void scratch_end(struct scratch *scratch)
 struct budget budget_begin(size_t bytes)
 {
     struct budget before = budget;
-    /* A larger one does not lift a smaller one around it. */
+    /* A nested budget cannot raise the limit of the enclosing one. */
     if (!budget.bytes || bytes < budget.bytes)
         budget = (struct budget){bytes, held};
     return before;

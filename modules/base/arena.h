@@ -18,7 +18,7 @@ struct arena;
 struct arena *arena_new(void);
 /* Wipes the memory, since it may have held secrets. Accepts NULL. */
 void arena_free(struct arena *arena);
-/* Ends `arena`, whose memory lives on as part of this thread's. */
+/* Frees `arena` itself, and moves its memory into this thread's arena. */
 void arena_absorb(struct arena *arena);
 
 /* Makes `arena` this thread's, and returns the one it had. The main thread starts with one. */

@@ -5,7 +5,7 @@
 
 const char *hex_encode(const unsigned char *bytes, size_t length);
 const char *sha256_hex(const char *text);
-/* For bytes that come piece by piece. Ending it frees it, and gives the hash in hex. */
+/* For bytes that come piece by piece. sha256_end() frees it and returns the hash in hex. */
 struct sha256 *sha256_begin(void);
 void sha256_add(struct sha256 *hash, const void *bytes, size_t length);
 const char *sha256_end(struct sha256 *hash);

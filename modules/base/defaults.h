@@ -38,7 +38,7 @@
 #define CUDA_REPOSITORY "https://developer.download.nvidia.com/compute/cuda/repos"
 #define CUDA_KEYRING_PACKAGE "cuda-keyring_1.1-1_all.deb"
 
-/* For `mirrors: china`. The first two are DaoCloud's, and take upstream's host as a folder. */
+/* For `mirrors: china`. The first two are DaoCloud's, and take upstream's host as a directory. */
 #define CHINA_FILES "https://files.m.daocloud.io"
 #define CHINA_IMAGES "m.daocloud.io"
 #define CHINA_PACKAGES "https://mirrors.ustc.edu.cn"

@@ -7,7 +7,7 @@ enum {
     DETAIL_LINES = 15
 };
 
-/* Secrets go before the text is cut: half of one would no longer be recognised. */
+/* Redacts before truncating: half of a secret would no longer be recognised. */
 static void store(char *field, size_t size, const char *text)
 {
     snprintf(field, size, "%s", secret_redact(text));

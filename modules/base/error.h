@@ -1,4 +1,4 @@
-/* An error says what happened, shows the evidence, and says what to do next. */
+/* An error says what failed and why, shows the relevant output, and says what to do next. */
 #pragma once
 
 #include <stdbool.h>
@@ -37,7 +37,7 @@ struct error {
     char message[768];
     char hint[512];
     char check[32];    /* the name of the check that found it, or "" */
-    char detail[2048]; /* the end of a program's output */
+    char detail[2048]; /* the end of a command's output */
 };
 
 /* These return -1, for `return fail(...)`. fail() clears the hint and the detail. */

@@ -11,7 +11,7 @@
 #include "base/stream.h"
 
 enum {
-    MOST_LINKS = 40 /* as in Linux */
+    MAX_SYMLINKS = 40 /* as in Linux */
 };
 
 static int fail_errno(struct error *err, const char *verb, const char *path)
@@ -87,15 +87,15 @@ bool write_bytes(int descriptor, const void *bytes, size_t length)
 
 int file_unnamed(struct error *err)
 {
-    const char *folder = str_or(getenv("TMPDIR"), "/tmp");
-    char *path = str_format("%s/gkube.XXXXXX", folder);
+    const char *directory = str_or(getenv("TMPDIR"), "/tmp");
+    char *path = str_format("%s/gkube.XXXXXX", directory);
     int descriptor = mkostemp(path, O_CLOEXEC);
     if (descriptor >= 0) {
         unlink(path);
         return descriptor;
     }
-    fail_errno(err, "write in", folder);
-    return fail_hint(err, "name another folder in TMPDIR");
+    fail_errno(err, "write in", directory);
+    return fail_hint(err, "set TMPDIR to a writable directory");
 }
 
 int file_check_replaceable(const char *path, struct error *err)
@@ -103,8 +103,8 @@ int file_check_replaceable(const char *path, struct error *err)
     struct stat status;
     if (stat(path, &status) || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
         return 0;
-    error_set(err, ERROR_USAGE, "%s is no regular file, and would be replaced by one", path);
-    return fail_hint(err, "name a file to write");
+    error_set(err, ERROR_USAGE, "cannot write %s: it is not a regular file", path);
+    return fail_hint(err, "give the path of a regular file");
 }
 
 static int write_to_device(const char *path, const char *text, struct error *err)
@@ -112,7 +112,7 @@ static int write_to_device(const char *path, const char *text, struct error *err
     FILE *stream = stream_open(open(path, O_WRONLY | O_CLOEXEC));
     if (!stream)
         return fail_errno(err, "write", path);
-    /* As on stdout, a reader may leave once it has seen enough. */
+    /* As on stdout, a reader may close the pipe early. */
     bool is_done = (fputs(text, stream) >= 0 && !fflush(stream)) || errno == EPIPE;
     int result = is_done ? 0 : fail_errno(err, "write", path);
     fclose(stream);
@@ -157,26 +157,26 @@ static const char *canonical(const char *path, int *links_left)
         return str_copy(buffer);
     if (str_equal(path_folder(path), path))
         return path;
-    const char *folder = canonical(path_folder(path), links_left);
+    const char *directory = canonical(path_folder(path), links_left);
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     if (!*name || str_equal(name, "."))
-        return folder;
+        return directory;
     if (str_equal(name, ".."))
-        return path_folder(folder);
+        return path_folder(directory);
 
-    path = str_format("%s/%s", str_equal(folder, "/") ? "" : folder, name);
+    path = str_format("%s/%s", str_equal(directory, "/") ? "" : directory, name);
     ssize_t length = readlink(path, buffer, sizeof(buffer));
     if (length <= 0 || (*links_left)-- <= 0)
         return path;
     const char *target = str_copy_bytes(buffer, (size_t)length);
-    return canonical(*target == '/' ? target : str_format("%s/%s", folder, target), links_left);
+    return canonical(*target == '/' ? target : str_format("%s/%s", directory, target), links_left);
 }
 
 const char *file_identity(const char *path)
 {
     struct stat status;
-    /* "new/../file" exists as soon as a writer has created the folder. */
-    if (stat(path, &status) && stat(path = canonical(path, &(int){MOST_LINKS}), &status))
+    /* "new/../file" exists as soon as a writer has created the directory. */
+    if (stat(path, &status) && stat(path = canonical(path, &(int){MAX_SYMLINKS}), &status))
         return path;
     return str_format("%llu:%llu", (unsigned long long)status.st_dev,
                       (unsigned long long)status.st_ino);
@@ -200,9 +200,9 @@ const char *path_home(void)
     return home && stat(home, &status) == 0 && S_ISDIR(status.st_mode) ? home : NULL;
 }
 
-const char *path_resolve(const char *path, const char *folder)
+const char *path_resolve(const char *path, const char *directory)
 {
     if (str_starts(path, "~/") && path_home())
         return str_format("%s%s", path_home(), path + 1);
-    return *path == '/' || str_equal(folder, ".") ? path : str_format("%s/%s", folder, path);
+    return *path == '/' || str_equal(directory, ".") ? path : str_format("%s/%s", directory, path);
 }

@@ -16,10 +16,10 @@ struct file_part {
     const char *sha256;
 };
 
-bool file_exists(const char *path); /* and is not a folder */
+bool file_exists(const char *path); /* and is not a directory */
 /* Terminated bytes, or NULL. `length` may be NULL. */
 char *file_read(const char *path, size_t *length, struct error *err);
-/* All or nothing, and through a symbolic link. Missing folders are created. */
+/* All or nothing, and through a symbolic link. Missing directories are created. */
 int file_write(const char *path, const char *text, mode_t mode, struct error *err);
 /* An open temporary file that has no name, and so ends with the process; or -1. */
 int file_unnamed(struct error *err);
@@ -27,15 +27,15 @@ int file_unnamed(struct error *err);
 void descriptor_close(int *descriptor);
 /* False, with errno set, unless all is written. */
 bool write_bytes(int descriptor, const void *bytes, size_t length);
-/* For a writer that renames a draft into place: fails for a device, a pipe or a socket. */
+/* Before renaming a temporary file into place: fails for a device, a pipe or a socket. */
 int file_check_replaceable(const char *path, struct error *err);
-/* Creates a folder and its parents, for this user only. */
+/* Creates a directory and its parents, for this user only. */
 int folder_create(const char *path, struct error *err);
 
 const char *path_folder(const char *path);
 /* Equal for all paths that lead to one file, or that would create the same one. */
 const char *file_identity(const char *path);
-/* $HOME, else the account's home folder; NULL if there is no such folder. */
+/* $HOME, else the account's home directory; NULL if there is no such directory. */
 const char *path_home(void);
-/* Expands a leading "~/", and puts `folder` before a relative path. */
-const char *path_resolve(const char *path, const char *folder);
+/* Expands a leading "~/", and puts `directory` before a relative path. */
+const char *path_resolve(const char *path, const char *directory);

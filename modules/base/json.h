@@ -1,4 +1,4 @@
-/* Short ways into jansson's trees. A path is keys joined by dots; every reader accepts NULL. */
+/* Accessors for jansson's trees. A path is keys joined by dots; every reader accepts NULL. */
 #pragma once
 
 #include <jansson.h>
@@ -32,7 +32,7 @@ const char *json_member(const json_t *object, const char *key);
 /* The first element of `array` whose string at `path` is `value`. */
 json_t *json_find(const json_t *array, const char *path, const char *value);
 
-/* These create the objects on the way, replacing whatever else stands there. */
+/* These create missing parent objects, and replace parents that are not objects. */
 json_t *json_object_at(json_t *root, const char *path);
 void json_set(json_t *root, const char *path, json_t *value);
 void json_put(json_t *root, const char *path, const char *text); /* NULL puts null */

@@ -20,7 +20,7 @@ struct loop {
     atomic_size_t next;
 };
 
-static void *take_turns(void *argument)
+static void *run_worker(void *argument)
 {
     struct loop *loop = argument;
     WITHIN(arena_new());
@@ -35,9 +35,9 @@ void parallel_for(size_t count, size_t width, void (*work)(size_t index, void *c
     struct loop loop = {work, context, count, 0};
     size_t wanted = MIN(count, width), started = 0;
     pthread_t *threads = NEW_ARRAY(pthread_t, wanted);
-    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, take_turns, &loop))
+    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, run_worker, &loop))
         started++;
-    arena_absorb(take_turns(&loop));
+    arena_absorb(run_worker(&loop));
     while (started--) {
         void *arena;
         pthread_join(threads[started], &arena);

@@ -37,7 +37,7 @@ const char *secret_redact(const char *text)
 }
 
 /* Where "user:password@" begins, with or without a scheme before it. */
-static const char *login_in(const char *line)
+static const char *userinfo_start(const char *line)
 {
     const char *at = strchr(line, '@'), *scheme = strstr(line, "://"), *start = at;
     if (scheme && at > scheme)
@@ -62,7 +62,7 @@ static const char *value_after(const char *line, const char *mark)
 static const char *masked(const char *line)
 {
     static const char *const marks[] = {"pass", "token", "secret", "auth", "credential"};
-    const char *lower = str_lower(line), *first = login_in(line);
+    const char *lower = str_lower(line), *first = userinfo_start(line);
     for (size_t i = 0; i < LENGTH(marks); i++)
         for (const char *mark = lower; (mark = strstr(mark, marks[i])); mark++) {
             const char *value = value_after(line, line + (mark - lower));

@@ -1,4 +1,4 @@
-/* Secrets are registered where they are made or read, and hidden wherever text leaves gkube. */
+/* Secrets are registered where they are made or read, and redacted from all output. */
 #pragma once
 
 /* All are safe on any thread. */

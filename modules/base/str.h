@@ -62,9 +62,9 @@ const char *str_last_lines(const char *text, size_t count);
 bool str_to_long(const char *text, long *value);
 /* The candidate that `word` is probably a misspelling of, or NULL. */
 const char *str_nearest(const char *word, struct strlist candidates);
-/* Valid UTF-8 that cannot steer a terminal: other bytes become '?'. Tabs and newlines stay. */
+/* Valid UTF-8 without terminal control codes: other bytes become '?'. Tabs and newlines stay. */
 const char *str_printable(const char *text);
 /* "1 GPU", "2 GPUs" */
 const char *str_count(size_t count, const char *noun);
-/* The one way into a shell: a single word that stands for exactly `text`. */
+/* The only quoting function for shells: one word that expands to exactly `text`. */
 const char *shell_quote(const char *text);

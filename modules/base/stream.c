@@ -1,7 +1,7 @@
 /*
  * A write to a full pipe or a stopped terminal cannot be given a time limit, and O_NONBLOCK would
  * reach every process that shares the descriptor. So each stream has a thread that writes, and the
- * caller waits for that thread, which it can leave behind.
+ * caller waits for that thread, which it can abandon.
  */
 #include "base/stream.h"
 
@@ -14,16 +14,16 @@
 
 #include "base/file.h"
 
-#define PATIENCE SECONDS(2)
+#define STALL_TIMEOUT SECONDS(2)
 
 struct stream {
     int descriptor;
     pthread_t thread;
     sem_t work;
     _Atomic(const char *) notice;
-    _Atomic millis moved_at;
-    atomic_int problem;   /* the first errno; nothing is written after it */
-    pthread_mutex_t turn; /* of callers: ThreadSanitizer does not see stdio's own lock */
+    _Atomic millis progress_at;
+    atomic_int problem;          /* the first errno; nothing is written after it */
+    pthread_mutex_t caller_lock; /* of callers: ThreadSanitizer does not see stdio's own lock */
     pthread_mutex_t lock;
     pthread_cond_t written;
     atomic_size_t length; /* of `bytes`, which belong to the thread until it is 0 again */
@@ -32,29 +32,29 @@ struct stream {
 };
 
 static struct stream *output, *errors;
-static _Atomic millis due = NEVER;
+static _Atomic millis command_deadline = NEVER;
 static atomic_bool ends_with_reader;
 
-/* In pieces, so that a slow reader is told from one that has stopped. */
-static void pass_on(struct stream *stream, const char *bytes, size_t length)
+/* In pieces, to tell a slow reader from a stalled one. */
+static void write_in_pieces(struct stream *stream, const char *bytes, size_t length)
 {
     for (size_t at = 0; at < length && !stream->problem; at += PIPE_BUF) {
         if (!write_bytes(stream->descriptor, bytes + at, MIN(length - at, PIPE_BUF)))
             atomic_compare_exchange_strong(&stream->problem, &(int){0}, errno);
-        stream->moved_at = clock_now();
+        stream->progress_at = clock_now();
     }
 }
 
-static void *serve(void *context)
+static void *run_writer(void *context)
 {
     struct stream *stream = context;
     while (sem_wait(&stream->work) || !stream->is_closed) {
         const char *notice = atomic_exchange(&stream->notice, NULL);
         if (notice)
-            pass_on(stream, notice, strlen(notice));
+            write_in_pieces(stream, notice, strlen(notice));
         if (!stream->length)
             continue;
-        pass_on(stream, stream->bytes, stream->length);
+        write_in_pieces(stream, stream->bytes, stream->length);
         pthread_mutex_lock(&stream->lock);
         stream->length = 0;
         pthread_mutex_unlock(&stream->lock);
@@ -63,21 +63,22 @@ static void *serve(void *context)
     return NULL;
 }
 
-static void hand_over(struct stream *stream, const char *bytes, size_t length)
+static void write_and_wait(struct stream *stream, const char *bytes, size_t length)
 {
     memcpy(stream->bytes, bytes, length);
-    stream->moved_at = clock_now();
+    stream->progress_at = clock_now();
     stream->length = length;
     sem_post(&stream->work);
     pthread_mutex_lock(&stream->lock);
-    while (stream->length && clock_now() < MAX(due, stream->moved_at + PATIENCE))
+    while (stream->length &&
+           clock_now() < MAX(command_deadline, stream->progress_at + STALL_TIMEOUT))
         clock_wait(&stream->written, &stream->lock, 100);
     if (stream->length)
         stream->problem = ETIMEDOUT;
     pthread_mutex_unlock(&stream->lock);
 }
 
-static bool ends_for_lack_of_reader(void)
+static bool is_stdout_closed(void)
 {
     return ends_with_reader && streams_output_problem() == EPIPE;
 }
@@ -85,15 +86,15 @@ static bool ends_for_lack_of_reader(void)
 static ssize_t write_stream(void *context, const char *bytes, size_t length)
 {
     struct stream *stream = context;
-    if (stream == errors && ends_for_lack_of_reader())
+    if (stream == errors && is_stdout_closed())
         return (ssize_t)length;
-    pthread_mutex_lock(&stream->turn);
+    pthread_mutex_lock(&stream->caller_lock);
     for (size_t at = 0; at < length && !stream->problem; at += sizeof(stream->bytes))
-        hand_over(stream, bytes + at, MIN(length - at, sizeof(stream->bytes)));
-    pthread_mutex_unlock(&stream->turn);
+        write_and_wait(stream, bytes + at, MIN(length - at, sizeof(stream->bytes)));
+    pthread_mutex_unlock(&stream->caller_lock);
     if (!stream->problem)
         return (ssize_t)length;
-    if (ends_for_lack_of_reader())
+    if (is_stdout_closed())
         interrupt_request();
     errno = stream->problem;
     return 0;
@@ -104,7 +105,7 @@ static int close_stream(void *context)
     struct stream *stream = context;
     stream->is_closed = true;
     sem_post(&stream->work);
-    /* A thread that was left behind keeps its memory and its descriptor. */
+    /* An abandoned thread keeps its memory and its descriptor. */
     if (stream->length)
         return pthread_detach(stream->thread);
     pthread_join(stream->thread, NULL);
@@ -120,10 +121,10 @@ static FILE *start(int descriptor, struct stream **started)
         return NULL;
     stream->descriptor = descriptor;
     sem_init(&stream->work, 0, 0);
-    pthread_mutex_init(&stream->turn, NULL);
+    pthread_mutex_init(&stream->caller_lock, NULL);
     pthread_mutex_init(&stream->lock, NULL);
     pthread_cond_init(&stream->written, NULL);
-    int problem = pthread_create(&stream->thread, NULL, serve, stream);
+    int problem = pthread_create(&stream->thread, NULL, run_writer, stream);
     if (problem) {
         free(stream);
         errno = problem;
@@ -167,7 +168,7 @@ bool stream_is_terminal(FILE *file)
 
 void streams_set_deadline(millis deadline)
 {
-    due = deadline;
+    command_deadline = deadline;
 }
 
 void streams_announce(const char *text)

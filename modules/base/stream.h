@@ -1,6 +1,6 @@
 /*
- * Output whose reader may stall or leave. A write waits for the reader as usual, until the command
- * is due to end. From then on a reader that takes nothing for two seconds is given up.
+ * Output whose reader may stall or close it. A write blocks as usual until the command's deadline.
+ * After that, it fails if the reader takes nothing for two seconds.
  */
 #pragma once
 
@@ -12,11 +12,11 @@ FILE *stream_open(int descriptor);
 void streams_guard_standard(void);
 bool stream_is_terminal(FILE *file);
 
-/* When the command is due to end. Safe in a signal handler. */
+/* The command's deadline. Safe in a signal handler. */
 void streams_set_deadline(millis deadline);
 /* Prints a constant on stderr without waiting. Safe in a signal handler. */
 void streams_announce(const char *text);
-/* From now on, once stdout's reader has left, the command is interrupted and stderr is silent. */
+/* From now on, a closed stdout interrupts the command and silences stderr. */
 void streams_end_with_reader(void);
-/* Why stdout lost output, or 0: EPIPE if its reader left, ETIMEDOUT if that was given up. */
+/* Why stdout lost output, or 0: EPIPE if its reader closed it, ETIMEDOUT if it stalled. */
 int streams_output_problem(void);

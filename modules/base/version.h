@@ -9,5 +9,5 @@ bool version_at_least(const char *version, const char *lowest);
 bool version_in(const char *version, const char *series);
 /* 34 for 1.34.3; 0 if there is none. */
 long version_minor(const char *version);
-/* The first dotted number in a program's output, without a "v"; NULL if there is none. */
+/* The first dotted number in a command's output, without a "v"; NULL if there is none. */
 const char *version_find(const char *text);

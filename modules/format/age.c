@@ -89,7 +89,7 @@ static void derive(unsigned char *key, const unsigned char *file_key, const unsi
 }
 
 /* NULL without the memory for it. Keys live in the arena, which is wiped. */
-static struct stream *wrapping_of(const struct header *header, const char *passphrase)
+static struct stream *derive_wrapping_key(const struct header *header, const char *passphrase)
 {
     struct stream *wrapping = NEW(struct stream);
     struct strbuf salt = {0};
@@ -126,7 +126,7 @@ struct age_writer *age_begin(int descriptor, const char *passphrase, int work_fa
     if (RAND_bytes(file_key, FILE_KEY) != 1 || RAND_bytes(header.salt, SALT) != 1 ||
         RAND_bytes(header.nonce, SALT) != 1)
         abort();
-    struct stream *wrapping = wrapping_of(&header, passphrase);
+    struct stream *wrapping = derive_wrapping_key(&header, passphrase);
     if (!wrapping) {
         errno = ENOMEM;
         return NULL;
@@ -208,7 +208,7 @@ static bool read_header(int descriptor, struct header *header)
            pread(descriptor, header->nonce, SALT, (off_t)strlen(header->text)) == SALT;
 }
 
-static int refuse(const char *name, const char *why, struct error *err)
+static int fail_to_decrypt(const char *name, const char *why, struct error *err)
 {
     error_set(err, ERROR_INVALID_FILE, "cannot decrypt %s: %s", name, why);
     return fail_hint(err, "nothing was changed; copy it again, or use another file");
@@ -222,10 +222,10 @@ static int decrypt_payload(struct file_part from, int to, struct stream *stream,
         ssize_t length = (ssize_t)MIN(from.size, CHUNK + TAG);
         if (length < TAG || pread(from.descriptor, chunk, (size_t)length, from.offset) != length ||
             !crypt_chunk(stream, false, chunk, (size_t)length - TAG, length == from.size))
-            return refuse(name, "it is cut short, damaged or tampered with", err);
+            return fail_to_decrypt(name, "it is truncated, damaged or tampered with", err);
         if (!write_bytes(to, chunk, (size_t)length - TAG)) {
             error_set(err, ERROR_LOCAL_FILE, "cannot decrypt %s: %s", name, strerror(errno));
-            return fail_hint(err, "name a folder with room for it in TMPDIR");
+            return fail_hint(err, "set TMPDIR to a directory with enough free space");
         }
         if (interrupt_requested())
             return fail(err, ERROR_INTERRUPTED, "interrupted");
@@ -241,21 +241,23 @@ int age_decrypt(int from, int to, const char *passphrase, const char *name, stru
     struct header header;
     struct stat status;
     if (fstat(from, &status) || !read_header(from, &header))
-        return refuse(name, "its header is damaged, or is not for a passphrase", err);
-    struct stream *wrapping = wrapping_of(&header, passphrase), *stream = NEW(struct stream);
+        return fail_to_decrypt(name, "its header is damaged, or is not for a passphrase", err);
+    struct stream *wrapping = derive_wrapping_key(&header, passphrase),
+                  *stream = NEW(struct stream);
     if (!wrapping)
         return fail(err, ERROR_LOCAL_FILE, "cannot decrypt %s: out of memory", name);
 
     unsigned char *file_key = arena_alloc(FILE_KEY + TAG, 1);
     memcpy(file_key, header.wrapped_key, FILE_KEY + TAG);
     if (!crypt_chunk(wrapping, false, file_key, FILE_KEY, false)) {
-        refuse(name, "the passphrase is wrong", err);
-        return fail_hint(err, "nothing was changed; if it is right, the file's header is damaged");
+        fail_to_decrypt(name, "the passphrase is wrong", err);
+        return fail_hint(
+            err, "nothing was changed; if the passphrase is right, the file's header is damaged");
     }
     const char *expected = header_text(&header, file_key);
     size_t length = strlen(header.text);
     if (strlen(expected) != length || CRYPTO_memcmp(expected, header.text, length))
-        return refuse(name, "its header is damaged or tampered with", err);
+        return fail_to_decrypt(name, "its header is damaged or tampered with", err);
 
     derive(stream->key, file_key, header.nonce, "payload");
     off_t start = (off_t)length + SALT;

@@ -24,7 +24,7 @@ struct strlist hostlist_split(const char *pattern)
 
 static const char *too_many(void)
 {
-    return str_format("it stands for more than %d hosts", HOSTLIST_LIMIT);
+    return str_format("it expands to more than %d hosts", HOSTLIST_LIMIT);
 }
 
 static bool to_number(const char *text, long *number)
@@ -141,8 +141,7 @@ static size_t count_names(const char *pattern)
     return MAX(names.count, 1);
 }
 
-/* Adds what is left of one part, in the same order. With several brackets, that is several parts.
- */
+/* Adds what is left of one part, in order. With several brackets, that is several parts. */
 static void add_without(const char *part, size_t index, struct strlist *parts)
 {
     const char *open = strchr(part, '['), *close = strchr(part, ']');
@@ -208,7 +207,7 @@ static int compare_numbered(const void *left, const void *right)
     return order ? order : strcmp(a->digits, b->digits);
 }
 
-static bool same_family(const struct numbered *a, const struct numbered *b)
+static bool same_pattern(const struct numbered *a, const struct numbered *b)
 {
     return *a->digits && *b->digits && str_equal(a->prefix, b->prefix) &&
            str_equal(a->suffix, b->suffix);
@@ -220,19 +219,19 @@ static bool follows(const char *digits, const char *previous)
                      str_format("%0*ld", (int)strlen(previous), strtol(previous, NULL, 10) + 1));
 }
 
-static const char *fold_family(const struct numbered *family, size_t count)
+static const char *fold_group(const struct numbered *group, size_t count)
 {
     if (count == 1)
-        return str_format("%s%s%s", family->prefix, family->digits, family->suffix);
+        return str_format("%s%s%s", group->prefix, group->digits, group->suffix);
     struct strlist ranges = {0};
     for (size_t first = 0, last = 0; first < count; first = ++last) {
-        while (last + 1 < count && follows(family[last + 1].digits, family[last].digits))
+        while (last + 1 < count && follows(group[last + 1].digits, group[last].digits))
             last++;
         strlist_add(&ranges, first == last
-                                 ? family[first].digits
-                                 : str_format("%s-%s", family[first].digits, family[last].digits));
+                                 ? group[first].digits
+                                 : str_format("%s-%s", group[first].digits, group[last].digits));
     }
-    return str_format("%s[%s]%s", family->prefix, strlist_join(ranges, ","), family->suffix);
+    return str_format("%s[%s]%s", group->prefix, strlist_join(ranges, ","), group->suffix);
 }
 
 const char *hostlist_fold(struct strlist names)
@@ -247,11 +246,11 @@ const char *hostlist_fold(struct strlist names)
         if (!count || compare_numbered(&sorted[count - 1], &sorted[i]))
             sorted[count++] = sorted[i];
 
-    struct strlist families = {0};
+    struct strlist groups = {0};
     for (size_t first = 0, end = 1; first < count; first = end++) {
-        while (end < count && same_family(&sorted[first], &sorted[end]))
+        while (end < count && same_pattern(&sorted[first], &sorted[end]))
             end++;
-        strlist_add(&families, fold_family(sorted + first, end - first));
+        strlist_add(&groups, fold_group(sorted + first, end - first));
     }
-    return strlist_join(families, ",");
+    return strlist_join(groups, ",");
 }

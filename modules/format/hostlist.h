@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/str.h"
 
-/* Adds the names that "gpu[01:04].example.com" or "gpu[01-04,07]" stands for. */
+/* Adds the names that "gpu[01:04].example.com" or "gpu[01-04,07]" expands to. */
 int hostlist_expand(const char *pattern, struct strlist *names, struct error *err);
 /* A valid pattern without its name number `index`: "gpu[01:04]" and 1 give "gpu[01,03:04]". */
 const char *hostlist_without(const char *pattern, size_t index);

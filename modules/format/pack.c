@@ -12,17 +12,17 @@
 struct pack_writer {
     const char *path, *name;
     char *draft;
-    int descriptor, fault;
+    int descriptor, write_errno;
     off_t size, added; /* of the member */
     struct age_writer *encrypted;
     struct sha256 *hash;
     json_t *files;
 };
 
-static int fail_to_write(const char *path, int fault, struct error *err)
+static int fail_to_write(const char *path, int write_errno, struct error *err)
 {
-    error_set(err, ERROR_LOCAL_FILE, "cannot write %s: %s", path, strerror(fault));
-    return fail_hint(err, "make room, or choose another place with -o");
+    error_set(err, ERROR_LOCAL_FILE, "cannot write %s: %s", path, strerror(write_errno));
+    return fail_hint(err, "free some disk space, or choose another path with -o");
 }
 
 struct pack_writer *pack_create(const char *path, struct error *err)
@@ -42,14 +42,15 @@ struct pack_writer *pack_create(const char *path, struct error *err)
 void pack_encrypt(struct pack_writer *writer, const char *passphrase)
 {
     if (!(writer->encrypted = age_begin(writer->descriptor, passphrase, AGE_WORK_FACTOR)))
-        writer->fault = errno;
+        writer->write_errno = errno;
 }
 
 static void append(struct pack_writer *writer, const void *bytes, size_t length)
 {
-    if (!writer->fault && !(writer->encrypted ? age_add(writer->encrypted, bytes, length)
-                                              : write_bytes(writer->descriptor, bytes, length)))
-        writer->fault = errno;
+    if (!writer->write_errno &&
+        !(writer->encrypted ? age_add(writer->encrypted, bytes, length)
+                            : write_bytes(writer->descriptor, bytes, length)))
+        writer->write_errno = errno;
 }
 
 void pack_begin(struct pack_writer *writer, const char *name, off_t size)
@@ -71,16 +72,16 @@ void pack_add(struct pack_writer *writer, const void *bytes, size_t length)
 
 const char *pack_end(struct pack_writer *writer, struct error *err)
 {
-    if (writer->added != writer->size && !writer->fault)
-        writer->fault = EIO;
+    if (writer->added != writer->size && !writer->write_errno)
+        writer->write_errno = EIO;
     append(writer, (char[TAR_BLOCK]){0}, tar_padding(writer->size));
 
     const char *sum = sha256_end(writer->hash);
     writer->hash = NULL;
     json_object_set(writer->files, writer->name, json_string(sum));
-    if (!writer->fault)
+    if (!writer->write_errno)
         return sum;
-    fail_to_write(writer->path, writer->fault, err);
+    fail_to_write(writer->path, writer->write_errno, err);
     return NULL;
 }
 
@@ -107,12 +108,12 @@ int pack_finish(struct pack_writer *writer, const char *kind, json_t *manifest, 
                   err);
     append(writer, (char[2 * TAR_BLOCK]){0}, (size_t)2 * TAR_BLOCK);
 
-    if (!writer->fault && ((writer->encrypted && !age_end(writer->encrypted)) ||
-                           fsync(writer->descriptor) || rename(writer->draft, writer->path)))
-        writer->fault = errno;
-    int fault = writer->fault;
+    if (!writer->write_errno && ((writer->encrypted && !age_end(writer->encrypted)) ||
+                                 fsync(writer->descriptor) || rename(writer->draft, writer->path)))
+        writer->write_errno = errno;
+    int write_errno = writer->write_errno;
     pack_abandon(writer);
-    return fault ? fail_to_write(writer->path, fault, err) : 0;
+    return write_errno ? fail_to_write(writer->path, write_errno, err) : 0;
 }
 
 void pack_abandon(struct pack_writer *writer)
@@ -126,27 +127,27 @@ void pack_abandon(struct pack_writer *writer)
 /* Up to the first block that is no header. */
 static json_t *find_members(int descriptor, off_t start)
 {
-    json_t *places = json_object();
+    json_t *members = json_object();
     struct tar_header header;
     const char *name;
     off_t size;
     for (off_t at = start; pread(descriptor, &header, sizeof(header), at) == sizeof(header) &&
                            tar_header_read(&header, &name, &size);
          at += TAR_BLOCK + size + (off_t)tar_padding(size))
-        json_object_set(places, name,
+        json_object_set(members, name,
                         json_pack("{s:I, s:I}", "offset", (json_int_t)at + TAR_BLOCK, "size",
                                   (json_int_t)size));
-    return places;
+    return members;
 }
 
 const struct file_part *pack_part(const struct pack *pack, const char *name)
 {
-    json_t *place = name ? json_object_get(pack->places, name) : NULL;
-    if (!place)
+    json_t *member = name ? json_object_get(pack->members, name) : NULL;
+    if (!member)
         return NULL;
     struct file_part *part = NEW(struct file_part);
     *part =
-        (struct file_part){pack->descriptor, json_long(place, "offset"), json_long(place, "size"),
+        (struct file_part){pack->descriptor, json_long(member, "offset"), json_long(member, "size"),
                            json_member(json_at(pack->manifest, "files"), name)};
     return part;
 }
@@ -191,7 +192,7 @@ static int check(struct pack *pack, const char *kind, struct error *err)
 {
     const char *text = pack_text(pack, "manifest.json"), *sum = pack_text(pack, "manifest.sha256");
     if (!text || !sum)
-        return refuse(pack, kind, "it is cut short, damaged, or not one of gkube's", err);
+        return refuse(pack, kind, "it is truncated, damaged, or not written by gkube", err);
     if (!str_starts(sum, sha256_hex(text)) || !(pack->manifest = json_parse(text, "", err)))
         return refuse(pack, kind, "its manifest is damaged", err);
     if (!str_equal(json_text(pack->manifest, "kind"), kind))
@@ -209,8 +210,8 @@ static int check(struct pack *pack, const char *kind, struct error *err)
         if (!part || !is_intact(part))
             return refuse(pack, kind, str_format("its member %s is damaged", name), err);
     }
-    if (json_object_size(pack->places) != names.count + 2)
-        return refuse(pack, kind, "it has members that its manifest does not vouch for", err);
+    if (json_object_size(pack->members) != names.count + 2)
+        return refuse(pack, kind, "it has members that its manifest does not list", err);
     return 0;
 }
 
@@ -227,7 +228,7 @@ const struct pack *pack_read(int descriptor, const char *path, const char *kind,
 {
     struct pack *pack = NEW(struct pack);
     *pack = (struct pack){path, .descriptor = descriptor};
-    pack->places = find_members(pack->descriptor, 0);
+    pack->members = find_members(pack->descriptor, 0);
     if (check(pack, kind, err) == 0)
         return pack;
     pack_close(pack);

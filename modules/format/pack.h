@@ -35,7 +35,7 @@ struct pack {
     const char *path;
     json_t *manifest;
     int descriptor;
-    json_t *places;
+    json_t *members;
 };
 
 /* Reads it all, and refuses one that is damaged, of another kind, or of a newer format. */

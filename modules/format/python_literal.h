@@ -5,7 +5,7 @@
 
 /*
  * A string, number, True, False, None, list, tuple or dict, as the same tree in YAML would be read;
- * NULL for any other text, and past
- * the limits of yaml_tree.h. Numbers keep their spelling. Every value gets the place of `at`.
+ * NULL for any other text, and past the limits of yaml/tree.h. Numbers keep their spelling. Every
+ * value gets the position of `at`.
  */
 const struct yaml_value *python_literal_parse(const char *text, const struct yaml_value *at);

@@ -7,7 +7,8 @@ enum {
 };
 
 /* Gives the place after the word, or NULL. */
-static const char *read_word(const char *at, bool comments, struct strbuf *word, const char **fault)
+static const char *read_word(const char *at, bool comments, struct strbuf *word,
+                             const char **problem)
 {
     char quote = 0;
     for (; *at && (quote || !(strchr(BLANKS, *at) || (comments && *at == '#'))); at++) {
@@ -16,21 +17,21 @@ static const char *read_word(const char *at, bool comments, struct strbuf *word,
             continue;
         }
         if (*at == '\\' && !quote && !at[1]) {
-            *fault = "a backslash ends the line";
+            *problem = "a backslash ends the line";
             return NULL;
         }
         if (*at == '\\' && (!quote || (quote == '"' && (at[1] == '"' || at[1] == '\\'))))
             at++;
         strbuf_add_bytes(word, at, 1);
     }
-    *fault = quote ? "a quote is never closed" : NULL;
+    *problem = quote ? "a quote is never closed" : NULL;
     return quote ? NULL : at;
 }
 
 const char *shell_words_split(const char *line, bool comments, struct shell_words *split)
 {
     *split = (struct shell_words){0};
-    const char *counted = line, *fault = NULL;
+    const char *counted = line, *problem = NULL;
     int column = 1;
     for (const char *at = line; *(at += strspn(at, BLANKS)) && !(comments && *at == '#');) {
         for (; counted < at; counted++)
@@ -38,9 +39,9 @@ const char *shell_words_split(const char *line, bool comments, struct shell_word
         if (split->words.count == MOST_WORDS)
             return str_format("a line has more than %d words", MOST_WORDS);
         struct strbuf word = {0};
-        at = read_word(at, comments, &word, &fault);
+        at = read_word(at, comments, &word, &problem);
         if (!at)
-            return fault;
+            return problem;
         size_t count = split->words.count;
         APPEND(split->columns, count) = column;
         strlist_add(&split->words, strbuf_text(&word));

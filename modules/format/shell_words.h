@@ -8,5 +8,5 @@ struct shell_words {
     int *columns; /* where each begins, in characters from 1 */
 };
 
-/* With `comments`, an unquoted # ends the line, even inside a word. Returns the fault or NULL. */
+/* With `comments`, an unquoted # ends the line, even inside a word. Returns the error or NULL. */
 const char *shell_words_split(const char *line, bool comments, struct shell_words *split);

@@ -9,7 +9,7 @@ int stored_migrate(const struct stored_format *format, long found, json_t *recor
     }
     if (found > format->current) {
         error_set(err, format->refusal,
-                  "%s has format %ld, which is of a newer gkube: this one reads up to format %ld",
+                  "%s has format %ld, written by a newer gkube: this one reads up to format %ld",
                   source, found, format->current);
         return fail_hint(err, "use the gkube that wrote it, or a newer one");
     }

@@ -1,5 +1,4 @@
-/* What gkube stores has a format number. Readers migrate an older one in memory, and refuse a
- * newer. */
+/* Stored data has a format number. Readers migrate older formats in memory, and refuse newer. */
 #pragma once
 
 #include "base/json.h"

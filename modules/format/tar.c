@@ -13,7 +13,7 @@ static unsigned checksum_of(struct tar_header header)
     return sum & 0777777;
 }
 
-struct tar_header tar_header_for(const char *folder, const char *name, off_t size)
+struct tar_header tar_header_for(const char *prefix, const char *name, off_t size)
 {
     struct tar_header header = {.mode = "0000600",
                                 .user = "0",
@@ -22,7 +22,7 @@ struct tar_header tar_header_for(const char *folder, const char *name, off_t siz
                                 .magic = "ustar",
                                 .version = {'0', '0'}};
     snprintf(header.name, sizeof(header.name), "%s", name);
-    snprintf(header.folder, sizeof(header.folder), "%s", folder);
+    snprintf(header.prefix, sizeof(header.prefix), "%s", prefix);
     /* From 8 GiB the digits take the terminator's place. */
     memcpy(header.size, str_format("%011llo", (unsigned long long)size), sizeof(header.size));
     snprintf(header.time, sizeof(header.time), "%011o", (unsigned)time(NULL));

@@ -26,7 +26,7 @@ struct http_client {
 };
 
 /* What libcurl's request for a socket needs, and what became of it. */
-struct dialing {
+struct tunnel_request {
     const struct http_server *server;
     millis deadline;
     int placeholder;
@@ -34,12 +34,12 @@ struct dialing {
     struct error *err;
 };
 
-struct curl_slist *http_detour(const char *endpoint)
+struct curl_slist *http_connect_to(const char *endpoint)
 {
     bool has_port = strchr(endpoint, ':') && !str_ends(endpoint, "]");
-    struct curl_slist *detour = NEW(struct curl_slist);
-    detour->data = str_format("::%s%s", endpoint, has_port ? "" : ":");
-    return detour;
+    struct curl_slist *connect_to = NEW(struct curl_slist);
+    connect_to->data = str_format("::%s%s", endpoint, has_port ? "" : ":");
+    return connect_to;
 }
 
 struct http_client *http_client_new(struct http_server server)
@@ -70,24 +70,24 @@ static curl_socket_t open_placeholder(void *argument, curlsocktype purpose,
                                       struct curl_sockaddr *where)
 {
     (void)purpose;
-    struct dialing *dialing = argument;
-    dialing->placeholder = socket(where->family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return dialing->placeholder;
+    struct tunnel_request *tunnel_request = argument;
+    tunnel_request->placeholder = socket(where->family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    return tunnel_request->placeholder;
 }
 
 static CURLcode swap_in_tunnel(CURL *easy, void *tls, void *argument)
 {
     (void)easy, (void)tls;
-    struct dialing *dialing = argument;
-    const struct http_server *server = dialing->server;
-    millis deadline = MIN(dialing->deadline, clock_now() + CONNECT_LIMIT);
-    int descriptor =
-        tunnel_connect_tcp(server->tunnel, server->address, server->port, deadline, dialing->err);
-    dialing->failed = descriptor < 0;
-    if (dialing->failed)
+    struct tunnel_request *tunnel_request = argument;
+    const struct http_server *server = tunnel_request->server;
+    millis deadline = MIN(tunnel_request->deadline, clock_now() + CONNECT_LIMIT);
+    int descriptor = tunnel_connect_tcp(server->tunnel, server->address, server->port, deadline,
+                                        tunnel_request->err);
+    tunnel_request->failed = descriptor < 0;
+    if (tunnel_request->failed)
         return CURLE_COULDNT_CONNECT;
     bool swapped = fcntl(descriptor, F_SETFL, O_NONBLOCK) == 0 &&
-                   dup3(descriptor, dialing->placeholder, O_CLOEXEC) >= 0;
+                   dup3(descriptor, tunnel_request->placeholder, O_CLOEXEC) >= 0;
     close(descriptor);
     return swapped ? CURLE_OK : CURLE_COULDNT_CONNECT;
 }
@@ -116,23 +116,22 @@ static struct transfer *transfer_to(const struct http_server *server, struct err
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
-    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, server->detour);
-    if (server->authority) {
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, server->connect_to);
+    if (server->ca) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     }
-    if ((!server->tunnel || use_tunnel(easy)) &&
-        set_pem(easy, CURLOPT_CAINFO_BLOB, server->authority) &&
+    if ((!server->tunnel || use_tunnel(easy)) && set_pem(easy, CURLOPT_CAINFO_BLOB, server->ca) &&
         set_pem(easy, CURLOPT_SSLCERT_BLOB, server->certificate) &&
         set_pem(easy, CURLOPT_SSLKEY_BLOB, server->key))
         return transfer;
     transfer_free(transfer);
-    error_set(err, ERROR_UNSUPPORTED, "this libcurl cannot take certificates from memory");
-    error_set_hint(err, "build gkube with libcurl 7.77 or later, in its OpenSSL flavour");
+    error_set(err, ERROR_UNSUPPORTED, "this libcurl cannot load certificates from memory");
+    error_set_hint(err, "build gkube against the OpenSSL variant of libcurl 7.77 or later");
     return NULL;
 }
 
-static struct transfer *borrow(struct http_client *client, struct error *err)
+static struct transfer *take_idle(struct http_client *client, struct error *err)
 {
     pthread_mutex_lock(&client->lock);
     struct transfer *transfer = client->idle_count ? client->idle[--client->idle_count] : NULL;
@@ -140,7 +139,7 @@ static struct transfer *borrow(struct http_client *client, struct error *err)
     return transfer ? transfer : transfer_to(&client->server, err);
 }
 
-static void give_back(struct http_client *client, struct transfer *transfer, bool is_connected)
+static void release(struct http_client *client, struct transfer *transfer, bool is_connected)
 {
     pthread_mutex_lock(&client->lock);
     bool is_kept = is_connected && client->idle_count < HTTP_IDLE_LIMIT;
@@ -183,7 +182,7 @@ static void explain(const struct transfer *transfer, CURLcode code, struct error
     if (code == CURLE_ABORTED_BY_CALLBACK)
         error_set(err, ERROR_INTERRUPTED, "interrupted");
     else
-        error_set(err, transfer_may_pass(code) ? ERROR_UNREACHABLE : ERROR_API, "%s", problem);
+        error_set(err, transfer_is_transient(code) ? ERROR_UNREACHABLE : ERROR_API, "%s", problem);
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         error_set_hint(err, "check this machine's clock against the host's, and that the "
                             "server's certificate has not expired");
@@ -193,13 +192,14 @@ int http_send(struct http_client *client, const struct http_request *request,
               struct http_response *response, struct error *err)
 {
     *response = (struct http_response){.body = ""};
-    struct transfer *transfer = borrow(client, err);
+    struct transfer *transfer = take_idle(client, err);
     if (!transfer)
         return -1;
 
-    struct dialing dialing = {.server = &client->server, .deadline = request->deadline, .err = err};
-    curl_easy_setopt(transfer->easy, CURLOPT_OPENSOCKETDATA, &dialing);
-    curl_easy_setopt(transfer->easy, CURLOPT_SSL_CTX_DATA, &dialing);
+    struct tunnel_request tunnel_request = {
+        .server = &client->server, .deadline = request->deadline, .err = err};
+    curl_easy_setopt(transfer->easy, CURLOPT_OPENSOCKETDATA, &tunnel_request);
+    curl_easy_setopt(transfer->easy, CURLOPT_SSL_CTX_DATA, &tunnel_request);
     struct curl_slist *headers = prepare(transfer, &client->server, request);
     CURLcode code = transfer_run(transfer, request->deadline);
     curl_slist_free_all(headers);
@@ -207,9 +207,9 @@ int http_send(struct http_client *client, const struct http_request *request,
     if (code == CURLE_OK) {
         response->status = (int)transfer_status(transfer);
         response->body = transfer_take_body(transfer);
-    } else if (!dialing.failed) {
+    } else if (!tunnel_request.failed) {
         explain(transfer, code, err);
     }
-    give_back(client, transfer, code == CURLE_OK && !transfer->was_ended);
+    release(client, transfer, code == CURLE_OK && !transfer->was_ended);
     return code == CURLE_OK ? 0 : -1;
 }

@@ -1,4 +1,4 @@
-/* HTTPS with a login to one server, behind a tunnel or not. Safe on any thread. */
+/* Authenticated HTTPS to one server, directly or through a tunnel. Safe on any thread. */
 #pragma once
 
 #include "ssh/tunnel.h"
@@ -8,17 +8,17 @@ enum {
 };
 
 struct http_server {
-    struct tunnel *tunnel;     /* NULL: `name` is HOST[:PORT], and is connected to directly */
-    struct curl_slist *detour; /* without a tunnel: see http_detour() */
-    const char *address;       /* as the tunnel's host sees it */
+    struct tunnel *tunnel;         /* NULL: `name` is HOST[:PORT], and is connected to directly */
+    struct curl_slist *connect_to; /* without a tunnel: see http_connect_to() */
+    const char *address;           /* as the tunnel's host sees it */
     int port;
-    const char *name;                          /* that its certificate must hold */
-    const char *authority, *certificate, *key; /* PEM, or NULL. No other authority is trusted. */
-    const char *token;                         /* or NULL */
+    const char *name;                   /* that its certificate must hold */
+    const char *ca, *certificate, *key; /* PEM, or NULL. No other CA is trusted. */
+    const char *token;                  /* or NULL */
 };
 
-/* Leads every connection to HOST[:PORT], whatever the server's name. */
-struct curl_slist *http_detour(const char *endpoint);
+/* Sends every connection to HOST[:PORT], whatever the server's name. */
+struct curl_slist *http_connect_to(const char *endpoint);
 
 /* The server's strings must outlive the client. Makes no connection. */
 struct http_client;

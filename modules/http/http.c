@@ -44,7 +44,7 @@ const char *http_display(const char *url)
 struct download {
     struct transfer *transfer;
     millis deadline;
-    bool may_pass;
+    bool is_transient;
 };
 
 /*
@@ -54,12 +54,12 @@ struct download {
 static const char *fetch(struct download *download, const char *url)
 {
     for (int redirects = 0; redirects <= REDIRECT_LIMIT; redirects++) {
-        download->may_pass = false;
+        download->is_transient = false;
         if (!has_scheme(url, "https://") && !has_scheme(url, "http://"))
             return "only http and https are supported";
         curl_easy_setopt(download->transfer->easy, CURLOPT_URL, url);
         CURLcode code = transfer_run(download->transfer, download->deadline);
-        download->may_pass = transfer_may_pass(code);
+        download->is_transient = transfer_is_transient(code);
         long status = transfer_status(download->transfer);
         if (code || status == 200)
             return code ? transfer_problem(download->transfer, code) : NULL;
@@ -67,14 +67,14 @@ static const char *fetch(struct download *download, const char *url)
         char *next = NULL;
         curl_easy_getinfo(download->transfer->easy, CURLINFO_REDIRECT_URL, &next);
         if (!next) {
-            download->may_pass = status == 408 || status == 429 || status >= 500;
+            download->is_transient = status == 408 || status == 429 || status >= 500;
             return str_format("the server answered %ld", status);
         }
         if (has_scheme(url, "https://") && !has_scheme(next, "https://"))
             return str_format("it redirects from https to %s", http_display(next));
         url = str_copy(next);
     }
-    return "it redirects too often";
+    return "too many redirects";
 }
 
 static struct transfer *transfer_for_download(void)
@@ -98,7 +98,7 @@ const char *http_download(const char *url, millis deadline, struct error *err)
     /* A try at the very deadline would only replace the cause by a timeout. */
     do
         problem = fetch(&download, url);
-    while (problem && download.may_pass && ++attempts < ATTEMPTS &&
+    while (problem && download.is_transient && ++attempts < ATTEMPTS &&
            clock_now() + retry.pause < deadline && retry_again(&retry));
     size_t length = download.transfer->length;
     const char *body = transfer_take_body(download.transfer);

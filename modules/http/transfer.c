@@ -72,10 +72,10 @@ struct transfer *transfer_new(void)
     curl_easy_setopt(transfer->easy, CURLOPT_ERRORBUFFER, transfer->problem);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEDATA, transfer);
-    /* The curl program reads these variables, but its library does not. */
-    const char *authorities = str_or(getenv("CURL_CA_BUNDLE"), getenv("SSL_CERT_FILE"));
-    if (!str_empty(authorities))
-        curl_easy_setopt(transfer->easy, CURLOPT_CAINFO, authorities);
+    /* The curl binary reads these variables, but its library does not. */
+    const char *ca_file = str_or(getenv("CURL_CA_BUNDLE"), getenv("SSL_CERT_FILE"));
+    if (!str_empty(ca_file))
+        curl_easy_setopt(transfer->easy, CURLOPT_CAINFO, ca_file);
     return transfer;
 }
 
@@ -142,20 +142,20 @@ const char *transfer_take_body(struct transfer *transfer)
 const char *transfer_problem(const struct transfer *transfer, CURLcode code)
 {
     if (transfer->is_too_large)
-        return str_format("the answer is larger than %zu MB", transfer->size_limit >> 20);
+        return str_format("the response is larger than %zu MB", transfer->size_limit >> 20);
     return str_copy(str_or(transfer->problem, curl_easy_strerror(code)));
 }
 
-bool transfer_may_pass(CURLcode code)
+bool transfer_is_transient(CURLcode code)
 {
-    static const CURLcode passing[] = {
+    static const CURLcode transient[] = {
         CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT, CURLE_OPERATION_TIMEDOUT,
         CURLE_SSL_CONNECT_ERROR,    CURLE_GOT_NOTHING,     CURLE_SEND_ERROR,
         CURLE_RECV_ERROR,           CURLE_PARTIAL_FILE,    CURLE_HTTP2,
         CURLE_HTTP2_STREAM,
     };
-    for (size_t at = 0; at < LENGTH(passing); at++)
-        if (code == passing[at])
+    for (size_t at = 0; at < LENGTH(transient); at++)
+        if (code == transient[at])
             return true;
     return false;
 }

@@ -34,4 +34,4 @@ long transfer_status(const struct transfer *transfer);
 const char *transfer_take_body(struct transfer *transfer);
 const char *transfer_problem(const struct transfer *transfer, CURLcode code);
 /* Whether another try could end differently. */
-bool transfer_may_pass(CURLcode code);
+bool transfer_is_transient(CURLcode code);

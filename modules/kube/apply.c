@@ -100,7 +100,7 @@ static int send_object(struct kube *kube, struct http_request *request, const ch
     return request_send(kube, *request, response, err);
 }
 
-/* A new namespace, a new definition and a namespace's default service account all take a moment. */
+/* A new namespace, a new CRD and a namespace's default service account all take a moment. */
 static bool lacks_prerequisite(struct http_response response)
 {
     return response.status == HTTP_NOT_FOUND ||
@@ -118,8 +118,8 @@ static enum outcome apply_once(struct kube *kube, struct identity identity, cons
     if (!resource) {
         error_set(err, ERROR_API, "cannot apply %s: the API server has no kind %s in %s",
                   identity.name, identity.kind, identity.api_version);
-        error_set_hint(err, "check the apiVersion against the cluster's version; a custom kind "
-                            "needs its definition first");
+        error_set_hint(err, "check the apiVersion against the cluster's version; a custom resource "
+                            "needs its CRD first");
         return NOT_YET;
     }
 

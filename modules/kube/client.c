@@ -39,16 +39,16 @@ static int read_server(const char *kubeconfig, struct http_server *server, struc
     const json_t *cluster = json_array_get(json_at(config, "clusters"), 0);
     const json_t *user = json_array_get(json_at(config, "users"), 0);
     const char *url = json_text(cluster, "cluster.server");
-    server->authority = decoded(cluster, "cluster.certificate-authority-data");
+    server->ca = decoded(cluster, "cluster.certificate-authority-data");
     server->certificate = decoded(user, "user.client-certificate-data");
     server->key = decoded(user, "user.client-key-data");
     secret_register(json_text(user, "user.client-key-data"));
     secret_register(server->key);
-    if (!url || !server->authority || !server->certificate || !server->key) {
+    if (!url || !server->ca || !server->certificate || !server->key) {
         error_set(err, ERROR_INVALID_FILE,
-                  "admin.conf lacks a server, an authority, a client certificate or its key");
-        return fail_hint(err, "`kubeadm init phase kubeconfig admin` on the master writes a new "
-                              "one, once the old one is moved away");
+                  "admin.conf lacks a server, a CA certificate, a client certificate or its key");
+        return fail_hint(err, "move it away, and run `kubeadm init phase kubeconfig admin` on the "
+                              "control-plane node to write a new one");
     }
     server->port = port_of(url);
     return 0;
@@ -244,7 +244,7 @@ int kube_evict(struct kube *kube, const char *namespace, const char *pod, struct
         if (request_send(kube, request, &response, err))
             return -1;
     }
-    if (response_blames_budget(response)) {
+    if (response_is_budget_denial(response)) {
         const json_t *causes = json_at(response_object(response, err), "details.causes");
         error_set(err, ERROR_BUSY, "a disruption budget forbids evicting pod %s/%s", namespace,
                   pod);

@@ -1,8 +1,8 @@
 /*
- * The Kubernetes API, through a master's SSH connection. Safe on any thread. Connections are
- * reused, and passing faults (no connection, 429, 5xx) are retried for a short while.
+ * The Kubernetes API, through SSH to a control-plane node. Safe on any thread. Connections are
+ * reused, and transient errors (no connection, 429, 5xx) are retried for a short while.
  *
- * A refusal fails with the server's message: ERROR_CONFLICT for 409, otherwise ERROR_API.
+ * An error response fails with the server's message: ERROR_CONFLICT for 409, otherwise ERROR_API.
  */
 #pragma once
 
@@ -15,28 +15,28 @@
 
 struct kube;
 
-/* Where the API server listens on the master. NULL is loopback, and 0 the kubeconfig's port. */
+/* Where the API server listens on its node. NULL is loopback, and 0 the kubeconfig's port. */
 struct listener {
     const char *address;
     int port;
 };
 
-/* `kubeconfig` is the text of the master's admin.conf. Makes no connection. */
+/* `kubeconfig` is the text of that node's admin.conf. Makes no connection. */
 struct kube *kube_new(struct tunnel *tunnel, const char *kubeconfig, struct error *err);
 struct kube *kube_new_at(struct tunnel *tunnel, const char *kubeconfig, struct listener listener,
                          struct error *err);
 /* Without SSH, from kubeconfig files. With no `context`, the current one. */
 struct kube *kube_open(struct strlist kubeconfigs, const char *context, struct error *err);
 void kube_free(struct kube *kube); /* accepts NULL */
-/* How long passing faults are retried; 15 seconds unless this is called before the first use. */
+/* How long transient errors are retried; 15 seconds unless this is called before the first use. */
 void kube_set_retry_time(struct kube *kube, millis duration);
-/* A server that does not answer at all gets this long instead, and each wait is told of once. */
+/* The retry time for a server that does not respond. `notify` is called once for each wait. */
 void kube_outlast_restarts(struct kube *kube, millis duration,
-                           void (*tell)(const char *cause, void *context), void *context);
+                           void (*notify)(const char *cause, void *context), void *context);
 
-/* Asks /readyz until it answers well. With a deadline that has passed, asks once. */
+/* Polls /readyz until it succeeds. With a deadline that has passed, tries once. */
 int kube_wait_ready(struct kube *kube, millis deadline, struct error *err);
-/* Whether that failed on a server that runs, and gives the client no rights. */
+/* Whether that failed because a running server answered 403 Forbidden. */
 bool kube_refused(const struct error *err);
 
 /* A `path` is "/api/v1/nodes/g1", with any query. What is not found sets `*object` to NULL. */
@@ -55,9 +55,9 @@ int kube_list(struct kube *kube, const char *path, kube_visitor *visit, void *co
               struct error *err);
 
 /*
- * Server-side apply, forced, as the field manager "gkube". Any kind works, also one whose
- * definition was applied a moment ago. A namespaced object with no namespace goes to "default".
- * A server that lacks server-side apply gets a merge patch, or the object to create.
+ * Server-side apply, forced, as the field manager "gkube". Any kind works, also one whose CRD was
+ * applied a moment ago. A namespaced object with no namespace goes to "default". A server that
+ * lacks server-side apply gets a merge patch, or the object to create.
  */
 int kube_apply(struct kube *kube, const json_t *object, struct error *err);
 /* What that would make of an object that exists. NULL if the server is too old to say, or finds the
@@ -71,13 +71,12 @@ json_t *kube_create(struct kube *kube, const char *path, const json_t *object, s
 int kube_patch(struct kube *kube, const char *path, const json_t *patch, struct error *err);
 /* What is not found is no error. */
 int kube_delete(struct kube *kube, const char *path, struct error *err);
-/* Fails with ERROR_BUSY, at once, when a disruption budget forbids it. A pod that is gone is fine.
- */
+/* Fails at once with ERROR_BUSY if a disruption budget forbids it. A missing pod is no error. */
 int kube_evict(struct kube *kube, const char *namespace, const char *pod, struct error *err);
 
 /*
  * Watches the object at `path` until `done` accepts it; `object` is NULL while it does not exist.
- * Outlasts a restart of the API server. Also on failure, `*last` is the last state seen. A timeout
+ * Survives a restart of the API server. Also on failure, `*last` is the last state seen. A timeout
  * or an interruption names `awaited`.
  */
 typedef bool kube_condition(const json_t *object, const void *context);

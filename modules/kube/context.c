@@ -8,12 +8,12 @@
 /* A cluster, user or context. The files that it names are relative to its kubeconfig. */
 struct entry {
     const json_t *fields;
-    const char *folder;
+    const char *directory;
 };
 
 struct config_file {
     const json_t *tree;
-    const char *folder;
+    const char *directory;
 };
 
 struct config {
@@ -35,7 +35,7 @@ static int load(struct strlist paths, struct config *config, struct error *err)
     if (config->count)
         return 0;
     error_set(err, ERROR_USAGE, "there is no kubeconfig at %s", strlist_join(paths, " or "));
-    return fail_hint(err, "set KUBECONFIG; on a master, to /etc/kubernetes/admin.conf");
+    return fail_hint(err, "set KUBECONFIG; on a control-plane node, to /etc/kubernetes/admin.conf");
 }
 
 /* The first file that has the name wins. */
@@ -45,7 +45,7 @@ static int find(struct config config, const char *kind, const char *name, struct
     for (size_t i = 0; i < config.count && name; i++) {
         const json_t *list = json_at(config.files[i].tree, str_format("%ss", kind));
         *entry =
-            (struct entry){json_at(json_find(list, "name", name), kind), config.files[i].folder};
+            (struct entry){json_at(json_find(list, "name", name), kind), config.files[i].directory};
         if (entry->fields)
             return 0;
     }
@@ -63,14 +63,14 @@ static int read_pem(struct entry entry, const char *key, const char **pem, struc
         return *pem ? 0
                     : fail(err, ERROR_INVALID_FILE, "the kubeconfig's %s-data is not base64", key);
     }
-    *pem = str_empty(path) ? NULL : file_read(path_resolve(path, entry.folder), NULL, err);
+    *pem = str_empty(path) ? NULL : file_read(path_resolve(path, entry.directory), NULL, err);
     return *pem || str_empty(path) ? 0 : -1;
 }
 
 static int read_login(struct entry user, struct http_server *server, struct error *err)
 {
     const char *token_file = json_text(user.fields, "tokenFile");
-    const char *token = token_file ? file_read(path_resolve(token_file, user.folder), NULL, err)
+    const char *token = token_file ? file_read(path_resolve(token_file, user.directory), NULL, err)
                                    : str_or(json_text(user.fields, "token"), "");
     if (!token || read_pem(user, "client-certificate", &server->certificate, err) ||
         read_pem(user, "client-key", &server->key, err))
@@ -81,7 +81,9 @@ static int read_login(struct entry user, struct http_server *server, struct erro
     if (server->token || (server->certificate && server->key))
         return 0;
     error_set(err, ERROR_UNSUPPORTED, "the kubeconfig's user has no client certificate or token");
-    return fail_hint(err, "login plugins are not run; `gkube kubeconfig` gives one that works");
+    return fail_hint(
+        err,
+        "gkube does not run credential plugins; `gkube kubeconfig` writes a kubeconfig that works");
 }
 
 static int read_server(struct entry cluster, struct http_server *server, struct error *err)
@@ -94,13 +96,14 @@ static int read_server(struct entry cluster, struct http_server *server, struct 
     }
     url += strlen("https://");
     server->name = str_copy_bytes(url, strlen(url) - str_ends(url, "/"));
-    const char *certified = json_text(cluster.fields, "tls-server-name");
-    if (!str_empty(certified)) {
+    const char *tls_name = json_text(cluster.fields, "tls-server-name");
+    if (!str_empty(tls_name)) {
         const char *path = strchrnul(server->name, '/');
-        server->detour = http_detour(str_copy_bytes(server->name, (size_t)(path - server->name)));
-        server->name = str_format("%s%s", certified, path);
+        server->connect_to =
+            http_connect_to(str_copy_bytes(server->name, (size_t)(path - server->name)));
+        server->name = str_format("%s%s", tls_name, path);
     }
-    return read_pem(cluster, "certificate-authority", &server->authority, err);
+    return read_pem(cluster, "certificate-authority", &server->ca, err);
 }
 
 struct kube *kube_open(struct strlist kubeconfigs, const char *context_name, struct error *err)

@@ -11,7 +11,7 @@ enum {
     PRIVATE_MODE = 0600
 };
 
-#define AUTHORITY "cluster.certificate-authority-data"
+#define CA_DATA "cluster.certificate-authority-data"
 #define EXTENSION "gkube"
 
 static const char *const SECTIONS[] = {"clusters", "users", "contexts"};
@@ -73,17 +73,17 @@ static bool has_comments(const char *text)
     return false;
 }
 
-static json_t *namesake(const json_t *config, const char *section, const json_t *entry)
+static json_t *find_by_name(const json_t *config, const char *section, const json_t *entry)
 {
     return json_find(json_at(config, section), "name", json_text(entry, "name"));
 }
 
-/* The authority tells: a cluster keeps it when its address or its admin's certificate changes. */
+/* Compares CA certificates, which outlive a change of address or of admin certificate. */
 static bool is_same_cluster(const json_t *saved, const json_t *config)
 {
     const json_t *cluster = first_entry(config, "clusters");
-    return json_equal(json_at(namesake(saved, "clusters", cluster), AUTHORITY),
-                      json_at(cluster, AUTHORITY));
+    return json_equal(json_at(find_by_name(saved, "clusters", cluster), CA_DATA),
+                      json_at(cluster, CA_DATA));
 }
 
 /* Settings that the operator added to an entry of ours, such as a context's namespace, stay. */
@@ -119,7 +119,7 @@ static bool merge(json_t *merged, const json_t *config)
             json_set(merged, section, json_array());
         const json_t *entries = json_deep_copy(json_at(config, section));
         JSON_EACH(entry, entries) {
-            json_t *saved = namesake(merged, section, entry);
+            json_t *saved = find_by_name(merged, section, entry);
             if (!saved) {
                 json_array_append(json_at(merged, section), entry);
             } else if (!json_equal(saved, entry)) {
@@ -148,7 +148,7 @@ static json_t *parse_saved(const char *text, const char *path, struct error *err
         return saved;
     if (saved)
         error_set(err, ERROR_INVALID_FILE, "%s is not a kubeconfig", path);
-    error_set_hint(err, "the file was left as it is; repair it, or choose another path");
+    error_set_hint(err, "the file was not changed; fix it, or choose another path");
     return NULL;
 }
 
@@ -189,30 +189,30 @@ static json_t *saved_at(const char *path)
     return text ? yaml_read_map(text, path, &ignored) : NULL;
 }
 
-static const char *authority_of(const char *admin_conf)
+static const char *ca_data_of(const char *admin_conf)
 {
     struct error ignored = {0};
     const json_t *admin = admin_conf ? yaml_read_map(admin_conf, "admin.conf", &ignored) : NULL;
-    return json_text(first_entry(admin, "clusters"), AUTHORITY);
+    return json_text(first_entry(admin, "clusters"), CA_DATA);
 }
 
 void kubeconfig_remove(const char *path, const char *admin_conf)
 {
     const json_t *saved = saved_at(path);
-    const char *authority = authority_of(admin_conf);
-    if (authority && json_array_size(json_at(saved, "clusters")) == 1 &&
-        str_equal(json_text(first_entry(saved, "clusters"), AUTHORITY), authority))
+    const char *ca = ca_data_of(admin_conf);
+    if (ca && json_array_size(json_at(saved, "clusters")) == 1 &&
+        str_equal(json_text(first_entry(saved, "clusters"), CA_DATA), ca))
         remove(path);
 }
 
-static const char *unique_name(const char *authority, const char *name)
+static const char *unique_name(const char *ca, const char *name)
 {
-    return str_format("%s-%.8s", name, sha256_hex(str_or(authority, "")));
+    return str_format("%s-%.8s", name, sha256_hex(str_or(ca, "")));
 }
 
 const char *kubeconfig_unique_name(const char *admin_conf, const char *name)
 {
-    return unique_name(authority_of(admin_conf), name);
+    return unique_name(ca_data_of(admin_conf), name);
 }
 
 /* Only its hash is kept, since a ProxyCommand may hold a password. */
@@ -239,7 +239,7 @@ bool kubeconfig_name_is_taken(const char *path, const json_t *configs)
     const json_t *saved = saved_at(path);
     JSON_EACH(config, configs) {
         const json_t *ours = first_entry(config, "clusters");
-        const json_t *theirs = namesake(saved, "clusters", ours);
+        const json_t *theirs = find_by_name(saved, "clusters", ours);
         if (!theirs || is_same_cluster(saved, config) ||
             (json_equal(json_at(theirs, "cluster.server"), json_at(ours, "cluster.server")) &&
              str_equal(route_of(theirs), route_of(ours))))
@@ -252,10 +252,9 @@ int kubeconfig_switch(const char *path, const char *name, const char *to, struct
 {
     json_t *saved = saved_at(path);
     const char *current = json_text(saved, "current-context");
-    const char *authority =
-        json_text(json_find(json_at(saved, "clusters"), "name", current), AUTHORITY);
-    bool is_namesake = str_equal(current, name) || str_equal(current, unique_name(authority, name));
-    if (!is_namesake || str_equal(current, to))
+    const char *ca = json_text(json_find(json_at(saved, "clusters"), "name", current), CA_DATA);
+    bool has_same_name = str_equal(current, name) || str_equal(current, unique_name(ca, name));
+    if (!has_same_name || str_equal(current, to))
         return 0;
     json_put(saved, "current-context", to);
     return file_write(path, yaml_write(saved), PRIVATE_MODE, err);

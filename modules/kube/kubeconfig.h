@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-/* A master's admin.conf with its cluster, user and context named `name`, pointing at `server`. */
+/* An admin.conf with its cluster, user and context named `name`, pointing at `server`. */
 json_t *kubeconfig_for_operator(const char *admin_conf, const char *name, const char *server,
                                 struct error *err);
 /* The server that a kubeconfig's first cluster names, or NULL. */
@@ -27,8 +27,9 @@ const char *kubeconfig_unique_name(const char *admin_conf, const char *name);
 void kubeconfig_set_route(json_t *config, const char *route);
 bool kubeconfig_has_cluster(const char *path, const char *name);
 /*
- * Whether the file gives the name in `configs`, an array with one config for each master, to
- * another cluster. One with the address and route of a master is not another: it was rebuilt.
+ * Whether the file gives the name in `configs`, an array with one config for each control-plane
+ * node, to another cluster. One with the address and route of such a node is the same cluster,
+ * rebuilt.
  */
 bool kubeconfig_name_is_taken(const char *path, const json_t *configs);
 /* Makes `to` the current context, if that is now of another cluster named `name`. */

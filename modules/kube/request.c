@@ -3,16 +3,16 @@
 enum {
     REQUEST_LIMIT = SECONDS(60),
     CLEAN_UP_LIMIT = SECONDS(10),
-    TOLD_ATTEMPT = 3,
+    NOTIFY_ATTEMPT = 3,
     FIRST_PAUSE = 50,
     LONGEST_PAUSE = SECONDS(1),
 };
 
 void kube_outlast_restarts(struct kube *kube, millis duration,
-                           void (*tell)(const char *cause, void *context), void *context)
+                           void (*notify)(const char *cause, void *context), void *context)
 {
     kube->outage_time = duration;
-    kube->tell = tell;
+    kube->notify = notify;
     kube->context = context;
 }
 
@@ -31,13 +31,13 @@ static const char *describe(const struct http_request *request)
     return str_format("%s %.*s", request->method, (int)strcspn(request->path, "?"), request->path);
 }
 
-/* Most refusals are a Status object, but those of /readyz and of proxies are plain text. */
+/* Most errors are a Status object, but those of /readyz and of proxies are plain text. */
 static const char *message_of(struct http_response response)
 {
     return json_text(json_loads(response.body, 0, NULL), "message");
 }
 
-bool response_blames_budget(struct http_response response)
+bool response_is_budget_denial(struct http_response response)
 {
     return response.status == HTTP_TOO_MANY_REQUESTS &&
            (str_contains(response.body, "DisruptionBudget") ||
@@ -45,15 +45,15 @@ bool response_blames_budget(struct http_response response)
 }
 
 /* A server that has just started forbids everything until it has loaded the roles. */
-static bool blames_roles(struct http_response response)
+static bool is_rbac_denial(struct http_response response)
 {
     return response.status == HTTP_FORBIDDEN && str_contains(response.body, "forbidden: User ");
 }
 
-bool response_may_pass(struct http_response response)
+bool response_is_transient(struct http_response response)
 {
-    return response.status >= HTTP_SERVER_ERROR || blames_roles(response) ||
-           (response.status == HTTP_TOO_MANY_REQUESTS && !response_blames_budget(response));
+    return response.status >= HTTP_SERVER_ERROR || is_rbac_denial(response) ||
+           (response.status == HTTP_TOO_MANY_REQUESTS && !response_is_budget_denial(response));
 }
 
 int response_check(const struct http_request *request, struct http_response response,
@@ -68,11 +68,11 @@ int response_check(const struct http_request *request, struct http_response resp
     if (!message && !request->body)
         error_set_detail(err, response.body);
     if (response.status == HTTP_UNAUTHORIZED)
-        error_set_hint(err, "the certificate in the master's admin.conf may have expired; "
-                            "`kubeadm certs check-expiration` tells");
-    if (blames_roles(response) && str_contains(response.body, "kubernetes-admin"))
-        error_set_hint(err, "the administrator has lost its rights, as when etcd has started "
-                            "without its data: see that /var/lib/etcd is mounted and reboot, or "
+        error_set_hint(err, "the certificate in the control-plane node's admin.conf may have "
+                            "expired; check with `kubeadm certs check-expiration`");
+    if (is_rbac_denial(response) && str_contains(response.body, "kubernetes-admin"))
+        error_set_hint(err, "kubernetes-admin has lost its permissions, as when etcd has started "
+                            "without its data: check that /var/lib/etcd is mounted and reboot, or "
                             "else use `gkube restore`");
     return -1;
 }
@@ -83,7 +83,7 @@ json_t *response_object(struct http_response response, struct error *err)
     json_t *object = json_loads(response.body, JSON_ALLOW_NUL, NULL);
     if (json_is_object(object))
         return object;
-    error_set(err, ERROR_API, "the API server's answer is not a JSON object");
+    error_set(err, ERROR_API, "the API server's response is not a JSON object");
     return NULL;
 }
 
@@ -100,26 +100,28 @@ int request_fail_unanswered(const struct http_request *request, struct error *er
 int request_send(struct kube *kube, struct http_request request, struct http_response *response,
                  struct error *err)
 {
-    /* What is asked after an interruption is there to clean up, and gets one short try. */
+    /* A request made after an interruption is for cleanup, and gets one short attempt. */
     request.interruptible = !interrupt_requested();
     struct retry retry = request_retry(kube);
     millis outage_ends = clock_now() + kube->outage_time;
     for (int attempts = 1;; attempts++) {
         request.deadline = clock_now() + (request.interruptible ? REQUEST_LIMIT : CLEAN_UP_LIMIT);
-        struct error fault = {0};
-        bool answered = http_send(kube->http, &request, response, &fault) == 0;
-        bool may_pass = answered ? response_may_pass(*response) : fault.code == ERROR_UNREACHABLE;
-        if (may_pass && !answered)
+        struct error failure = {0};
+        bool answered = http_send(kube->http, &request, response, &failure) == 0;
+        bool is_transient =
+            answered ? response_is_transient(*response) : failure.code == ERROR_UNREACHABLE;
+        if (is_transient && !answered)
             retry.deadline = MAX(retry.deadline, outage_ends);
-        if (may_pass && attempts == TOLD_ATTEMPT && kube->tell)
-            kube->tell(answered ? str_format("%s: status %d", describe(&request), response->status)
-                                : fault.message,
-                       kube->context);
-        if (may_pass && retry_again(&retry))
+        if (is_transient && attempts == NOTIFY_ATTEMPT && kube->notify)
+            kube->notify(answered
+                             ? str_format("%s: status %d", describe(&request), response->status)
+                             : failure.message,
+                         kube->context);
+        if (is_transient && retry_again(&retry))
             continue;
         if (answered)
             return 0;
-        *err = fault;
+        *err = failure;
         return request_fail_unanswered(&request, err);
     }
 }

@@ -26,7 +26,7 @@ enum {
 struct kube {
     struct http_client *http;
     millis retry_time, outage_time;
-    void (*tell)(const char *cause, void *context);
+    void (*notify)(const char *cause, void *context);
     void *context;
     pthread_mutex_t lock; /* for the arena and the resources */
     struct arena *arena;
@@ -38,7 +38,7 @@ struct kube *kube_of(struct http_server server, struct arena *arena);
 
 struct retry request_retry(const struct kube *kube);
 
-/* Sends, retrying passing faults. Returns 0 for any answer. Sets the request's deadline itself. */
+/* Sends with retries, and sets the request's deadline itself. Returns 0 for any response. */
 int request_send(struct kube *kube, struct http_request request, struct http_response *response,
                  struct error *err);
 /* Turns the error of an http_send() into the client's. Returns -1. */
@@ -46,8 +46,8 @@ int request_fail_unanswered(const struct http_request *request, struct error *er
 /* Fails with the server's message unless the answer is a success. */
 int response_check(const struct http_request *request, struct http_response response,
                    struct error *err);
-bool response_may_pass(struct http_response response);
-bool response_blames_budget(struct http_response response);
+bool response_is_transient(struct http_response response);
+bool response_is_budget_denial(struct http_response response);
 json_t *response_object(struct http_response response, struct error *err);
 
 const char *path_with_query(const char *path, const char *query);

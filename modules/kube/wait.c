@@ -20,10 +20,10 @@ struct watch {
     struct arena *arena;    /* holds `object`, and is replaced with it */
     json_t *object;
     bool is_done;
-    struct error fault; /* why the last round failed, if it did */
+    struct error failure; /* why the last round failed, if it did */
 };
 
-static struct http_request one_try(const char *path, millis deadline)
+static struct http_request probe_request(const char *path, millis deadline)
 {
     millis now = clock_now(), left = deadline - now;
     return (struct http_request){
@@ -34,12 +34,12 @@ static struct http_request one_try(const char *path, millis deadline)
     };
 }
 
-/* Adds to a timeout what stood in the way. */
-static int give_up(const struct error *fault, struct error *err)
+/* Adds the last failure to a timeout error. */
+static int give_up(const struct error *failure, struct error *err)
 {
-    if (err->code == ERROR_TIMEOUT && fault->code) {
-        error_set_detail(err, str_format("%s\n%s", fault->message, fault->detail));
-        error_set_hint(err, "%s", fault->hint);
+    if (err->code == ERROR_TIMEOUT && failure->code) {
+        error_set_detail(err, str_format("%s\n%s", failure->message, failure->detail));
+        error_set_hint(err, "%s", failure->hint);
     }
     return -1;
 }
@@ -64,24 +64,24 @@ int kube_wait_ready(struct kube *kube, millis deadline, struct error *err)
     struct retry retry = {.deadline = deadline, .pause = POLL_INTERVAL};
     for (const char *path = "/readyz";;) {
         SCRATCH(scratch);
-        struct http_request request = one_try(path, deadline);
+        struct http_request request = probe_request(path, deadline);
         struct http_response response;
-        struct error fault = {0};
-        if (http_send(kube->http, &request, &response, &fault) == 0) {
+        struct error failure = {0};
+        if (http_send(kube->http, &request, &response, &failure) == 0) {
             /* /readyz came with Kubernetes 1.16. */
             if (response.status == HTTP_NOT_FOUND && str_equal(path, "/readyz")) {
                 path = "/healthz";
                 continue;
             }
             response.body = failed_checks(response.body);
-            if (response_check(&request, response, &fault) == 0)
+            if (response_check(&request, response, &failure) == 0)
                 return 0;
-        } else if (fault.code != ERROR_UNREACHABLE && fault.code != ERROR_INTERRUPTED) {
-            *err = fault;
+        } else if (failure.code != ERROR_UNREACHABLE && failure.code != ERROR_INTERRUPTED) {
+            *err = failure;
             return request_fail_unanswered(&request, err);
         }
         if (retry_wait(&retry, "the API server", err))
-            return give_up(&fault, err);
+            return give_up(&failure, err);
     }
 }
 
@@ -110,21 +110,22 @@ static bool read_event(const char *line, void *argument)
     return !watch->is_done;
 }
 
-/* Returns -1 only for a fault that waiting cannot cure. `response` has no status without one. */
+/* Returns -1 only for a permanent failure. `response` has no status if the server sent none. */
 static int ask(struct watch *watch, const struct http_request *request,
                struct http_response *response)
 {
-    struct error *fault = &watch->fault;
-    if (http_send(watch->kube->http, request, response, fault)) {
-        bool may_pass = fault->code == ERROR_UNREACHABLE || fault->code == ERROR_INTERRUPTED;
-        request_fail_unanswered(request, fault);
-        return may_pass ? 0 : -1;
+    struct error *failure = &watch->failure;
+    if (http_send(watch->kube->http, request, response, failure)) {
+        bool is_transient =
+            failure->code == ERROR_UNREACHABLE || failure->code == ERROR_INTERRUPTED;
+        request_fail_unanswered(request, failure);
+        return is_transient ? 0 : -1;
     }
-    if (response_check(request, *response, fault) == 0)
+    if (response_check(request, *response, failure) == 0)
         return 0;
-    bool may_pass = response_may_pass(*response) || response->status == HTTP_NOT_FOUND ||
-                    response->status == HTTP_GONE;
-    return may_pass ? 0 : -1;
+    bool is_transient = response_is_transient(*response) || response->status == HTTP_NOT_FOUND ||
+                        response->status == HTTP_GONE;
+    return is_transient ? 0 : -1;
 }
 
 static int follow_changes(struct watch *watch, const char *version)
@@ -143,17 +144,17 @@ static int follow_changes(struct watch *watch, const char *version)
     struct http_response response;
     if (ask(watch, &request, &response))
         return -1;
-    /* A watch that our deadline cut off is no fault of the server's. */
+    /* A watch that our own deadline ended is not a server failure. */
     if (clock_now() >= watch->wait->deadline)
-        watch->fault.code = ERROR_NONE;
+        watch->failure.code = ERROR_NONE;
     return 0;
 }
 
 static int watch_round(struct watch *watch)
 {
     SCRATCH(scratch);
-    watch->fault = (struct error){0};
-    struct http_request request = one_try(watch->collection, watch->wait->deadline);
+    watch->failure = (struct error){0};
+    struct http_request request = probe_request(watch->collection, watch->wait->deadline);
     struct http_response response;
     if (ask(watch, &request, &response))
         return -1;
@@ -162,7 +163,7 @@ static int watch_round(struct watch *watch)
     if (response.status != HTTP_OK)
         return 0;
 
-    const json_t *list = response_object(response, &watch->fault);
+    const json_t *list = response_object(response, &watch->failure);
     if (!list)
         return -1;
     observe(watch, json_array_get(json_at(list, "items"), 0));
@@ -178,9 +179,9 @@ static int watch_until_done(struct watch *watch, struct error *err)
         if (watch->is_done)
             return 0;
         if (retry_wait(&retry, watch->wait->awaited, err))
-            return give_up(&watch->fault, err);
+            return give_up(&watch->failure, err);
     }
-    *err = watch->fault;
+    *err = watch->failure;
     return -1;
 }
 

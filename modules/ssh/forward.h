@@ -13,7 +13,7 @@ struct forward {
     void *context;
 };
 
-/* Sets `listener` and `local_port`. Unless it `insists`, a port that is taken gives way to any. */
-int forward_listen(struct forward *forward, int port, bool insists, struct error *err);
+/* Sets `listener` and `local_port`. Without `exact_port`, falls back to any free port. */
+int forward_listen(struct forward *forward, int port, bool exact_port, struct error *err);
 /* Serves until an interruption or the deadline, then closes the listener. */
 void forward_serve(const struct forward *forward, millis deadline);

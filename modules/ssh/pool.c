@@ -53,7 +53,7 @@ static struct tunnel *find_or_add(struct remote_pool *pool, const struct route *
     if (route->bastion)
         find_or_add(pool, route->bastion);
 
-    struct tunnel *tunnel = tunnel_along(pool, route);
+    struct tunnel *tunnel = tunnel_for_route(pool, route);
     WITHIN(pool->arena);
     APPEND(pool->bastions, pool->bastion_count) = (struct bastion){route_copy(route), tunnel};
     return tunnel;

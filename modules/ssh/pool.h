@@ -17,4 +17,4 @@ struct remote_pool {
 struct tunnel *pool_bastion(struct remote_pool *pool, const struct route *bastion);
 
 /* As tunnel_new(). The route is copied. */
-struct tunnel *tunnel_along(struct remote_pool *pool, const struct route *route);
+struct tunnel *tunnel_for_route(struct remote_pool *pool, const struct route *route);

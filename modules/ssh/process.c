@@ -50,14 +50,14 @@ pid_t process_start(const char *command, struct process_setup setup)
     sigaddset(&restored, SIGPIPE);
     posix_spawnattr_setsigdefault(&attributes, &restored);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF |
-                                              (setup.is_like_a_login ? POSIX_SPAWN_SETSID : 0));
+                                              (setup.is_login_session ? POSIX_SPAWN_SETSID : 0));
 
     pid_t process;
     char *words[] = {str_copy("sh"), str_copy("-c"),
-                     str_format("%s%s", setup.is_like_a_login ? "cd 2>/dev/null; " : "", command),
+                     str_format("%s%s", setup.is_login_session ? "cd 2>/dev/null; " : "", command),
                      NULL};
     int problem = posix_spawn(&process, "/bin/sh", &actions, &attributes, words,
-                              setup.is_like_a_login ? login_environment() : environ);
+                              setup.is_login_session ? login_environment() : environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     errno = problem;
@@ -78,7 +78,7 @@ void process_end(pid_t process)
     if (process <= 0)
         return;
     kill(process, SIGHUP);
-    /* One that has become root's cannot be killed, and is not worth waiting for. */
+    /* A process that now runs as root cannot be killed, and is not worth waiting for. */
     if (!is_reaped_in_time(process) && kill(process, SIGKILL) == 0)
         is_reaped_in_time(process);
 }

@@ -1,4 +1,4 @@
-/* Programs that ssh_config or `connection: local` has gkube start on this machine. */
+/* Local processes, for ssh_config's commands and `connection: local`. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,12 +7,12 @@
 struct process_setup {
     int input, output, errors; /* descriptors; -1 is /dev/null */
     const char *terminal;      /* a device that becomes its terminal, and replaces all three */
-    bool is_like_a_login;      /* in its own session and in the home folder, with few variables */
+    bool is_login_session; /* in its own session and in the home directory, with few variables */
 };
 
 /* Runs a command with /bin/sh. Returns -1 with errno set on failure. */
 pid_t process_start(const char *command, struct process_setup setup);
-/* Hangs up on the process, kills it if it stays, and reaps it. Accepts 0. */
+/* Sends SIGHUP, then SIGKILL if need be, and reaps the process. Accepts 0. */
 void process_end(pid_t process);
 
 /* A line of ssh_config as a command for process_start(): the user's own shell reads it. */

@@ -2,14 +2,14 @@
 
 #include "base/parallel.h"
 
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t prompt_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t clock_lock = PTHREAD_MUTEX_INITIALIZER;
-static millis spent, began; /* `began` is 0 while nobody has the turn */
+static millis spent, began; /* `began` is 0 while no prompt is open */
 static _Atomic millis command_deadline = NEVER;
 
 void prompt_begin(void)
 {
-    pthread_mutex_lock(&turn);
+    pthread_mutex_lock(&prompt_lock);
     WITH_LOCK(&clock_lock);
     began = clock_now();
 }
@@ -19,7 +19,7 @@ void prompt_end(void)
     WITH_LOCK(&clock_lock);
     spent += clock_now() - began;
     began = 0;
-    pthread_mutex_unlock(&turn);
+    pthread_mutex_unlock(&prompt_lock);
 }
 
 millis prompt_time(void)

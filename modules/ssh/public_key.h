@@ -1,4 +1,4 @@
-/* Public keys and users' certificates, as the blobs that travel. An empty blob is none. */
+/* Public keys and users' certificates, as blobs in the wire format. An empty blob is none. */
 #pragma once
 
 #include "ssh/wire.h"

@@ -21,7 +21,7 @@ struct remote {
 struct remote *remote_open(struct remote_pool *pool, const struct host *host, millis deadline,
                            struct error *err)
 {
-    struct patience patience = patience_until(deadline);
+    struct timeout timeout = timeout_until(deadline);
     millis matching_before = match_exec_time();
     struct arena *arena = arena_new(), *callers = arena_use(arena);
     struct remote *remote = NEW(struct remote);
@@ -29,12 +29,12 @@ struct remote *remote_open(struct remote_pool *pool, const struct host *host, mi
     remote->route = route_for_host(host);
     remote->credentials = pool->credentials;
     arena_use(callers);
-    /* A `Match exec` may have waited for the operator, which is not the host's doing. */
-    patience.deadline = prompt_extend(deadline, match_exec_time() - matching_before);
-    patience.prompt_time = prompt_time();
+    /* A `Match exec` may have waited for the operator, which does not count against the host. */
+    timeout.deadline = prompt_extend(deadline, match_exec_time() - matching_before);
+    timeout.prompt_time = prompt_time();
 
     if (!remote->route->is_local &&
-        connection_open(&remote->connection, pool, remote->route, patience, err)) {
+        connection_open(&remote->connection, pool, remote->route, timeout, err)) {
         arena_free(arena);
         return NULL;
     }
@@ -83,8 +83,8 @@ static int run_once(struct remote *remote, const struct remote_command *command,
                     struct error *err)
 {
     *exchange = (struct exchange){
-        .carrier = remote->route->is_local ? carrier_on_this_machine()
-                                           : carrier_over_ssh(&remote->connection, remote->route),
+        .transport = remote->route->is_local ? transport_local()
+                                             : transport_ssh(&remote->connection, remote->route),
         .route = remote->route,
         .command = command,
         .sudo = sudo,
@@ -100,25 +100,26 @@ static int run_with_sudo(struct remote *remote, const struct remote_command *com
     struct sudo *sudo = NEW(struct sudo);
     *sudo = (struct sudo){
         .user = remote->route->user,
-        .with_terminal = credentials_recall(credentials, SUDO_WANTS_TERMINAL, account),
+        .with_terminal = credentials_cache_get(credentials, SUDO_WANTS_TERMINAL, account),
         .in_own_group = command->can_be_stopped,
         .marker = str_format("gkube_%s", random_text(12)),
     };
     if (credentials_sudo_password(credentials, remote->route->sudo_password, &sudo->password, err))
         return -1;
     if (sudo->password &&
-        str_equal(credentials_recall(credentials, SUDO_PASSWORD_REFUSED, account), sudo->password))
+        str_equal(credentials_cache_get(credentials, SUDO_PASSWORD_REFUSED, account),
+                  sudo->password))
         return sudo_fail_password(sudo, err);
 
     struct error problem;
     int result = run_once(remote, command, sudo, deadline, exchange, &problem);
     if (exchange->wants_terminal && !sudo->with_terminal) {
-        credentials_remember(credentials, SUDO_WANTS_TERMINAL, account, "");
+        credentials_cache_put(credentials, SUDO_WANTS_TERMINAL, account, "");
         sudo->with_terminal = true;
         result = run_once(remote, command, sudo, deadline, exchange, &problem);
     }
     if (exchange->password_was_refused)
-        credentials_remember(credentials, SUDO_PASSWORD_REFUSED, account, sudo->password);
+        credentials_cache_put(credentials, SUDO_PASSWORD_REFUSED, account, sudo->password);
     if (result)
         *err = problem;
     return result;

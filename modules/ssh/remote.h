@@ -18,7 +18,7 @@ struct remote_target *remote_resolve_all(const struct cluster *cluster);
 /* The OpenSSH command that logs in to the host, quoted for a shell; NULL for this machine. */
 const char *remote_login_command(const struct host *host);
 
-/* The public halves of the key files that a login would offer, as "TYPE BASE64". */
+/* The public keys of the key files that a login would try, as "TYPE BASE64". */
 struct strlist remote_public_keys(const struct host *host);
 
 /* What connections share: bastion logins and the known hosts file. Safe on any thread. */
@@ -33,8 +33,7 @@ struct remote;
 /*
  * Fails with ERROR_UNREACHABLE, ERROR_HOST_KEY or ERROR_AUTHENTICATION.
  * A bastion that forbids forwarding and a route that cannot be followed give ERROR_UNSUPPORTED. An
- * interruption ends a login that is under way (ERROR_INTERRUPTED), but not one begun later to clean
- * up.
+ * interruption ends a login in progress (ERROR_INTERRUPTED), but not a later one for cleanup.
  */
 struct remote *remote_open(struct remote_pool *pool, const struct host *host, millis deadline,
                            struct error *err);
@@ -53,7 +52,7 @@ struct remote_output {
 
 /*
  * Runs a POSIX shell script as root, in one exec, with LC_ALL=C, a system PATH, umask 022, / as
- * its folder and no input. The script reaches no command line. Whatever the login prints is left
+ * its directory and no input. The script reaches no command line. Whatever the login prints is left
  * out of the output. Returns 0 when the script ran, whatever its status; otherwise fails with
  * ERROR_SUDO, ERROR_TIMEOUT or ERROR_UNREACHABLE. An interruption does not end it.
  * An account that starts no shell, and more than 32 MB of output, give ERROR_COMMAND.

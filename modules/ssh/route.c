@@ -7,8 +7,8 @@
 
 enum {
     HOP_LIMIT = 10,
-    PROBE_INTERVAL = SECONDS(10),
-    SILENCE_LIMIT = SECONDS(70),
+    ALIVE_INTERVAL = SECONDS(10),
+    ALIVE_TIMEOUT = SECONDS(70),
     USUAL_ALIVE_COUNT = 3,
 };
 
@@ -36,7 +36,7 @@ static struct strlist configured_paths(const struct host_config *config, const c
     return paths;
 }
 
-static void add_from_ssh_folder(struct strlist *paths, const char *names)
+static void add_from_ssh_directory(struct strlist *paths, const char *names)
 {
     struct strlist words = str_words(path_home() ? names : "");
     STRLIST_EACH(name, words)
@@ -48,8 +48,8 @@ static void choose_identities(struct route *route, const struct host_config *con
     route->identities = configured_paths(config, "identityfile");
     route->identities_are_named = config_value(config, "identityfile");
     if (!route->identities_are_named)
-        add_from_ssh_folder(&route->identities,
-                            "id_ed25519 id_ecdsa id_rsa id_ed25519_sk id_ecdsa_sk");
+        add_from_ssh_directory(&route->identities,
+                               "id_ed25519 id_ecdsa id_rsa id_ed25519_sk id_ecdsa_sk");
     route->identities_only = config_flag(config, "identitiesonly", false);
     route->certificates = configured_paths(config, "certificatefile");
 
@@ -66,13 +66,13 @@ static bool allows(const struct host_config *config, const char *keyword, const 
     return config_flag(config, keyword, true) && strlist_has(str_split(preferred, ','), method);
 }
 
-/* What the inventory names is used, whatever ssh_config thinks of the method. */
+/* A key or password from the inventory is used even if ssh_config disables its method. */
 static void choose_methods(struct route *route, const struct host_config *config)
 {
     bool has_key = route->key || route->key_text.key, has_password = route->password.key;
     route->tries_keys = has_key || allows(config, "pubkeyauthentication", "publickey");
     route->tries_password = has_password || allows(config, "passwordauthentication", "password");
-    route->tries_questions =
+    route->tries_interactive =
         has_password || allows(config, "kbdinteractiveauthentication", "keyboard-interactive");
     route->may_ask = !config_flag(config, "batchmode", false);
 }
@@ -80,14 +80,14 @@ static void choose_methods(struct route *route, const struct host_config *config
 /* "UserKnownHostsFile /dev/null" would hide a changed key, so it counts as left out. */
 static void choose_known_hosts(struct route *route, const struct host_config *config)
 {
-    route->known_as = route->bare_name =
+    route->known_hosts_name = route->bare_name =
         str_lower(str_or(config->tokens.key_alias, route->hostname));
     if (!config->tokens.key_alias && route->port != USUAL_SSH_PORT)
-        route->known_as = str_format("[%s]:%d", route->hostname, route->port);
+        route->known_hosts_name = str_format("[%s]:%d", route->hostname, route->port);
 
     route->known_hosts = configured_paths(config, "userknownhostsfile");
     if (!route->known_hosts.count)
-        add_from_ssh_folder(&route->known_hosts, "known_hosts known_hosts2");
+        add_from_ssh_directory(&route->known_hosts, "known_hosts known_hosts2");
     route->record_in = route->known_hosts.count ? route->known_hosts.items[0] : NULL;
     route->records_hashed = config_flag(config, "hashknownhosts", false);
 
@@ -109,10 +109,10 @@ static enum host_key_policy choose_policy(const struct ssh_settings *settings,
     return is_strict && !settings->names_host_keys ? HOST_KEYS_STRICT : settings->host_keys;
 }
 
-static void choose_probes(struct route *route, const struct host_config *config)
+static void choose_keepalive(struct route *route, const struct host_config *config)
 {
-    route->probe_interval = PROBE_INTERVAL;
-    route->silence_limit = SILENCE_LIMIT;
+    route->alive_interval = ALIVE_INTERVAL;
+    route->alive_timeout = ALIVE_TIMEOUT;
     millis interval;
     long count;
     if (!duration_parse(str_or(config_value(config, "serveraliveinterval"), "0"), &interval) ||
@@ -120,8 +120,8 @@ static void choose_probes(struct route *route, const struct host_config *config)
         return;
     if (!str_to_long(config_value(config, "serveralivecountmax"), &count) || count < 1)
         count = USUAL_ALIVE_COUNT;
-    route->probe_interval = MIN(interval, PROBE_INTERVAL);
-    route->silence_limit = MIN(MIN(interval, MINUTES(60)) * (MIN(count, 10000) + 1), MINUTES(1440));
+    route->alive_interval = MIN(interval, ALIVE_INTERVAL);
+    route->alive_timeout = MIN(MIN(interval, MINUTES(60)) * (MIN(count, 10000) + 1), MINUTES(1440));
 }
 
 static const char *algorithm_list(const struct host_config *config, const char *keyword,
@@ -170,7 +170,7 @@ static void resolve_bastion(struct route *route, const struct config *files, con
                             const struct ssh_settings *behind, int hops)
 {
     if (hops >= HOP_LIMIT) {
-        route->obstacle = "the chain of bastions (ProxyJump) is a loop, or too long";
+        route->config_error = "the chain of bastions (ProxyJump) is a loop, or too long";
         return;
     }
     const char *comma = strrchr(chain, ',');
@@ -186,8 +186,8 @@ static void resolve_bastion(struct route *route, const struct config *files, con
     };
     const char *alias = parse_hop(comma ? comma + 1 : chain, &settings);
     route->bastion = resolve(files, alias, &settings, hops + 1);
-    route->obstacle = route->bastion->obstacle;
-    route->absence = str_or(route->absence, route->bastion->absence);
+    route->config_error = route->bastion->config_error;
+    route->unreachable = str_or(route->unreachable, route->bastion->unreachable);
 }
 
 static bool is_set(const char *value)
@@ -209,9 +209,10 @@ static void choose_proxy(struct route *route, const struct config *files,
         return;
     route->proxy_command = tokens_expand_command(command, &config->tokens);
     if (!route->proxy_command)
-        route->obstacle = "the host's or the user's name cannot safely be put into a ProxyCommand";
+        route->config_error =
+            "the host's or the user's name cannot safely be put into a ProxyCommand";
     else if (!is_named && config_flag(config, "proxyusefdpass", false))
-        route->obstacle = "ssh_config sets ProxyUseFdpass, which gkube does not support";
+        route->config_error = "ssh_config sets ProxyUseFdpass, which gkube does not support";
 }
 
 static struct route *resolve(const struct config *files, const char *alias,
@@ -234,15 +235,15 @@ static struct route *resolve(const struct config *files, const char *alias,
         .sudo_password = settings->sudo_password,
         .host_keys = choose_policy(settings, &config),
         .fingerprints = settings->fingerprints,
-        .absence = config.is_unfinished
-                       ? str_format("ssh_config's `Match exec` for %s did not finish", alias)
-                       : settings->absence,
+        .unreachable = config.is_unfinished
+                           ? str_format("ssh_config's `Match exec` for %s did not finish", alias)
+                           : settings->absence,
     };
     config.tokens.key_alias = str_or(settings->key_alias, config.tokens.key_alias);
     choose_identities(route, &config);
     choose_methods(route, &config);
     choose_known_hosts(route, &config);
-    choose_probes(route, &config);
+    choose_keepalive(route, &config);
     choose_algorithms(route, &config);
     choose_proxy(route, files, &config, settings, hops);
     return route;
@@ -258,7 +259,7 @@ struct route *route_resolve(const struct config *config, const struct host *host
         .hostname = host->address,
         .user = local_user_name(),
         .sudo_password = host->ssh.sudo_password,
-        .silence_limit = SILENCE_LIMIT,
+        .alive_timeout = ALIVE_TIMEOUT,
     };
     return route;
 }
@@ -276,11 +277,11 @@ struct route *route_copy(const struct route *route)
     struct route *copy = NEW(struct route);
     *copy = *route;
     copy->bastion = route->bastion ? route_copy(route->bastion) : NULL;
-    const char **texts[] = {&copy->hostname,       &copy->user,         &copy->proxy_command,
-                            &copy->gateway,        &copy->obstacle,     &copy->key,
-                            &copy->agent,          &copy->known_as,     &copy->bare_name,
-                            &copy->record_in,      &copy->revoked_keys, &copy->absence,
-                            &copy->kex_algorithms, &copy->ciphers,      &copy->macs};
+    const char **texts[] = {
+        &copy->hostname,       &copy->user,      &copy->proxy_command, &copy->gateway,
+        &copy->config_error,   &copy->key,       &copy->agent,         &copy->known_hosts_name,
+        &copy->bare_name,      &copy->record_in, &copy->revoked_keys,  &copy->unreachable,
+        &copy->kex_algorithms, &copy->ciphers,   &copy->macs};
     for (size_t at = 0; at < LENGTH(texts); at++)
         *texts[at] = str_copy(*texts[at]);
     struct strlist *lists[] = {&copy->identities, &copy->certificates, &copy->fingerprints,

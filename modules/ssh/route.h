@@ -12,10 +12,10 @@ struct route {
     int address_family;
     const struct route *bastion; /* the last hop before this host, or NULL */
     const char *proxy_command;   /* ready to run, or NULL */
-    const char *gateway;         /* the same for all logins that meet one sshd first */
-    const char *obstacle;        /* why ssh_config cannot be followed, or NULL */
-    const char *absence;         /* why there is nothing to connect to, or NULL */
-    millis probe_interval, silence_limit;
+    const char *gateway;         /* equal for logins whose first hop is the same */
+    const char *config_error;    /* why ssh_config cannot be followed, or NULL */
+    const char *unreachable;     /* why there is nothing to connect to, or NULL */
+    millis alive_interval, alive_timeout;
     const char *kex_algorithms, *ciphers, *macs; /* joined by commas; NULL for libssh's own */
     struct strlist host_key_algorithms;
 
@@ -26,15 +26,15 @@ struct route {
     bool identities_only;      /* the agent's other keys are not offered */
     struct strlist certificates;
     const char *agent; /* a socket, or NULL */
-    bool tries_keys, tries_password, tries_questions, may_ask;
+    bool tries_keys, tries_password, tries_interactive, may_ask;
 
     enum host_key_policy host_keys;
     struct strlist fingerprints;
-    const char *known_as;       /* "host" or "[host]:port" */
-    const char *bare_name;      /* the same without a port */
-    struct strlist known_hosts; /* the files to read */
-    const char *revoked_keys;   /* a file, or NULL */
-    const char *record_in;      /* the file for new keys, or NULL */
+    const char *known_hosts_name; /* "host" or "[host]:port" */
+    const char *bare_name;        /* the same without a port */
+    struct strlist known_hosts;   /* the files to read */
+    const char *revoked_keys;     /* a file, or NULL */
+    const char *record_in;        /* the file for new keys, or NULL */
     bool records_hashed;
 };
 

@@ -1,4 +1,4 @@
-/* Where logins go, for those who only show it. */
+/* A host's SSH target, for display. */
 #include "base/secret.h"
 #include "inventory/names.h"
 #include "ssh/remote.h"

@@ -3,12 +3,12 @@
  * use, that alone touches its connection and its relays.
  *
  * tunnel_connect() makes a socketpair, queues a stream that holds one end, wakes the thread and
- * waits for the verdict. The thread logs in if it must, opens a direct-tcpip channel, gives the
- * verdict, and from then on copies between the two. It sleeps in a single poll() over the server,
+ * waits for the result. The thread logs in if it must, opens a direct-tcpip channel, reports the
+ * result, and from then on copies between the two. It sleeps in a single poll() over the server,
  * the wake-up descriptor and every stream's socket.
  *
- * The lock covers `arrivals`, `is_stopping`, each stream's `caller`, and the callers' verdicts. A
- * caller lives on its own stack: whoever ends the wait, by verdict or by giving up, cuts the link
+ * The lock covers `queued`, `is_stopping`, each stream's `caller`, and the callers' results. A
+ * caller lives on its own stack: whoever ends the wait, by a result or a timeout, clears the link
  * between the two. Only the thread frees a stream.
  */
 #include "ssh/tunnel.h"
@@ -23,14 +23,14 @@
 #include "ssh/transport/sockets.h"
 
 struct caller {
-    bool has_verdict, succeeded;
+    bool has_result, succeeded;
     struct error *err;
 };
 
 struct stream {
     struct stream *next;
     struct caller *caller;
-    struct patience patience;
+    struct timeout timeout;
     struct relay relay;
     bool is_open;
     int port;
@@ -44,11 +44,11 @@ struct tunnel {
     const struct route *route; /* if NULL, that of `host`, from the first use on */
 
     pthread_mutex_t lock;
-    pthread_cond_t verdict_given;
+    pthread_cond_t result_ready;
     pthread_t thread;
     int wakeup; /* -1 until the thread runs */
     bool is_stopping;
-    struct stream *arrivals;
+    struct stream *queued;
 
     struct remote *inherited; /* or NULL */
     struct connection *connection;
@@ -56,17 +56,17 @@ struct tunnel {
 };
 
 /* `failure` is NULL for success. */
-static void give_verdict(struct tunnel *tunnel, struct stream *stream, const struct error *failure)
+static void report_result(struct tunnel *tunnel, struct stream *stream, const struct error *failure)
 {
     WITH_LOCK(&tunnel->lock);
     if (!stream->caller)
         return;
-    stream->caller->has_verdict = true;
+    stream->caller->has_result = true;
     stream->caller->succeeded = !failure;
     if (failure)
         *stream->caller->err = *failure;
     stream->caller = NULL;
-    pthread_cond_broadcast(&tunnel->verdict_given);
+    pthread_cond_broadcast(&tunnel->result_ready);
 }
 
 static void remove_stream(struct stream **place)
@@ -77,24 +77,24 @@ static void remove_stream(struct stream **place)
     free(stream);
 }
 
-static void drop_everything(struct tunnel *tunnel, const struct error *reason)
+static void close_all(struct tunnel *tunnel, const struct error *reason)
 {
     while (tunnel->streams) {
-        give_verdict(tunnel, tunnel->streams, reason);
+        report_result(tunnel, tunnel->streams, reason);
         remove_stream(&tunnel->streams);
     }
     connection_close(tunnel->connection);
 }
 
 /* Returns false when the tunnel is to stop. */
-static bool take_arrivals(struct tunnel *tunnel)
+static bool take_queued(struct tunnel *tunnel)
 {
     eventfd_t ignored;
     eventfd_read(tunnel->wakeup, &ignored);
     WITH_LOCK(&tunnel->lock);
-    while (tunnel->arrivals) {
-        struct stream *stream = tunnel->arrivals;
-        tunnel->arrivals = stream->next;
+    while (tunnel->queued) {
+        struct stream *stream = tunnel->queued;
+        tunnel->queued = stream->next;
         stream->next = tunnel->streams;
         tunnel->streams = stream;
     }
@@ -103,29 +103,29 @@ static bool take_arrivals(struct tunnel *tunnel)
 
 static void log_in(struct tunnel *tunnel)
 {
-    struct patience longest = {.interruptible = true, .prompt_time = prompt_time()};
+    struct timeout longest = {.interruptible = true, .prompt_time = prompt_time()};
     for (const struct stream *stream = tunnel->streams; stream; stream = stream->next) {
-        millis deadline = patience_deadline(stream->patience);
+        millis deadline = timeout_deadline(stream->timeout);
         longest.deadline = MAX(longest.deadline, deadline);
-        longest.interruptible = longest.interruptible && stream->patience.interruptible;
+        longest.interruptible = longest.interruptible && stream->timeout.interruptible;
     }
     struct error err = {0};
     if (connection_open(tunnel->connection, tunnel->pool, tunnel->route, longest, &err) == 0)
         return;
-    /* Those who came meanwhile would be refused alike, and refusals can get an address banned. */
+    /* Streams queued meanwhile would fail too, and failed logins can get an address banned. */
     if (err.code == ERROR_AUTHENTICATION || err.code == ERROR_HOST_KEY)
-        take_arrivals(tunnel);
-    drop_everything(tunnel, &err);
+        take_queued(tunnel);
+    close_all(tunnel, &err);
 }
 
 static void explain_refusal(struct tunnel *tunnel, const struct stream *stream, struct error *err)
 {
     /* libssh has only the text: "Channel opening failure: channel 43 error (2) REASON". */
-    const char *said = ssh_get_error(tunnel->connection->session);
-    const char *host = tunnel->route->hostname, *reason = strstr(said, ") ");
+    const char *message = ssh_get_error(tunnel->connection->session);
+    const char *host = tunnel->route->hostname, *reason = strstr(message, ") ");
     if (connection_is_lost(tunnel->connection)) {
         connection_fail_lost(tunnel->connection, tunnel->route, err);
-    } else if (str_contains(said, "error (1)")) {
+    } else if (str_contains(message, "error (1)")) {
         error_set(err, ERROR_UNSUPPORTED,
                   "sshd on %s forbids forwarding to %s port %d (AllowTcpForwarding)", host,
                   stream->address, stream->port);
@@ -133,7 +133,7 @@ static void explain_refusal(struct tunnel *tunnel, const struct stream *stream, 
                             "PermitOpen and options in authorized_keys can forbid it too");
     } else {
         error_set(err, ERROR_UNREACHABLE, "%s cannot connect to %s port %d: %s", host,
-                  stream->address, stream->port, reason ? reason + 2 : said);
+                  stream->address, stream->port, reason ? reason + 2 : message);
     }
 }
 
@@ -150,16 +150,16 @@ static bool advance(struct tunnel *tunnel, struct stream *stream)
         if (result != SSH_OK) {
             struct error err = {0};
             explain_refusal(tunnel, stream, &err);
-            give_verdict(tunnel, stream, &err);
+            report_result(tunnel, stream, &err);
             return false;
         }
         stream->is_open = true;
-        give_verdict(tunnel, stream, NULL);
+        report_result(tunnel, stream, NULL);
     }
     return relay_move(&stream->relay, tunnel->connection);
 }
 
-static void sleep_until_news(struct tunnel *tunnel)
+static void wait_for_events(struct tunnel *tunnel)
 {
     struct pollfd *polled = NULL;
     size_t count = 0;
@@ -180,18 +180,18 @@ static void serve_round(struct tunnel *tunnel)
             remove_stream(place);
 
     if (!connection_is_lost(tunnel->connection))
-        sleep_until_news(tunnel);
+        wait_for_events(tunnel);
     if (connection_is_lost(tunnel->connection)) {
         struct error err = {0};
         connection_fail_lost(tunnel->connection, tunnel->route, &err);
-        drop_everything(tunnel, &err);
+        close_all(tunnel, &err);
     }
 }
 
 static void *serve(void *argument)
 {
     struct tunnel *tunnel = argument;
-    while (take_arrivals(tunnel)) {
+    while (take_queued(tunnel)) {
         SCRATCH(scratch);
         if (tunnel->connection->session)
             serve_round(tunnel);
@@ -200,11 +200,11 @@ static void *serve(void *argument)
         else
             poll(&(struct pollfd){.fd = tunnel->wakeup, .events = POLLIN}, 1, -1);
     }
-    drop_everything(tunnel, &(struct error){ERROR_UNREACHABLE, .message = "the tunnel was closed"});
+    close_all(tunnel, &(struct error){ERROR_UNREACHABLE, .message = "the tunnel was closed"});
     return NULL;
 }
 
-struct tunnel *tunnel_along(struct remote_pool *pool, const struct route *route)
+struct tunnel *tunnel_for_route(struct remote_pool *pool, const struct route *route)
 {
     WITHIN(arena_new());
     struct tunnel *tunnel = NEW(struct tunnel);
@@ -213,14 +213,14 @@ struct tunnel *tunnel_along(struct remote_pool *pool, const struct route *route)
                               .route = route ? route_copy(route) : NULL,
                               .wakeup = -1};
     tunnel->connection = NEW(struct connection);
-    pthread_cond_init(&tunnel->verdict_given, NULL);
+    pthread_cond_init(&tunnel->result_ready, NULL);
     pthread_mutex_init(&tunnel->lock, NULL);
     return tunnel;
 }
 
 struct tunnel *tunnel_new(struct remote_pool *pool, const struct host *host)
 {
-    struct tunnel *tunnel = tunnel_along(pool, NULL);
+    struct tunnel *tunnel = tunnel_for_route(pool, NULL);
     tunnel->host = *host;
     return tunnel;
 }
@@ -258,7 +258,7 @@ void tunnel_free(struct tunnel *tunnel)
         close(tunnel->wakeup);
     }
     remote_close(tunnel->inherited);
-    pthread_cond_destroy(&tunnel->verdict_given);
+    pthread_cond_destroy(&tunnel->result_ready);
     pthread_mutex_destroy(&tunnel->lock);
     arena_free(tunnel->arena);
 }
@@ -277,22 +277,22 @@ static int start_thread(struct tunnel *tunnel, struct error *err)
 }
 
 /* With the lock held. Hands the stream over to the thread. */
-static int await_verdict(struct tunnel *tunnel, struct stream *stream, struct error *err)
+static int await_result(struct tunnel *tunnel, struct stream *stream, struct error *err)
 {
     const char *place =
         str_format("%s port %d (from %s)", stream->address, stream->port, tunnel->route->hostname);
     struct caller caller = {.err = err};
     stream->caller = &caller;
-    stream->next = tunnel->arrivals;
-    tunnel->arrivals = stream;
+    stream->next = tunnel->queued;
+    tunnel->queued = stream;
     eventfd_write(tunnel->wakeup, 1);
 
-    while (!caller.has_verdict) {
-        if (patience_check(stream->patience, place, err)) {
+    while (!caller.has_result) {
+        if (timeout_check(stream->timeout, place, err)) {
             stream->caller = NULL;
             return -1;
         }
-        clock_wait(&tunnel->verdict_given, &tunnel->lock, WAIT_SLICE);
+        clock_wait(&tunnel->result_ready, &tunnel->lock, INTERRUPT_POLL);
     }
     return caller.succeeded ? 0 : -1;
 }
@@ -303,14 +303,14 @@ static int request_stream(struct tunnel *tunnel, const char *address, int port, 
     struct stream *stream = calloc(1, sizeof(*stream) + strlen(address) + 1);
     if (!stream)
         abort();
-    stream->patience = patience_until(deadline);
+    stream->timeout = timeout_until(deadline);
     stream->relay.socket = descriptor;
     stream->port = port;
     memcpy(stream->address, address, strlen(address) + 1);
 
     WITH_LOCK(&tunnel->lock);
     if (start_thread(tunnel, err) == 0)
-        return await_verdict(tunnel, stream, err);
+        return await_result(tunnel, stream, err);
     remove_stream(&stream);
     return -1;
 }
@@ -320,7 +320,7 @@ static int connect_with(int (*make_pair)(int ends[2]), struct tunnel *tunnel, co
 {
     find_route(tunnel);
     if (tunnel->route->is_local)
-        return dial_directly(tunnel->route, address, port, patience_until(deadline), err);
+        return tcp_connect_local(tunnel->route, address, port, timeout_until(deadline), err);
     int ends[2];
     if (make_pair(ends))
         return fail(err, ERROR_UNREACHABLE, "cannot make a socket: %s", strerror(errno));

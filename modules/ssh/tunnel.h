@@ -7,7 +7,7 @@ struct tunnel;
 
 /* Logs in at the first use, and again whenever the connection was lost. `host` must outlive it. */
 struct tunnel *tunnel_new(struct remote_pool *pool, const struct host *host);
-/* Saves its first login, with a connection to the same host. False if it is too late for that. */
+/* Reuses `remote`, a connection to the same host, for its first login. False if too late. */
 bool tunnel_inherit(struct tunnel *tunnel, struct remote *remote);
 void tunnel_free(struct tunnel *tunnel); /* accepts NULL */
 

@@ -91,7 +91,7 @@ ON_BARE_HOSTS = [
         **edit("/etc/machine-id", "cat /root/g2-id >"),
     ),
     Named(
-        "sudo wants a password",
+        "sudo requires a password",
         "g1",
         "access",
         "password",

@@ -46,7 +46,7 @@ bool fuzz_ssh_config(struct input input)
     host.ssh = (struct ssh_settings){.user = "ops", .port = 2222};
     const struct route *named = route_copy(route_resolve(config, &host));
     HOLDS(str_equal(named->user, "ops") && named->port == 2222);
-    return !route->obstacle;
+    return !route->config_error;
 }
 
 /* The bytes are copied to a block of their own size, so that reading past them is noticed. */

@@ -237,7 +237,7 @@ int toml_set(struct toml *document, const char *key, const json_t *value, struct
         return 0;
     }
     error_set(err, ERROR_INVALID_FILE, "%s: cannot set %s: %s", document->source, key, reason);
-    return fail_hint(err, "correct that part of the file by hand, or move the file away");
+    return fail_hint(err, "fix that part of the file by hand, or move the file away");
 }
 
 /* A copy without that key, and without the tables that held nothing else. */

@@ -35,8 +35,8 @@ void yaml_add(struct yaml_value *parent, const struct yaml_value *key,
 }
 
 /* A map with the entries of both, in which `over` wins. */
-static const struct yaml_value *laid_over(const struct yaml_value *under,
-                                          const struct yaml_value *over)
+static const struct yaml_value *merge_maps(const struct yaml_value *under,
+                                           const struct yaml_value *over)
 {
     if (under->kind != YAML_MAP || over->kind != YAML_MAP)
         return over;
@@ -54,7 +54,7 @@ static const struct yaml_value *laid_over(const struct yaml_value *under,
         const json_t *number = json_object_get(numbers, item->key->text);
         struct yaml_item *old = number ? &both->items[json_integer_value(number)] : NULL;
         if (old)
-            old->value = laid_over(old->value, item->value);
+            old->value = merge_maps(old->value, item->value);
         else
             both->items[both->count++] = *item;
     }
@@ -79,7 +79,7 @@ void yaml_put(struct yaml_value *map, const char *path, const struct yaml_value 
         yaml_add(map, yaml_new_text(value, path), value);
         return;
     }
-    value = laid_over(old->value, value);
+    value = merge_maps(old->value, value);
     map->weight += value->weight - old->value->weight;
     map->items[old - map->items].value = value;
 }

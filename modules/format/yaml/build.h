@@ -1,4 +1,4 @@
-/* Trees that are put together rather than read. A new value takes the place and origin of `at`. */
+/* Trees that are built rather than parsed. A new value gets the position and origin of `at`. */
 #pragma once
 
 #include "format/yaml/tree.h"
@@ -11,11 +11,11 @@ struct yaml_value *yaml_new_plain(const struct yaml_value *at, const char *text)
 void yaml_add(struct yaml_value *parent, const struct yaml_value *key,
               const struct yaml_value *value);
 /*
- * Sets what stands under a dotted path; a map is laid over the one that is there. Only `map` itself
+ * Sets the value at a dotted path; a map is merged into an existing one. Only `map` itself
  * is changed, so the values in it may be shared. A NULL value changes nothing.
  */
 void yaml_put(struct yaml_value *map, const char *path, const struct yaml_value *value);
-/* What stands under a dotted path, or NULL. */
+/* The value at a dotted path, or NULL. */
 const struct yaml_value *yaml_at(const struct yaml_value *map, const char *path);
 
 /* The value on one line, with numbers and booleans as they were spelled. */

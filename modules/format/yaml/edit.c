@@ -5,7 +5,7 @@
 #define BLANKS " \t"
 #define STEP "  "
 
-/* Places in the text */
+/* Positions in the text */
 
 static size_t line_start(const char *text, size_t at)
 {
@@ -112,39 +112,40 @@ static bool is_json(const struct yaml_editor *editor)
     return editor->root->inside && editor->text[editor->root->last.start] == '"';
 }
 
-static const char *spell_text(const struct yaml_editor *editor, const char *text, bool in_brackets)
+static const char *format_text(const struct yaml_editor *editor, const char *text, bool in_brackets)
 {
     return !is_json(editor) && can_be_plain(text, in_brackets) ? text
                                                                : json_compact(json_string(text));
 }
 
 /* A value on one line. */
-static const char *spell(const struct yaml_editor *editor, const json_t *value, bool in_brackets)
+static const char *format_value(const struct yaml_editor *editor, const json_t *value,
+                                bool in_brackets)
 {
     if (json_is_string(value))
-        return spell_text(editor, json_string_value(value), in_brackets);
+        return format_text(editor, json_string_value(value), in_brackets);
     struct strlist keys = json_keys(value), parts = {0};
     STRLIST_EACH(key, keys)
-        strlist_add(&parts, str_format("%s: %s", spell_text(editor, key, true),
-                                       spell(editor, json_object_get(value, key), true)));
+        strlist_add(&parts, str_format("%s: %s", format_text(editor, key, true),
+                                       format_value(editor, json_object_get(value, key), true)));
     JSON_EACH(item, value)
-        strlist_add(&parts, spell(editor, item, true));
+        strlist_add(&parts, format_value(editor, item, true));
     if (!parts.count)
         return json_compact(value);
     return str_format(keys.count ? "{%s}" : "[%s]", strlist_join(parts, ", "));
 }
 
 /* The lines under a key whose own line has `indent`. */
-static const char *spell_block(const struct yaml_editor *editor, const json_t *value,
-                               const char *indent)
+static const char *format_block(const struct yaml_editor *editor, const json_t *value,
+                                const char *indent)
 {
     struct strbuf lines = {0};
     struct strlist keys = json_keys(value);
     STRLIST_EACH(key, keys)
-        strbuf_addf(&lines, "%s" STEP "%s: %s\n", indent, spell_text(editor, key, false),
-                    spell(editor, json_object_get(value, key), false));
+        strbuf_addf(&lines, "%s" STEP "%s: %s\n", indent, format_text(editor, key, false),
+                    format_value(editor, json_object_get(value, key), false));
     JSON_EACH(item, value)
-        strbuf_addf(&lines, "%s" STEP "- %s\n", indent, spell(editor, item, false));
+        strbuf_addf(&lines, "%s" STEP "- %s\n", indent, format_value(editor, item, false));
     return strbuf_text(&lines);
 }
 
@@ -173,22 +174,23 @@ static const char *add_item(const struct yaml_editor *editor, const struct yaml_
 {
     const char *text = editor->text;
     if (list->inside)
-        return add_in_brackets(text, list, spell(editor, value, true));
+        return add_in_brackets(text, list, format_value(editor, value, true));
     const char *indent = indent_of(text, dash_before(text, list->last.start));
     return insert(text, after_comments(text, list->last.end, strlen(indent) + 1),
-                  str_format("%s- %s\n", indent, spell(editor, value, false)));
+                  str_format("%s- %s\n", indent, format_value(editor, value, false)));
 }
 
 static const char *add_key(const struct yaml_editor *editor, const struct yaml_value *map,
                            const char *key, const json_t *value)
 {
     const char *text = editor->text, *indent = indent_of(text, map->last.start);
-    key = spell_text(editor, key, true);
+    key = format_text(editor, key, true);
     if (map->inside)
-        return add_in_brackets(text, map, str_format("%s: %s", key, spell(editor, value, true)));
+        return add_in_brackets(text, map,
+                               str_format("%s: %s", key, format_value(editor, value, true)));
     const char *rest = json_is_string(value)
-                           ? str_format(" %s\n", spell(editor, value, false))
-                           : str_format("\n%s", spell_block(editor, value, indent));
+                           ? str_format(" %s\n", format_value(editor, value, false))
+                           : str_format("\n%s", format_block(editor, value, indent));
     return insert(text, after_comments(text, map->last.end, strlen(indent)),
                   str_format("%s%s:%s", indent, key, rest));
 }
@@ -205,8 +207,8 @@ static const char *fill(const struct yaml_editor *editor, const struct yaml_valu
 {
     const char *text = editor->text;
     if (map->inside || (json_is_integer(value) && !yaml_tree_is_null(item->value)))
-        return overwrite(text, item->span, spell(editor, value, true));
-    const char *lines = spell_block(editor, value, indent_of(text, item->key->span.start));
+        return overwrite(text, item->span, format_value(editor, value, true));
+    const char *lines = format_block(editor, value, indent_of(text, item->key->span.start));
     text = insert(text, next_line(text, item->span.end), lines);
     return splice(text, before_blanks(text, item->span.start), item->span.end, "");
 }
@@ -218,14 +220,15 @@ static const char *add_second(const struct yaml_editor *editor, const struct yam
     const char *text = editor->text;
     struct yaml_span span = item->span;
     if (map->inside)
-        return insert(insert(text, span.end, str_format(", %s]", spell(editor, value, true))),
-                      span.start, "[");
+        return insert(
+            insert(text, span.end, str_format(", %s]", format_value(editor, value, true))),
+            span.start, "[");
 
     bool below = begins_line(text, span.start);
     const char *indent = below ? indent_of(text, span.start)
                                : str_format("%s" STEP, indent_of(text, item->key->span.start));
     text = insert(text, next_line(text, span.end),
-                  str_format("%s- %s\n", indent, spell(editor, value, false)));
+                  str_format("%s- %s\n", indent, format_value(editor, value, false)));
     for (size_t line = line_start(text, span.end); line > span.start;
          line = line_start(text, line - 1))
         text = strchr("\r\n", text[line]) ? text : insert(text, line, STEP);
@@ -260,7 +263,7 @@ const char *yaml_edit_replace(const struct yaml_editor *editor, const struct yam
                               const struct yaml_item *item, const char *text)
 {
     char quote = editor->text[item->span.start];
-    const char *spelled = spell_text(editor, text, parent->inside);
+    const char *spelled = format_text(editor, text, parent->inside);
     if (quote == '"')
         spelled = json_compact(json_string(text));
     if (quote == '\'' && !strpbrk(text, "'\r\n"))

@@ -27,8 +27,8 @@ static int refuse(struct loader *loader, const struct yaml_value *at, const char
     return -1;
 }
 
-static void note_flaw(struct loader *loader, const struct yaml_value *at, const char *cause,
-                      const char *hint)
+static void note_nonfatal(struct loader *loader, const struct yaml_value *at, const char *cause,
+                          const char *hint)
 {
     if (!loader->problem->cause)
         refuse(loader, at, cause, hint);
@@ -116,8 +116,8 @@ static int load_scalar(struct loader *loader, struct yaml_value *scalar)
         return refuse(loader, scalar, "a value holds a NUL character", "remove it");
     if (tag && *tag == '!' && tag[1]) {
         scalar->tag = str_copy(tag);
-        note_flaw(loader, scalar, str_format("the tag %s is not supported", tag),
-                  "write the value itself, in quotes if it begins with '!'");
+        note_nonfatal(loader, scalar, str_format("the tag %s is not supported", tag),
+                      "write the value itself, in quotes if it begins with '!'");
     }
     return 0;
 }
@@ -180,7 +180,7 @@ static int check_key(struct loader *loader, struct yaml_item *item, struct keys 
 {
     const struct yaml_value *key = item->key;
     if (key->kind != YAML_SCALAR)
-        return refuse(loader, key, "a list or a map stands where a key is expected",
+        return refuse(loader, key, "expected a key, but found a list or a map",
                       "put quotes around text that begins with '[' or '{'");
     int first = note_key(keys, key);
     if (!first)
@@ -191,7 +191,7 @@ static int check_key(struct loader *loader, struct yaml_item *item, struct keys 
     again->repeats = first;
     item->key = again;
     struct yaml_problem duplicate = yaml_tree_duplicate(again);
-    note_flaw(loader, key, duplicate.cause, duplicate.hint);
+    note_nonfatal(loader, key, duplicate.cause, duplicate.hint);
     return 0;
 }
 

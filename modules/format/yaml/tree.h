@@ -1,4 +1,4 @@
-/* YAML as it was written: values keep their place and their spelling, so 1.30 is not 1.3. */
+/* YAML as it was written: values keep their position and spelling, so 1.30 is not 1.3. */
 #pragma once
 
 #include <stdint.h>

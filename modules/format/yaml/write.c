@@ -1,5 +1,4 @@
-/* Writes YAML that every reader types alike: a string goes unquoted only if it is plainly a word.
- */
+/* Writes YAML that all parsers read alike: only a simple word goes unquoted. */
 #include "format/yaml.h"
 
 #include <ctype.h>

@@ -18,10 +18,10 @@ enum {
     ANSWER_SECONDS = 60, /* an agent may ask for a touch or a PIN */
 };
 
-struct agent_view {
+struct agent_proxy {
     ssh_session session;
     const char *socket;
-    struct bytes shown, held;
+    struct bytes listed, signing;
     int ends[2]; /* libssh's and the thread's */
     pthread_t thread;
 };
@@ -89,13 +89,13 @@ struct agent_keys agent_list(const char *socket)
     return agent_parse_list(ask_agent(socket, message_of_type(REQUEST_IDENTITIES)));
 }
 
-static struct bytes answer_for(const struct agent_view *view, struct bytes request)
+static struct bytes answer_for(const struct agent_proxy *proxy, struct bytes request)
 {
     uint64_t type = wire_take_number(&request, 1);
     if (type == REQUEST_IDENTITIES) {
         struct strbuf list = message_of_type(IDENTITIES_ANSWER);
         wire_put_number(&list, 1);
-        wire_put_string(&list, view->shown);
+        wire_put_string(&list, proxy->listed);
         wire_put_string(&list, bytes_of("key"));
         return bytes_in(&list);
     }
@@ -103,9 +103,9 @@ static struct bytes answer_for(const struct agent_view *view, struct bytes reque
     struct bytes signature = {0};
     if (type == SIGN_REQUEST && wire_take_string(&request).length) {
         struct strbuf forwarded = message_of_type(SIGN_REQUEST);
-        wire_put_string(&forwarded, view->held);
+        wire_put_string(&forwarded, proxy->signing);
         strbuf_add_bytes(&forwarded, request.data, request.length);
-        signature = ask_agent(view->socket, forwarded);
+        signature = ask_agent(proxy->socket, forwarded);
     }
     struct strbuf failure = message_of_type(AGENT_FAILURE);
     return signature.length ? signature : bytes_in(&failure);
@@ -114,36 +114,37 @@ static struct bytes answer_for(const struct agent_view *view, struct bytes reque
 /* libssh blocks while it talks to an agent, so a thread has to answer. */
 static void *serve(void *argument)
 {
-    const struct agent_view *view = argument;
+    const struct agent_proxy *proxy = argument;
     SCRATCH(scratch);
-    for (struct bytes request; (request = receive_message(view->ends[1])).length;)
-        if (!send_message(view->ends[1], answer_for(view, request)))
+    for (struct bytes request; (request = receive_message(proxy->ends[1])).length;)
+        if (!send_message(proxy->ends[1], answer_for(proxy, request)))
             break;
-    shutdown(view->ends[1], SHUT_RDWR);
+    shutdown(proxy->ends[1], SHUT_RDWR);
     return NULL;
 }
 
-struct agent_view *agent_lend(ssh_session session, const char *socket, struct bytes shown,
-                              struct bytes held)
+struct agent_proxy *agent_proxy_start(ssh_session session, const char *socket, struct bytes listed,
+                                      struct bytes signing)
 {
-    struct agent_view *view = NEW(struct agent_view);
-    *view = (struct agent_view){.session = session, .socket = socket, .shown = shown, .held = held};
-    if (pair_local(view->ends))
+    struct agent_proxy *proxy = NEW(struct agent_proxy);
+    *proxy = (struct agent_proxy){
+        .session = session, .socket = socket, .listed = listed, .signing = signing};
+    if (pair_local(proxy->ends))
         return NULL;
-    if (pthread_create(&view->thread, NULL, serve, view)) {
-        close(view->ends[0]);
-        close(view->ends[1]);
+    if (pthread_create(&proxy->thread, NULL, serve, proxy)) {
+        close(proxy->ends[0]);
+        close(proxy->ends[1]);
         return NULL;
     }
-    ssh_set_agent_socket(session, view->ends[0]);
-    return view;
+    ssh_set_agent_socket(session, proxy->ends[0]);
+    return proxy;
 }
 
-void agent_take_back(struct agent_view *view)
+void agent_proxy_stop(struct agent_proxy *proxy)
 {
-    ssh_set_agent_socket(view->session, SSH_INVALID_SOCKET);
-    shutdown(view->ends[0], SHUT_RDWR);
-    pthread_join(view->thread, NULL);
-    close(view->ends[0]);
-    close(view->ends[1]);
+    ssh_set_agent_socket(proxy->session, SSH_INVALID_SOCKET);
+    shutdown(proxy->ends[0], SHUT_RDWR);
+    pthread_join(proxy->thread, NULL);
+    close(proxy->ends[0]);
+    close(proxy->ends[1]);
 }

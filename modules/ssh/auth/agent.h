@@ -1,6 +1,6 @@
 /*
  * ssh-agent. libssh can only offer all of an agent's keys in the agent's order, which ignores
- * IdentitiesOnly and uses up MaxAuthTries. So it is lent a view of the agent that holds one key.
+ * IdentitiesOnly and uses up MaxAuthTries. So it talks to a proxy that lists only one key.
  */
 #pragma once
 
@@ -23,9 +23,9 @@ struct agent_keys agent_list(const char *socket);
 struct agent_keys agent_parse_list(struct bytes answer);
 
 /*
- * Until agent_take_back(), ssh_userauth_agent() offers only `shown`, and the agent signs for it
- * with `held`: the same key, or the key of that certificate. NULL if the view cannot be made.
+ * Until agent_proxy_stop(), ssh_userauth_agent() offers only `listed`, and the agent signs for it
+ * with `signing`: the same key, or the key of that certificate. NULL if the proxy cannot be made.
  */
-struct agent_view *agent_lend(ssh_session session, const char *socket, struct bytes shown,
-                              struct bytes held);
-void agent_take_back(struct agent_view *view);
+struct agent_proxy *agent_proxy_start(ssh_session session, const char *socket, struct bytes listed,
+                                      struct bytes signing);
+void agent_proxy_stop(struct agent_proxy *proxy);

@@ -17,7 +17,7 @@ struct credentials {
     pthread_mutex_t lock; /* for all that follows */
     struct arena *arena;
     const char *sudo_password;
-    struct table memories, keys;
+    struct table cache, keys;
     struct read_secret *secrets;
     size_t secret_count;
 };
@@ -76,7 +76,7 @@ int credentials_sudo_password(struct credentials *credentials, struct named_secr
     if (!*text || !strpbrk(*text, "\r\n"))
         return 0;
     error_set(err, ERROR_USAGE, "%s: the password has more than one line", str_or(named.key, "-K"));
-    return fail_hint(err, "leave nothing there but the password");
+    return fail_hint(err, "remove everything but the password");
 }
 
 int credentials_read(struct credentials *credentials, const struct ssh_settings *settings,
@@ -101,27 +101,27 @@ const char *credentials_ask(struct credentials *credentials, const char *questio
         return NULL;
     const char *answer = credentials->prompter.ask(str_printable(question), is_secret,
                                                    credentials->prompter.context);
-    /* Hiding a slip of one or two keys would garble all that is printed afterwards. */
+    /* Redacting a typo of one or two characters would garble all later output. */
     if (is_secret && answer && strlen(answer) > 2)
         secret_register(answer);
     return answer;
 }
 
-void credentials_remember(struct credentials *credentials, enum memory kind, const char *subject,
-                          const char *text)
+void credentials_cache_put(struct credentials *credentials, enum cache_kind kind,
+                           const char *subject, const char *text)
 {
     const char *key = str_format("%d %s", kind, subject);
     WITH_LOCK(&credentials->lock);
     WITHIN(credentials->arena);
-    if (!str_equal(table_get(&credentials->memories, key), text))
-        table_put(&credentials->memories, key, str_copy(text));
+    if (!str_equal(table_get(&credentials->cache, key), text))
+        table_put(&credentials->cache, key, str_copy(text));
 }
 
-const char *credentials_recall(struct credentials *credentials, enum memory kind,
-                               const char *subject)
+const char *credentials_cache_get(struct credentials *credentials, enum cache_kind kind,
+                                  const char *subject)
 {
     WITH_LOCK(&credentials->lock);
-    return table_get(&credentials->memories, str_format("%d %s", kind, subject));
+    return table_get(&credentials->cache, str_format("%d %s", kind, subject));
 }
 
 void credentials_keep_key(struct credentials *credentials, const char *name, ssh_key key)

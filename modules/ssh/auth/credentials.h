@@ -32,10 +32,10 @@ bool credentials_can_ask(const struct credentials *credentials);
 /* Between prompt_begin() and prompt_end(). A secret answer is redacted from then on. */
 const char *credentials_ask(struct credentials *credentials, const char *question, bool is_secret);
 
-/* What one login has learnt about a key file or an account, for the others. */
-enum memory {
+/* What one login has learnt about a key file or an account, cached for the others. */
+enum cache_kind {
     KEY_FILE_TEXT,
-    KEY_STAYS_LOCKED,
+    KEY_NOT_DECRYPTED,
     PASSWORD_THAT_WORKS,
     PASSWORD_REFUSED,
     PASSWORD_OF_USER,
@@ -43,10 +43,10 @@ enum memory {
     SUDO_PASSWORD_REFUSED,
     SUDO_WANTS_TERMINAL,
 };
-void credentials_remember(struct credentials *credentials, enum memory kind, const char *subject,
-                          const char *text);
-const char *credentials_recall(struct credentials *credentials, enum memory kind,
-                               const char *subject);
+void credentials_cache_put(struct credentials *credentials, enum cache_kind kind,
+                           const char *subject, const char *text);
+const char *credentials_cache_get(struct credentials *credentials, enum cache_kind kind,
+                                  const char *subject);
 
 struct ssh_key_struct;
 /* Takes the key over. */

@@ -1,4 +1,4 @@
-/* Which keys a login offers, in which order, and how an encrypted one is unlocked. */
+/* Which keys a login tries, in which order, and how an encrypted one is decrypted. */
 #include <sys/stat.h>
 
 #include "base/crypto.h"
@@ -86,11 +86,10 @@ static bool add_identity(struct search *search, const char *name, const char *te
 static void note_no_private_key(struct login *login, const char *name)
 {
     login_note_problem(login, str_format("%s is not a private key", name),
-                       "name the private half of the pair, in OpenSSH or PEM format");
+                       "use the private key's file, in OpenSSH or PEM format");
 }
 
-/* Only once, since the file may be a pipe. A regular one is read again: it may have been renewed.
- */
+/* A pipe is read only once. A regular file is read again, since it may have been renewed. */
 static const char *read_key_file(struct credentials *credentials, const char *path,
                                  struct error *err)
 {
@@ -99,9 +98,9 @@ static const char *read_key_file(struct credentials *credentials, const char *pa
     if (stat(path, &status) || !S_ISFIFO(status.st_mode))
         return file_read(path, NULL, err);
     WITH_LOCK(&lock);
-    const char *text = credentials_recall(credentials, KEY_FILE_TEXT, path);
+    const char *text = credentials_cache_get(credentials, KEY_FILE_TEXT, path);
     if (!text && (text = file_read(path, NULL, err)))
-        credentials_remember(credentials, KEY_FILE_TEXT, path, text);
+        credentials_cache_put(credentials, KEY_FILE_TEXT, path, text);
     return text;
 }
 
@@ -150,28 +149,28 @@ static void add_certificate(struct login *login, const struct identity *identity
     if (!certificate_parse(blob, &certificate) ||
         !bytes_equal(certificate.key, identity->public_key))
         return;
-    for (size_t at = 0; at < login->offer_count; at++)
-        if (bytes_equal(login->offers[at].certificate, blob))
+    for (size_t at = 0; at < login->auth_key_count; at++)
+        if (bytes_equal(login->auth_keys[at].certificate, blob))
             return;
     bool has_expired = certificate.valid_before <= (uint64_t)time(NULL);
-    APPEND(login->offers, login->offer_count) = (struct offer){
+    APPEND(login->auth_keys, login->auth_key_count) = (struct auth_key){
         identity, blob,
         str_format("the %scertificate of %s", has_expired ? "expired " : "", identity->name)};
 }
 
-static void add_offers(const struct search *search, const struct identity *identity)
+static void add_auth_keys(const struct search *search, const struct identity *identity)
 {
     struct login *login = search->login;
     STRLIST_EACH(path, search->certificates)
         add_certificate(login, identity, public_key_in_file(path));
     for (size_t at = 0; at < search->agent.count; at++)
         add_certificate(login, identity, search->agent.items[at].blob);
-    APPEND(login->offers, login->offer_count) =
-        (struct offer){.identity = identity, .name = identity->name};
+    APPEND(login->auth_keys, login->auth_key_count) =
+        (struct auth_key){.identity = identity, .name = identity->name};
 }
 
 /* Named keys go first, since a full agent can use up MaxAuthTries, and those that ask go last. */
-int login_list_offers(struct login *login)
+int login_list_keys(struct login *login)
 {
     const struct route *route = login->route;
     struct search search = {.login = login, .agent = agent_list(route->agent)};
@@ -199,7 +198,7 @@ int login_list_offers(struct login *login)
             bool would_ask = identity->is_encrypted && !identity->in_agent.length &&
                              !route->passphrase.key && at >= from_inventory;
             if (would_ask == late)
-                add_offers(&search, identity);
+                add_auth_keys(&search, identity);
         }
     return 0;
 }
@@ -210,14 +209,14 @@ static ssh_key unlock(struct login *login, const struct identity *identity, cons
     bool ignored;
     ssh_key key = named ? import(identity->text, named, &ignored) : NULL;
     for (int tries = 0; !key && tries < PASSPHRASE_TRIES && login_can_ask(login) &&
-                        !credentials_recall(credentials, KEY_STAYS_LOCKED, identity->name);
+                        !credentials_cache_get(credentials, KEY_NOT_DECRYPTED, identity->name);
          tries++) {
         const char *question =
-            str_format("%sPassphrase for %s: ", tries ? "That is not it. " : "", identity->name);
+            str_format("%sPassphrase for %s: ", tries ? "Wrong passphrase. " : "", identity->name);
         const char *typed = credentials_ask(credentials, question, true);
         key = str_empty(typed) ? NULL : import(identity->text, typed, &ignored);
         if (!key && (str_empty(typed) || tries + 1 == PASSPHRASE_TRIES))
-            credentials_remember(credentials, KEY_STAYS_LOCKED, identity->name, "");
+            credentials_cache_put(credentials, KEY_NOT_DECRYPTED, identity->name, "");
     }
     return key;
 }
@@ -245,12 +244,12 @@ ssh_key identity_private_key(struct login *login, const struct identity *identit
     if (!key && named)
         login_note_problem(
             login,
-            str_format("%s does not unlock %s", login->route->passphrase.key, identity->name),
+            str_format("%s does not decrypt %s", login->route->passphrase.key, identity->name),
             "correct the passphrase, or load the key into ssh-agent with `ssh-add`");
     else if (!key)
         login_note_problem(login, str_format("%s is encrypted", identity->name),
-                           "load it into ssh-agent with `ssh-add`, name its passphrase in "
-                           "`ssh.passphrase_env`, or type that on a terminal");
+                           "load it into ssh-agent with `ssh-add`, set `ssh.passphrase_env`, or "
+                           "run gkube on a terminal to type the passphrase");
     return key;
 }
 

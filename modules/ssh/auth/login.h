@@ -1,4 +1,4 @@
-/* One attempt to log in, as the files of its methods share it. */
+/* The state of one login, shared by the authentication methods. */
 #pragma once
 
 #include "ssh/auth/agent.h"
@@ -15,11 +15,11 @@ struct login {
     struct connection *connection;
     const struct route *route;
     struct credentials *credentials;
-    struct patience patience;
+    struct timeout timeout;
     struct error *err;
 
-    struct offer *offers; /* keys that are still to be tried */
-    size_t offer_count;
+    struct auth_key *auth_keys; /* keys that are still to be tried */
+    size_t auth_key_count;
     struct strlist refused, problems;
     const char *hint; /* for the first problem */
 };
@@ -27,7 +27,7 @@ struct login {
 /* authenticate.c */
 /* Logs in with keys, then with a password or keyboard-interactive, until sshd is satisfied. */
 int authenticate(struct connection *connection, struct credentials *credentials,
-                 const struct route *route, struct patience patience, struct error *err);
+                 const struct route *route, struct timeout timeout, struct error *err);
 /* Repeats a libssh call until the server has answered. -1, with the error set, if it does not. */
 int login_await(struct login *login, int (*request)(ssh_session session, const void *argument),
                 const void *argument, int *answer);
@@ -43,13 +43,13 @@ struct identity {
     struct bytes public_key; /* unknown for an encrypted PEM file without a .pub */
     struct bytes in_agent;   /* what the agent lists, if it holds this key */
 };
-struct offer {
+struct auth_key {
     const struct identity *identity;
     struct bytes certificate;
     const char *name;
 };
-int login_list_offers(struct login *login);
-/* For the caller to free. NULL, with a problem noted, if it stays locked. */
+int login_list_keys(struct login *login);
+/* For the caller to free. NULL, with a problem noted, if it cannot be decrypted. */
 ssh_key identity_private_key(struct login *login, const struct identity *identity);
 
 /* keys.c and passwords.c */

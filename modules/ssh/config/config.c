@@ -8,7 +8,7 @@
 struct pass {
     struct host_config result;
     const char *alias;
-    const char *settled_hostname; /* set for the final pass */
+    const char *final_hostname; /* set for the final pass */
     bool may_run_commands;
 };
 
@@ -87,25 +87,25 @@ static struct tokens tokens_so_far(const struct pass *pass)
         .port = port ? port : USUAL_SSH_PORT,
     };
     const char *hostname = config_value(config, "hostname");
-    if (pass->settled_hostname)
-        tokens.hostname = pass->settled_hostname;
+    if (pass->final_hostname)
+        tokens.hostname = pass->final_hostname;
     else if (hostname)
         tokens.hostname = tokens_expand(hostname, &tokens);
     return tokens;
 }
 
-enum verdict {
+enum match {
     NO,
     YES,
-    CANNOT_TELL
+    UNKNOWN
 };
 
-static enum verdict judge(struct pass *pass, const char *criterion, const char *argument)
+static enum match match_criterion(struct pass *pass, const char *criterion, const char *argument)
 {
     if (str_equal(criterion, "all"))
         return YES;
     if (str_equal(criterion, "final") || str_equal(criterion, "canonical"))
-        return pass->settled_hostname != NULL;
+        return pass->final_hostname != NULL;
 
     struct tokens tokens = tokens_so_far(pass);
     if (str_equal(criterion, "host") || str_equal(criterion, "originalhost"))
@@ -121,10 +121,10 @@ static enum verdict judge(struct pass *pass, const char *criterion, const char *
                            ? tokens_expand_command(argument, &tokens)
                            : NULL;
     if (!line)
-        return CANNOT_TELL;
+        return UNKNOWN;
     enum match_result result = match_exec(line);
     pass->result.is_unfinished |= result == MATCH_UNFINISHED;
-    return result == MATCH_UNFINISHED ? CANNOT_TELL : result == MATCH_SUCCEEDED ? YES : NO;
+    return result == MATCH_UNFINISHED ? UNKNOWN : result == MATCH_SUCCEEDED ? YES : NO;
 }
 
 static bool match_applies(struct pass *pass, struct strlist pairs)
@@ -134,13 +134,14 @@ static bool match_applies(struct pass *pass, struct strlist pairs)
     for (size_t at = 0; at + 1 < pairs.count; at += 2) {
         bool negated = *pairs.items[at] == '!';
         const char *criterion = pairs.items[at] + negated;
-        applies = applies && judge(pass, criterion, pairs.items[at + 1]) == (negated ? NO : YES);
+        applies = applies &&
+                  match_criterion(pass, criterion, pairs.items[at + 1]) == (negated ? NO : YES);
     }
     return applies;
 }
 
-/* The kinds of proxy compete, but "ProxyJump none" leaves room for a ProxyCommand. */
-static bool has_rival(const struct host_config *config, const char *keyword)
+/* The first of ProxyJump and ProxyCommand wins, unless it is "ProxyJump none". */
+static bool is_overridden(const struct host_config *config, const char *keyword)
 {
     if (str_equal(keyword, "proxyjump"))
         return config_value(config, "proxycommand");
@@ -160,7 +161,7 @@ static void store(json_t *values, const char *keyword, struct strlist arguments)
 
 static void apply(struct pass *pass, const struct config *config)
 {
-    const char *name = str_lower(str_or(pass->settled_hostname, pass->alias));
+    const char *name = str_lower(str_or(pass->final_hostname, pass->alias));
     bool active = true;
     for (size_t at = 0; at < config->count; at++) {
         const struct config_line *line = &config->lines[at];
@@ -170,7 +171,7 @@ static void apply(struct pass *pass, const struct config *config)
             active = match_applies(pass, line->arguments);
         else if (active && line->included)
             apply(pass, line->included);
-        else if (active && line->arguments.count && !has_rival(&pass->result, line->keyword))
+        else if (active && line->arguments.count && !is_overridden(&pass->result, line->keyword))
             store(pass->result.values, line->keyword, line->arguments);
     }
 }
@@ -187,7 +188,7 @@ struct host_config config_for_host(const struct config *config, const char *alia
         json_object_set(pass.result.values, "port", json_pack("[s]", str_format("%d", port)));
 
     apply(&pass, config);
-    pass.settled_hostname = str_lower(tokens_so_far(&pass).hostname);
+    pass.final_hostname = str_lower(tokens_so_far(&pass).hostname);
     if (config->has_match_final || config_flag(&pass.result, "canonicalizehostname", false))
         apply(&pass, config);
     pass.result.tokens = tokens_so_far(&pass);

@@ -1,4 +1,4 @@
-/* Reads ssh_config into lines. What ssh would reject is passed over. */
+/* Reads ssh_config into lines. Lines that ssh would reject are skipped. */
 #include <glob.h>
 
 #include "base/file.h"
@@ -10,7 +10,7 @@ enum {
 };
 
 struct reader {
-    const char *folder; /* of a relative Include; NULL if nothing may be included */
+    const char *directory; /* of a relative Include; NULL if nothing may be included */
     int files_read;
     size_t bytes_read;
 };
@@ -40,7 +40,7 @@ static void parse(struct reader *reader, struct config *config, const char *text
 
 static bool may_read_more(const struct reader *reader, int depth)
 {
-    return reader->folder && depth <= INCLUDE_DEPTH_LIMIT &&
+    return reader->directory && depth <= INCLUDE_DEPTH_LIMIT &&
            reader->files_read < FILE_COUNT_LIMIT && reader->bytes_read < FILE_SIZE_LIMIT;
 }
 
@@ -63,7 +63,7 @@ static void include(struct reader *reader, struct config *config, const char *pa
 {
     glob_t found = {0};
     if (may_read_more(reader, depth) &&
-        glob(path_resolve(pattern, reader->folder), 0, NULL, &found) == 0)
+        glob(path_resolve(pattern, reader->directory), 0, NULL, &found) == 0)
         for (size_t at = 0; at < found.gl_pathc && may_read_more(reader, depth); at++)
             include_file(reader, config, found.gl_pathv[at], depth);
     globfree(&found);
@@ -129,10 +129,10 @@ const struct config *config_load(void)
     config->may_run_commands = true;
     struct reader reader = {0};
     if (path_home()) {
-        reader.folder = str_format("%s/.ssh", path_home());
-        include_file(&reader, config, str_format("%s/config", reader.folder), 0);
+        reader.directory = str_format("%s/.ssh", path_home());
+        include_file(&reader, config, str_format("%s/config", reader.directory), 0);
     }
-    reader.folder = "/etc/ssh";
+    reader.directory = "/etc/ssh";
     include_file(&reader, config, "/etc/ssh/ssh_config", 0);
     return config;
 }

@@ -1,7 +1,7 @@
 /*
- * Such commands renew a certificate or log in somewhere, so they take turns, with each other and
- * with gkube's own questions. One that takes long keeps running but gives up its turn, so that it
- * holds up only the hosts that need its answer.
+ * Such commands may prompt, to renew a certificate or log in somewhere, so they run under the
+ * prompt lock. A slow one keeps running but releases the lock, so that it blocks only the hosts
+ * that need its result.
  */
 #include "ssh/config/match_exec.h"
 
@@ -15,7 +15,7 @@
 #include "ssh/prompt.h"
 
 enum {
-    LONGEST_TURN = SECONDS(3),
+    PROMPT_LOCK_LIMIT = SECONDS(3),
     POLL_EVERY = 2,
 };
 
@@ -25,7 +25,7 @@ struct command {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t decided = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t finished = PTHREAD_COND_INITIALIZER;
 static struct arena *storage;
 static struct table commands; /* by line */
 static _Thread_local millis waited;
@@ -50,7 +50,7 @@ static enum match_result run(const char *line)
     int status = -1;
     prompt_begin();
     pid_t process = must_stop() ? 0 : process_start(process_in_users_shell(line), setup);
-    bool has_ended = process <= 0 || ends_before(process, clock_now() + LONGEST_TURN, &status);
+    bool has_ended = process <= 0 || ends_before(process, clock_now() + PROMPT_LOCK_LIMIT, &status);
     prompt_end();
     if (!has_ended && !ends_before(process, NEVER, &status))
         process_end(process);
@@ -78,10 +78,10 @@ enum match_result match_exec(const char *line)
         enum match_result result = run(line);
         pthread_mutex_lock(&lock);
         *command = (struct command){true, result};
-        pthread_cond_broadcast(&decided);
+        pthread_cond_broadcast(&finished);
     }
     while (!command->is_done)
-        pthread_cond_wait(&decided, &lock);
+        pthread_cond_wait(&finished, &lock);
     waited += clock_now() - began;
     return command->result;
 }

@@ -81,7 +81,7 @@ enum use {
 };
 
 /* A token may stand inside the command's own quotes, so no quoting of ours could make it safe. */
-static bool is_inert(const char *name)
+static bool is_shell_safe(const char *name)
 {
     return made_of(name, ALPHANUMERIC "._-:@%+/") && *name != '-';
 }
@@ -95,7 +95,7 @@ static const char *expand(const char *text, const struct tokens *tokens, enum us
             use == AS_PATH && str_starts(text, "${") ? strspn(text + 2, ALPHANUMERIC "_") : 0;
         if (value) {
             text++;
-            if (use == AS_COMMAND && strchr("hknr", *text) && !is_inert(value))
+            if (use == AS_COMMAND && strchr("hknr", *text) && !is_shell_safe(value))
                 return NULL;
             strbuf_add(&expanded, value);
         } else if (variable && text[variable + 2] == '}') {

@@ -56,17 +56,17 @@ static int answer_sudo(struct exchange *exchange, struct error *err)
 
 static void send_queued(struct exchange *exchange)
 {
-    struct carrier *carrier = exchange->carrier;
+    struct transport *transport = exchange->transport;
     const struct file_part *input = exchange->command->input;
     size_t left = strlen(exchange->unsent);
-    for (size_t sent; left && (sent = carrier->write(carrier, exchange->unsent, left));
+    for (size_t sent; left && (sent = transport->write(transport, exchange->unsent, left));
          left -= sent)
         exchange->unsent += sent;
 
     bool needs_input = has_terminal(exchange) || exchange->command->can_be_stopped ||
                        (input && exchange->input_sent < input->size);
     if (!left && exchange->has_sent_script && !needs_input && !exchange->has_ended_input) {
-        carrier->end_input(carrier);
+        transport->end_input(transport);
         exchange->has_ended_input = true;
     }
 }
@@ -83,7 +83,7 @@ static ssize_t send_input(struct exchange *exchange, struct error *err)
                         input->offset + exchange->input_sent);
     if (got <= 0)
         return fail(err, ERROR_LOCAL_FILE, "the file that is being sent can no longer be read");
-    size_t sent = exchange->carrier->write(exchange->carrier, chunk, (size_t)got);
+    size_t sent = exchange->transport->write(exchange->transport, chunk, (size_t)got);
     exchange->input_sent += (off_t)sent;
     return (ssize_t)sent;
 }
@@ -92,7 +92,7 @@ static ssize_t send_input(struct exchange *exchange, struct error *err)
 static bool receive(struct exchange *exchange, enum output_stream stream)
 {
     char chunk[65536];
-    size_t got = exchange->carrier->read(exchange->carrier, stream, chunk, sizeof(chunk));
+    size_t got = exchange->transport->read(exchange->transport, stream, chunk, sizeof(chunk));
     struct capture *capture = stream == STANDARD_OUTPUT ? &exchange->out : &exchange->errors;
     size_t beyond = capture_add(capture, exchange->marker, chunk, got);
     if (has_terminal(exchange) && stream == STANDARD_OUTPUT)
@@ -101,10 +101,10 @@ static bool receive(struct exchange *exchange, enum output_stream stream)
 }
 
 /* A script's stdout can be a credential, so only a login's is shown. */
-static const char *evidence(const struct exchange *exchange)
+static const char *error_output(const struct exchange *exchange)
 {
-    const char *greeting = exchange->out.has_begun ? "" : capture_text(&exchange->out);
-    const char *text = str_format("%s%s", greeting, capture_text(&exchange->errors));
+    const char *login_output = exchange->out.has_begun ? "" : capture_text(&exchange->out);
+    const char *text = str_format("%s%s", login_output, capture_text(&exchange->errors));
     return exchange->sudo ? sudo_without_prompts(exchange->sudo, text) : text;
 }
 
@@ -115,11 +115,11 @@ static int fail_ended_early(struct exchange *exchange, struct error *err)
         return fail(err, ERROR_UNREACHABLE, "the shell on %s ended before its command did",
                     route_place(route));
     if (!exchange->sudo) {
-        error_set(err, ERROR_COMMAND, "the login as %s on %s starts no shell", route->user,
+        error_set(err, ERROR_COMMAND, "the login as %s on %s does not start a shell", route->user,
                   route_place(route));
         return fail_hint(err, "set `ssh.user` to an account that has a shell and may use sudo");
     }
-    const char *printed = evidence(exchange);
+    const char *printed = error_output(exchange);
     exchange->wants_terminal = sudo_wants_terminal(printed);
     exchange->password_was_refused =
         exchange->has_sent_password && sudo_says_password_is_wrong(printed);
@@ -141,9 +141,9 @@ static int check_limits(const struct exchange *exchange, millis deadline, struct
 }
 
 /* The streams share one window, so reading only one of them could stall the other. */
-static int converse(struct exchange *exchange, millis deadline, struct error *err)
+static int run_to_end(struct exchange *exchange, millis deadline, struct error *err)
 {
-    struct carrier *carrier = exchange->carrier;
+    struct transport *transport = exchange->transport;
     for (;;) {
         bool got_output = receive(exchange, STANDARD_OUTPUT);
         bool got_errors = receive(exchange, STANDARD_ERROR);
@@ -154,7 +154,7 @@ static int converse(struct exchange *exchange, millis deadline, struct error *er
             return -1;
         send_queued(exchange);
 
-        bool is_over = carrier->is_over(carrier);
+        bool is_over = transport->is_over(transport);
         if (exchange->out.has_ended &&
             (exchange->errors.has_ended || (is_over && !has_terminal(exchange))))
             return 0;
@@ -162,9 +162,9 @@ static int converse(struct exchange *exchange, millis deadline, struct error *er
             return fail_ended_early(exchange, err);
         if (check_limits(exchange, deadline, err))
             return -1;
-        millis slice = exchange->command->can_be_stopped ? clock_now() + WAIT_SLICE : NEVER;
+        millis slice = exchange->command->can_be_stopped ? clock_now() + INTERRUPT_POLL : NEVER;
         if (!got_output && !got_errors && !sent &&
-            carrier->wait(carrier, MIN(deadline, slice), err))
+            transport->wait(transport, MIN(deadline, slice), err))
             return -1;
     }
 }
@@ -172,40 +172,41 @@ static int converse(struct exchange *exchange, millis deadline, struct error *er
 /* A line of input makes the wrapper end the script. It would swallow one that came too early. */
 static void stop_script(struct exchange *exchange)
 {
-    struct carrier *carrier = exchange->carrier;
+    struct transport *transport = exchange->transport;
     struct error ignored;
     bool has_asked = false;
     for (millis limit = clock_now() + STOP_LIMIT; clock_now() < limit;) {
         if (exchange->out.has_begun && !has_asked)
-            has_asked = carrier->write(carrier, "\n", 1);
+            has_asked = transport->write(transport, "\n", 1);
         char unwanted[65536];
-        bool has_news = exchange->out.has_begun
-                            ? carrier->read(carrier, STANDARD_OUTPUT, unwanted, sizeof(unwanted))
-                            : receive(exchange, STANDARD_OUTPUT);
-        has_news |= carrier->read(carrier, STANDARD_ERROR, unwanted, sizeof(unwanted)) > 0;
+        bool has_data = exchange->out.has_begun ? transport->read(transport, STANDARD_OUTPUT,
+                                                                  unwanted, sizeof(unwanted))
+                                                : receive(exchange, STANDARD_OUTPUT);
+        has_data |= transport->read(transport, STANDARD_ERROR, unwanted, sizeof(unwanted)) > 0;
         /* A terminal stays open after the script has gone, so nothing tells when that is. */
         if (has_asked && has_terminal(exchange))
             limit = MIN(limit, clock_now() + STOP_LIMIT / 6);
-        if (carrier->is_over(carrier) || (!has_news && carrier->wait(carrier, limit, &ignored)))
+        if (transport->is_over(transport) ||
+            (!has_data && transport->wait(transport, limit, &ignored)))
             return;
     }
 }
 
 int exchange_run(struct exchange *exchange, millis deadline, struct error *err)
 {
-    struct carrier *carrier = exchange->carrier;
+    struct transport *transport = exchange->transport;
     exchange->marker = str_format("gkube_%s", random_text(MARKER_LENGTH));
     exchange->unsent = "";
     const char *command = exchange->sudo                      ? sudo_command(exchange->sudo)
                           : exchange->command->can_be_stopped ? SHELL_IN_OWN_GROUP
                                                               : "sh -s";
-    bool failed = carrier->start(carrier, command, has_terminal(exchange), deadline, err) ||
-                  converse(exchange, deadline, err);
+    bool failed = transport->start(transport, command, has_terminal(exchange), deadline, err) ||
+                  run_to_end(exchange, deadline, err);
     if (failed && exchange->command->can_be_stopped && exchange->has_sent_script &&
         !*exchange->unsent)
         stop_script(exchange);
-    carrier->release(carrier);
-    if (failed && *evidence(exchange))
-        error_set_detail(err, evidence(exchange));
+    transport->release(transport);
+    if (failed && *error_output(exchange))
+        error_set_detail(err, error_output(exchange));
     return failed ? -1 : 0;
 }

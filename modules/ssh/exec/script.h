@@ -1,11 +1,11 @@
-/* A script as it travels, and its output as it comes back: between random markers. */
+/* Wraps a script so that its output comes back between random markers, and parses that output. */
 #pragma once
 
 #include "base/str.h"
 
 struct wrapping {
     const char *marker;
-    bool keeps_environment; /* the login's PATH, locale, umask and folder */
+    bool keeps_environment; /* the login's PATH, locale, umask and directory */
     bool takes_input;       /* which may be sent once it has begun */
     bool can_be_stopped;    /* with its process group, by a line of input once it has begun */
     /* If not 0, there is only stdout: this much of stderr is held back, and follows it. */

@@ -2,16 +2,15 @@
 
 /*
  * The password and the script share standard input. The password is sent only at sudo's prompt and
- * the script only once the shell runs, so that neither is ever taken for the other. Both signs are
- * spelt differently on the command line, which a login script may print.
+ * the script only once the shell runs, so that neither is ever taken for the other. Both markers
+ * are spelt differently on the command line, which a login script may print.
  */
 #define PROMPT_AS_WRITTEN "%s%%%%password"
 #define PROMPT "%s%%password"
 #define STARTED_AS_WRITTEN "%s  started"
 #define STARTED "%s started"
 
-/* A terminal passes every byte when it is raw. The script itself sees only pipes, and no hang-up.
- */
+/* A raw terminal passes every byte. The script itself sees only pipes, and no SIGHUP. */
 static const char *shell_for(const struct sudo *sudo)
 {
     const char *shell = sudo->with_terminal  ? "cat | " SHELL_IN_OWN_GROUP " 2>&1 | cat"
@@ -68,9 +67,9 @@ bool sudo_says_password_is_wrong(const char *printed)
 int sudo_fail_password(const struct sudo *sudo, struct error *err)
 {
     error_set(err, ERROR_SUDO, "sudo refused the password of %s", sudo->user);
-    return fail_hint(err,
-                     "check what -K, `ssh.sudo_password_env` or `ssh.sudo_password_file` gave; "
-                     "it was tried only once, so that the account is not locked");
+    return fail_hint(
+        err, "check the password from -K, `ssh.sudo_password_env` or `ssh.sudo_password_file`; "
+             "it was tried only once, so that the account is not locked");
 }
 
 int sudo_fail(const struct sudo *sudo, const char *printed, struct error *err)
@@ -81,13 +80,13 @@ int sudo_fail(const struct sudo *sudo, const char *printed, struct error *err)
         return fail_hint(err, "install sudo on the host, or set `ssh.user: root`");
     }
     if (sudo_wants_terminal(printed)) {
-        error_set(err, ERROR_SUDO, "sudo wants a terminal (requiretty)");
+        error_set(err, ERROR_SUDO, "sudo requires a terminal (requiretty)");
         return fail_hint(err, "add `Defaults:%s !requiretty` to the host's sudoers", user);
     }
     if (str_contains(printed, "password is required") ||
         str_contains(printed, "authentication is required")) {
-        error_set(err, ERROR_SUDO, "sudo wants a password from %s", user);
-        return fail_hint(err, "type it with -K, or name it in `ssh.sudo_password_env` or "
+        error_set(err, ERROR_SUDO, "sudo requires a password from %s", user);
+        return fail_hint(err, "type it with -K, or set `ssh.sudo_password_env` or "
                               "`ssh.sudo_password_file`");
     }
     error_set(err, ERROR_SUDO, "%s cannot become root with sudo", user);

@@ -18,8 +18,7 @@ struct sudo {
 /* The command line, which any login shell reads alike. It holds no secret. */
 const char *sudo_command(const struct sudo *sudo);
 
-/* What has been printed so far tells whether sudo waits for the password, or the shell for input.
- */
+/* The output so far shows whether sudo waits for the password, or the shell for input. */
 size_t sudo_prompt_count(const struct sudo *sudo, const struct strbuf *printed);
 bool sudo_has_started_shell(const struct sudo *sudo, const struct strbuf *printed);
 const char *sudo_without_prompts(const struct sudo *sudo, const char *printed);

@@ -1,5 +1,5 @@
 /*
- * Logins read the files side by side, since hashed entries are slow to search. A new key is judged
+ * Logins read the files side by side, since hashed entries are slow to search. A new key is checked
  * again and appended under the exclusive lock, so two logins to one new host record it once, and
  * the second is checked against the first.
  */
@@ -12,7 +12,7 @@
 struct known_hosts {
     pthread_rwlock_t lock;
     struct arena *arena;
-    struct strbuf unsaved; /* the lines that no file would take */
+    struct strbuf unsaved; /* the lines that could not be written to a file */
 };
 
 struct known_hosts *known_hosts_new(void)
@@ -83,13 +83,12 @@ static const struct entry *first_of(struct entries entries, enum entry_kind kind
     return NULL;
 }
 
-/* As ssh does, a host on another port that has no entry of its own may have one without the port.
- */
+/* As in ssh, a host without an entry for its port falls back to the entry without a port. */
 static struct entries entries_without_port(const struct known_hosts *known,
                                            const struct route *route, struct entries own)
 {
     struct entries entries = {0};
-    if (!str_equal(route->bare_name, route->known_as) && !first_of(own, ENTRY_KEY, NULL))
+    if (!str_equal(route->bare_name, route->known_hosts_name) && !first_of(own, ENTRY_KEY, NULL))
         read_entries(known, route, route->bare_name, &entries, &(struct error){0});
     return entries;
 }
@@ -98,9 +97,9 @@ const char *known_hosts_algorithms(struct known_hosts *known, const struct route
                                    struct strlist skipped)
 {
     struct entries entries = {0};
-    struct error reported_by_the_check;
+    struct error ignored;
     pthread_rwlock_rdlock(&known->lock);
-    read_entries(known, route, route->known_as, &entries, &reported_by_the_check);
+    read_entries(known, route, route->known_hosts_name, &entries, &ignored);
     struct entries fallback = entries_without_port(known, route, entries);
     pthread_rwlock_unlock(&known->lock);
     entries = fallback.count ? fallback : entries;
@@ -118,7 +117,7 @@ const char *known_hosts_algorithms(struct known_hosts *known, const struct route
 
 static void record(struct known_hosts *known, const struct route *route, struct bytes key)
 {
-    const char *line = entry_line(route->known_as, route->records_hashed, key);
+    const char *line = entry_line(route->known_hosts_name, route->records_hashed, key);
     if (entry_append(route->record_in, line))
         return;
     WITHIN(known->arena);
@@ -138,8 +137,8 @@ static const char *key_text(struct bytes key)
 static int refuse_revoked(const struct route *route, struct bytes key, const struct entry *entry,
                           struct error *err)
 {
-    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is revoked by %s", route->known_as,
-              key_text(key), entry_place(entry));
+    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is revoked by %s",
+              route->known_hosts_name, key_text(key), entry_place(entry));
     return fail_hint(err, "give the host a new key; a revoked one is never accepted");
 }
 
@@ -147,31 +146,32 @@ static int refuse_changed(const struct route *route, struct bytes key, const str
                           struct error *err)
 {
     error_set(err, ERROR_HOST_KEY, "the host key of %s has changed: it offers %s, but %s has %s",
-              route->known_as, key_text(key), entry_place(entry), key_text(entry->key));
+              route->known_hosts_name, key_text(key), entry_place(entry), key_text(entry->key));
     if (!entry->file)
         return fail_hint(err, "someone may be intercepting the connection");
     return fail_hint(err,
                      "someone may be intercepting the connection; if the host was reinstalled, "
                      "run `ssh-keygen -R %s -f %s`",
-                     shell_quote(route->known_as), shell_quote(entry->file));
+                     shell_quote(route->known_hosts_name), shell_quote(entry->file));
 }
 
-static int refuse_unknown(const struct route *route, struct bytes key, bool has_authority,
+static int refuse_unknown(const struct route *route, struct bytes key, bool has_ca,
                           struct error *err)
 {
-    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is not in %s", route->known_as,
+    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is not in %s", route->known_hosts_name,
               key_text(key), str_or(route->record_in, "any known_hosts file"));
-    if (has_authority)
+    if (has_ca)
         return fail_hint(err, "gkube cannot check host certificates (@cert-authority): pin the "
                               "key in `ssh.fingerprint`, or add it to known_hosts");
-    return fail_hint(err, "checking is strict: compare the fingerprint, then log in once with ssh "
-                          "or pin it in `ssh.fingerprint`; or set `host_keys: accept-new`");
+    return fail_hint(
+        err, "host key checking is strict: verify the fingerprint, then log in once with ssh "
+             "or pin it in `ssh.fingerprint`; or set `host_keys: accept-new`");
 }
 
 static int refuse_unpinned(const struct route *route, struct bytes key, struct error *err)
 {
-    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) is not one that `ssh.fingerprint` pins",
-              route->known_as, key_text(key));
+    error_set(err, ERROR_HOST_KEY, "the host key of %s (%s) does not match `ssh.fingerprint`",
+              route->known_hosts_name, key_text(key));
     return fail_hint(err, "someone may be intercepting the connection; if the host was "
                           "reinstalled, correct the fingerprint in the inventory");
 }
@@ -182,11 +182,11 @@ bool known_hosts_misses_pin(const struct route *route, struct bytes key)
            !strlist_has(route->fingerprints, public_key_fingerprint(key));
 }
 
-static int judge(struct known_hosts *known, const struct route *route, struct bytes key,
-                 bool *is_new, struct error *err)
+static int check_key(struct known_hosts *known, const struct route *route, struct bytes key,
+                     bool *is_new, struct error *err)
 {
     struct entries entries = {0};
-    if (read_entries(known, route, route->known_as, &entries, err))
+    if (read_entries(known, route, route->known_hosts_name, &entries, err))
         return -1;
     const struct entry *entry = entries_find(entries, ENTRY_REVOKED, key);
     if (entry)
@@ -201,10 +201,9 @@ static int judge(struct known_hosts *known, const struct route *route, struct by
         (entry = first_of(entries, ENTRY_KEY, NULL)))
         return refuse_changed(route, key, entry, err);
     if (route->host_keys == HOST_KEYS_STRICT)
-        return refuse_unknown(route, key,
-                              first_of(entries, ENTRY_AUTHORITY, NULL) ||
-                                  first_of(fallback, ENTRY_AUTHORITY, NULL),
-                              err);
+        return refuse_unknown(
+            route, key, first_of(entries, ENTRY_CA, NULL) || first_of(fallback, ENTRY_CA, NULL),
+            err);
     *is_new = true;
     return 0;
 }
@@ -215,14 +214,14 @@ int known_hosts_check(struct known_hosts *known, const struct route *route, stru
     *recorded = NULL;
     bool is_new = false;
     pthread_rwlock_rdlock(&known->lock);
-    int result = judge(known, route, key, &is_new, err);
+    int result = check_key(known, route, key, &is_new, err);
     pthread_rwlock_unlock(&known->lock);
     if (!is_new)
         return result;
 
     is_new = false;
     pthread_rwlock_wrlock(&known->lock);
-    result = judge(known, route, key, &is_new, err);
+    result = check_key(known, route, key, &is_new, err);
     if (is_new) {
         record(known, route, key);
         *recorded = public_key_fingerprint(key);

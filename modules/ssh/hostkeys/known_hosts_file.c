@@ -38,7 +38,7 @@ void entries_collect(struct entries *entries, const char *text, const char *file
         if (words.count < 3 || *words.items[0] == '#')
             continue;
         enum entry_kind kind = str_equal(words.items[0], "@revoked")          ? ENTRY_REVOKED
-                               : str_equal(words.items[0], "@cert-authority") ? ENTRY_AUTHORITY
+                               : str_equal(words.items[0], "@cert-authority") ? ENTRY_CA
                                                                               : ENTRY_KEY;
         size_t first = kind != ENTRY_KEY;
         if (words.count < first + 3 ||

@@ -5,14 +5,14 @@
 
 enum entry_kind {
     ENTRY_KEY,
-    ENTRY_AUTHORITY, /* @cert-authority */
+    ENTRY_CA, /* @cert-authority */
     ENTRY_REVOKED,
 };
 
 struct entry {
     enum entry_kind kind;
     struct bytes key;
-    const char *file; /* NULL for a line that no file would take */
+    const char *file; /* NULL for a line that could not be written */
     size_t line;
 };
 

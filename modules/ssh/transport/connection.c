@@ -31,18 +31,18 @@ size_t connection_room(const struct connection *connection, ssh_channel channel)
     return MIN(ssh_channel_window_size(channel), WRITE_CHUNK);
 }
 
-/* TCP keepalive reaches only as far as a bastion or proxy, so the server is asked itself. */
-static void probe(struct connection *connection)
+/* TCP keepalive reaches only as far as a bastion or proxy, so this sends SSH keepalives. */
+static void send_keepalive(struct connection *connection)
 {
     millis now = clock_now();
-    bool was_idle = now - connection->asked_at > 3 * connection->probe_interval + SECONDS(1);
+    bool was_idle = now - connection->asked_at > 3 * connection->alive_interval + SECONDS(1);
     if (was_idle || connection->traffic.in_bytes != connection->bytes_seen)
         connection->heard_at = connection->asked_at = now;
-    if (now - connection->heard_at > connection->silence_limit)
+    if (now - connection->heard_at > connection->alive_timeout)
         connection->is_lost = true;
-    if (now - connection->asked_at >= connection->probe_interval) {
+    if (now - connection->asked_at >= connection->alive_interval) {
         connection->asked_at = now;
-        /* The first call may only collect the answer to the previous probe. */
+        /* The first call may only collect the reply to the previous keepalive. */
         ssh_send_keepalive(connection->session);
         ssh_send_keepalive(connection->session);
     }
@@ -51,11 +51,11 @@ static void probe(struct connection *connection)
 void connection_poll(struct connection *connection, struct pollfd *polled, size_t count,
                      millis deadline)
 {
-    if (connection->probe_interval)
-        probe(connection);
+    if (connection->alive_interval)
+        send_keepalive(connection);
 
     /* Any libssh call can take in packets for any channel, so new bytes call for another round. */
-    bool has_news = connection->traffic.in_bytes != connection->bytes_seen;
+    bool has_data = connection->traffic.in_bytes != connection->bytes_seen;
     connection->bytes_seen = connection->traffic.in_bytes;
     if (connection_is_lost(connection))
         return;
@@ -63,8 +63,8 @@ void connection_poll(struct connection *connection, struct pollfd *polled, size_
     bool wants_to_write = ssh_get_poll_flags(connection->session) & SSH_WRITE_PENDING;
     polled[0] = (struct pollfd){.fd = ssh_get_fd(connection->session),
                                 .events = wants_to_write ? POLLIN | POLLOUT : POLLIN};
-    millis left = has_news ? 0 : MAX(deadline - clock_now(), 0);
-    millis longest = connection->probe_interval ? connection->probe_interval : LONGEST_POLL;
+    millis left = has_data ? 0 : MAX(deadline - clock_now(), 0);
+    millis longest = connection->alive_interval ? connection->alive_interval : LONGEST_POLL;
     if (poll(polled, count, (int)MIN(left, longest)) > 0 && polled[0].revents &&
         ssh_event_dopoll(connection->event, 0) == SSH_ERROR)
         connection->is_lost = true;

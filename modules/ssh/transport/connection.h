@@ -8,8 +8,8 @@
 #include <poll.h>
 
 #include "ssh/remote.h"
-#include "ssh/transport/dial.h"
 #include "ssh/transport/proxy_command.h"
+#include "ssh/transport/tcp.h"
 
 struct connection {
     ssh_session session;
@@ -17,7 +17,7 @@ struct connection {
     struct ssh_counter_struct traffic;
     uint64_t bytes_seen; /* as of the last wait */
     millis heard_at, asked_at;
-    millis probe_interval, silence_limit; /* 0 until the login is complete */
+    millis alive_interval, alive_timeout; /* 0 until the login is complete */
     bool is_lost;
     struct proxy_command proxy;
     char peer[INET6_ADDRSTRLEN]; /* empty through a bastion or proxy */
@@ -26,14 +26,14 @@ struct connection {
 
 /* Fills in a zeroed `connection`, which must stay where it is until it is closed. */
 int connection_open(struct connection *connection, struct remote_pool *pool,
-                    const struct route *route, struct patience patience, struct error *err);
+                    const struct route *route, struct timeout timeout, struct error *err);
 struct connection *remote_connection(struct remote *remote);
 /* Leaves it zeroed. Accepts one that is not open. */
 void connection_close(struct connection *connection);
 
 /*
- * Waits until the server or one of `polled` has news, or until the deadline; it may return early.
- * The first element of `polled` is filled in here, for the server.
+ * Waits for an event on the server's socket or one of `polled`, or until the deadline; it may
+ * return early. The first element of `polled` is filled in here, for the server.
  */
 void connection_poll(struct connection *connection, struct pollfd *polled, size_t count,
                      millis deadline);

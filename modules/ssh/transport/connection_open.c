@@ -23,8 +23,8 @@ struct opening {
     struct connection *connection;
     struct remote_pool *pool;
     const struct route *route;
-    struct patience patience;
-    struct strlist passed_over; /* types of host key that matched no pinned fingerprint */
+    struct timeout timeout;
+    struct strlist skipped_key_types; /* types of host key that matched no pinned fingerprint */
 };
 
 static void start_library(void)
@@ -38,9 +38,9 @@ static int open_socket(const struct opening *opening, struct error *err)
     if (route->proxy_command)
         return proxy_command_start(&opening->connection->proxy, route->proxy_command, err);
     if (!route->bastion)
-        return dial(route, opening->patience, opening->connection->peer, err);
+        return tcp_connect(route, opening->timeout, opening->connection->peer, err);
     int descriptor = tunnel_connect(pool_bastion(opening->pool, route->bastion), route->hostname,
-                                    route->port, patience_deadline(opening->patience), err);
+                                    route->port, timeout_deadline(opening->timeout), err);
     if (descriptor < 0)
         error_prefix(err, str_format("bastion %s", route->bastion->hostname));
     return descriptor;
@@ -59,7 +59,8 @@ static bool configure(ssh_session session, const struct route *route)
 
 static const char *algorithms_for(const struct opening *opening)
 {
-    return known_hosts_algorithms(opening->pool->known_hosts, opening->route, opening->passed_over);
+    return known_hosts_algorithms(opening->pool->known_hosts, opening->route,
+                                  opening->skipped_key_types);
 }
 
 /* libssh drops the names that it does not know, and fails if none is left. */
@@ -112,15 +113,15 @@ static int start_session(const struct opening *opening, int descriptor, struct e
 }
 
 static int handshake(struct connection *connection, const struct route *route,
-                     struct patience patience, struct error *err)
+                     struct timeout timeout, struct error *err)
 {
     const char *place = route_place(route);
     int result = ssh_connect(connection->session);
     ssh_event_add_session(connection->event, connection->session);
     while (result == SSH_AGAIN && !connection_is_lost(connection)) {
-        if (patience_check(patience, place, err))
+        if (timeout_check(timeout, place, err))
             return -1;
-        connection_wait(connection, clock_now() + WAIT_SLICE);
+        connection_wait(connection, clock_now() + INTERRUPT_POLL);
         result = ssh_connect(connection->session);
     }
     if (result != SSH_OK) {
@@ -129,8 +130,8 @@ static int handshake(struct connection *connection, const struct route *route,
         if (str_contains(err->message, "kex error"))
             return fail_hint(err, "allow one of the server's algorithms in ssh_config's "
                                   "KexAlgorithms, HostKeyAlgorithms, Ciphers or MACs");
-        return fail_hint(err, "check that this is sshd's port; its log says why it turns a "
-                              "client away (MaxStartups, for one)");
+        return fail_hint(err, "check that this is sshd's port; its log says why it drops a "
+                              "connection (MaxStartups, for example)");
     }
     /* libssh has made the socket blocking, which would let a write outlast a deadline. */
     fcntl(ssh_get_fd(connection->session), F_SETFL, O_NONBLOCK);
@@ -140,17 +141,18 @@ static int handshake(struct connection *connection, const struct route *route,
 static bool was_dropped(const struct connection *connection)
 {
     /* A ProxyCommand that fails for another reason, such as a refused login, would do so again. */
-    const char *said = proxy_command_errors(&connection->proxy);
+    const char *errors = proxy_command_errors(&connection->proxy);
     return connection_is_lost(connection) &&
            !str_contains(ssh_get_error(connection->session), "kex error") &&
-           (!*said || str_contains(said, "kex_exchange_identification") ||
-            str_contains(said, "Connection closed by") || str_contains(said, "Connection reset"));
+           (!*errors || str_contains(errors, "kex_exchange_identification") ||
+            str_contains(errors, "Connection closed by") ||
+            str_contains(errors, "Connection reset"));
 }
 
-static void blame_proxy(const struct connection *connection, struct error *err)
+static void add_proxy_errors(const struct connection *connection, struct error *err)
 {
     error_set_detail(err, proxy_command_errors(&connection->proxy));
-    error_set_hint(err, "the way there is a ProxyCommand; check that `ssh` gets through with it");
+    error_set_hint(err, "the connection uses a ProxyCommand; check that `ssh` can connect with it");
 }
 
 /* Past MaxStartups, sshd drops new connections at random. Jitter keeps the retries apart. */
@@ -164,19 +166,19 @@ static int connect_with_retries(const struct opening *opening, struct error *err
         if (descriptor < 0 || start_session(opening, descriptor, err))
             return -1;
         struct error problem;
-        if (handshake(connection, opening->route, opening->patience, &problem) == 0)
+        if (handshake(connection, opening->route, opening->timeout, &problem) == 0)
             return 0;
 
         if (!was_dropped(connection) || attempt == HANDSHAKE_ATTEMPTS ||
-            clock_now() + retry.pause >= patience_deadline(opening->patience)) {
+            clock_now() + retry.pause >= timeout_deadline(opening->timeout)) {
             *err = problem;
             if (connection->proxy.process)
-                blame_proxy(connection, err);
+                add_proxy_errors(connection, err);
             return -1;
         }
         connection_close(connection);
-        if (!(opening->patience.interruptible ? retry_again(&retry)
-                                              : retry_despite_interrupt(&retry)))
+        if (!(opening->timeout.interruptible ? retry_again(&retry)
+                                             : retry_despite_interrupt(&retry)))
             return fail(err, ERROR_INTERRUPTED, "interrupted while connecting to %s",
                         route_place(opening->route));
     }
@@ -196,7 +198,7 @@ static int check_host_key(struct opening *opening, struct error *err)
     const char *recorded;
     if (known_hosts_check(opening->pool->known_hosts, route, key, &recorded, err)) {
         if (known_hosts_misses_pin(route, key))
-            strlist_add(&opening->passed_over, public_key_type(key));
+            strlist_add(&opening->skipped_key_types, public_key_type(key));
         return -1;
     }
     snprintf(connection->recorded_key, sizeof(connection->recorded_key), "%s",
@@ -205,16 +207,16 @@ static int check_host_key(struct opening *opening, struct error *err)
 }
 
 /* A fingerprint does not tell its key's type, so a pinned host is asked for each key in turn. */
-static int reach_trusted_host(struct opening *opening, struct error *err)
+static int connect_and_check_key(struct opening *opening, struct error *err)
 {
     if (connect_with_retries(opening, err))
         return -1;
     struct error later;
     for (size_t tries = 0; check_host_key(opening, tries ? &later : err); tries++) {
         connection_close(opening->connection);
-        if (opening->passed_over.count == tries && tries)
+        if (opening->skipped_key_types.count == tries && tries)
             *err = later;
-        if (opening->passed_over.count == tries || !*algorithms_for(opening) ||
+        if (opening->skipped_key_types.count == tries || !*algorithms_for(opening) ||
             connect_with_retries(opening, &later))
             return -1;
     }
@@ -245,7 +247,7 @@ static void startup_begin(struct startup *startup, const char *gateway)
 {
     WITH_LOCK(&startups_lock);
     while (count_startups(gateway) >= MOST_STARTUPS)
-        clock_wait(&startup_ended, &startups_lock, WAIT_SLICE);
+        clock_wait(&startup_ended, &startups_lock, INTERRUPT_POLL);
     *startup = (struct startup){.gateway = gateway, .counts_until = clock_now() + STARTUP_LIMIT};
     LIST_INSERT_HEAD(&startups, startup, link);
 }
@@ -259,18 +261,18 @@ static void startup_end(struct startup *startup)
 
 static int log_in(struct opening opening, struct error *err)
 {
-    /* The wait for a place is not the host's doing, so it does not count. */
-    millis left = patience_deadline(opening.patience) - clock_now();
+    /* Waiting for other logins does not count against this host's timeout. */
+    millis left = timeout_deadline(opening.timeout) - clock_now();
     struct startup *startup = NEW(struct startup);
     startup_begin(startup, opening.route->gateway);
-    opening.patience.deadline = clock_now() + MIN(left, LOGIN_LIMIT);
-    opening.patience.prompt_time = prompt_time();
+    opening.timeout.deadline = clock_now() + MIN(left, LOGIN_LIMIT);
+    opening.timeout.prompt_time = prompt_time();
 
     struct error problem = {0};
-    bool failed = patience_check(opening.patience, route_place(opening.route), &problem) ||
-                  reach_trusted_host(&opening, &problem) ||
+    bool failed = timeout_check(opening.timeout, route_place(opening.route), &problem) ||
+                  connect_and_check_key(&opening, &problem) ||
                   authenticate(opening.connection, opening.pool->credentials, opening.route,
-                               opening.patience, &problem);
+                               opening.timeout, &problem);
     startup_end(startup);
     if (!failed)
         return 0;
@@ -280,22 +282,23 @@ static int log_in(struct opening opening, struct error *err)
 }
 
 int connection_open(struct connection *connection, struct remote_pool *pool,
-                    const struct route *route, struct patience patience, struct error *err)
+                    const struct route *route, struct timeout timeout, struct error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
     SCRATCH(scratch);
-    bool was_interrupted = patience.interruptible && interrupt_requested();
-    if (route->absence)
+    bool was_interrupted = timeout.interruptible && interrupt_requested();
+    if (route->unreachable)
         return fail(err, was_interrupted ? ERROR_INTERRUPTED : ERROR_UNREACHABLE, "%s",
-                    route->absence);
-    if (route->obstacle) {
-        error_set(err, ERROR_UNSUPPORTED, "%s", route->obstacle);
-        return fail_hint(err, "name the way there in the inventory's `ssh.bastion`, and leave a "
-                              "jump host out of its own ProxyJump");
+                    route->unreachable);
+    if (route->config_error) {
+        error_set(err, ERROR_UNSUPPORTED, "%s", route->config_error);
+        return fail_hint(
+            err,
+            "set `ssh.bastion` in the inventory, and exclude a jump host from its own ProxyJump");
     }
 
-    struct opening opening = {connection, pool, route, patience, {0}};
+    struct opening opening = {connection, pool, route, timeout, {0}};
     millis prompts_before = prompt_time();
     int result = log_in(opening, err);
     /* sshd's LoginGraceTime may have run out while the operator was away from a prompt. */
@@ -304,8 +307,8 @@ int connection_open(struct connection *connection, struct remote_pool *pool,
         result = log_in(opening, err);
     if (result)
         return -1;
-    connection->probe_interval = route->probe_interval;
-    connection->silence_limit = route->silence_limit;
+    connection->alive_interval = route->alive_interval;
+    connection->alive_timeout = route->alive_timeout;
     connection->heard_at = connection->asked_at = clock_now();
     return 0;
 }

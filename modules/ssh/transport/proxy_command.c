@@ -14,7 +14,7 @@ enum {
     ERRORS_LIMIT = 64 * 1024
 };
 
-/* Nobody reads it while the connection lasts, so a pipe would fill up and stop the program. */
+/* Nobody reads it while the connection lasts, so a pipe would fill up and block the process. */
 static int bounded_file(void)
 {
     int file = memfd_create("proxy-errors", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -29,8 +29,7 @@ int proxy_command_start(struct proxy_command *proxy, const char *command, struct
     if (pair_local(ends))
         return fail(err, ERROR_UNREACHABLE, "cannot make a socket: %s", strerror(errno));
     int errors = bounded_file();
-    /* It shares the terminal, where it may prompt, but a first Ctrl-C lets running actions finish.
-     */
+    /* It may prompt on the terminal, but must survive Ctrl-C so that running actions finish. */
     const char *line = process_in_users_shell(str_format("exec %s", command));
     pid_t process = process_start(
         str_format("trap '' INT; %s", line),

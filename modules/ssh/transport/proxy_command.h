@@ -1,4 +1,4 @@
-/* A ProxyCommand: a program whose standard input and output lead to the host's sshd. */
+/* A ProxyCommand: a process whose standard input and output lead to the host's sshd. */
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +11,7 @@ struct proxy_command {
     int errors; /* a file in memory that holds its stderr */
 };
 
-/* A socket to the program, or -1. */
+/* A socket to the process, or -1. */
 int proxy_command_start(struct proxy_command *proxy, const char *command, struct error *err);
 const char *proxy_command_errors(const struct proxy_command *proxy);
 void proxy_command_end(struct proxy_command *proxy);

@@ -93,7 +93,7 @@ TEST(whole_chunks_cannot_be_dropped_or_repeated)
     struct strbuf file = encrypted(text_of(3 * CHUNK));
     assert_int_equal(file.length, PAYLOAD + 3 * SEALED_CHUNK);
     assert_null(decrypted(file.data, file.length - SEALED_CHUNK, "right"));
-    assert_contains(err.message, "cut short");
+    assert_contains(err.message, "truncated");
     memcpy(file.data + PAYLOAD, file.data + PAYLOAD + SEALED_CHUNK, SEALED_CHUNK);
     assert_null(decrypted(file.data, file.length, "right"));
 }

@@ -31,7 +31,7 @@ TEST(a_pipe_or_device_is_not_replaced)
     shell_output(str_format("mkfifo %s", shell_quote(path)), NULL);
     assert_int_equal(archive_write(path, "top", json_object(), &err), -1);
     assert_null(pack_create(path, &err));
-    assert_contains(err.message, "no regular file");
+    assert_contains(err.message, "not a regular file");
     shell_output(str_format("test -p %s", shell_quote(path)), NULL);
 }
 

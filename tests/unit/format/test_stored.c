@@ -33,7 +33,7 @@ TEST(older_formats_take_each_later_migration_in_order)
 
 TEST(newer_and_unnumbered_formats_are_refused)
 {
-    assert_contains(migrated("5"), "the file has format 5, which is of a newer gkube");
+    assert_contains(migrated("5"), "the file has format 5, written by a newer gkube");
     assert_contains(migrated("0"), "no valid format number");
     assert_contains(migrated("one"), "no valid format number");
     assert_contains(migrated(NULL), "no valid format number");

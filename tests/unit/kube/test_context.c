@@ -71,7 +71,7 @@ TEST(a_token_logs_in_and_a_node_that_is_not_there_is_named)
     kube_free(kube);
 
     assert_null(open_with(server, "exec: {command: aws}", NULL));
-    assert_contains(err.hint, "login plugins");
+    assert_contains(err.hint, "credential plugins");
     assert_null(open_with(server, "token: t", "z"));
     assert_contains(err.message, "no context \"z\"");
     server_finish(server);

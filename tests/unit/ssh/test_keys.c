@@ -73,7 +73,7 @@ TEST(a_key_and_its_passphrase_may_come_from_variables_files_and_pipes)
     struct ssh_settings *ssh = &sshd->host.ssh;
     ssh->passphrase = secret_in_variable("ssh.passphrase_env", "PHRASE", "not this one");
     assert_int_equal(log_in(&sshd->host), ERROR_AUTHENTICATION);
-    assert_contains(test_error.message, "ssh.passphrase_env does not unlock");
+    assert_contains(test_error.message, "ssh.passphrase_env does not decrypt");
 
     must_run("mkfifo ~/pipe");
     start_in_background("echo open sesame >~/pipe");

@@ -139,7 +139,7 @@ TEST(ssh_config_fills_what_the_inventory_leaves_out)
     assert_int_equal(remote_resolve(&host).port, 5);
     assert_string_equal(route_for_host(&host)->bastion->hostname, "b");
     assert_string_equal(route_for_host(&(struct host){.address = "gpu9"})->proxy_command, "false");
-    assert_contains(route_for_host(&(struct host){.address = "loop"})->obstacle, "loop");
+    assert_contains(route_for_host(&(struct host){.address = "loop"})->config_error, "loop");
 }
 
 int main(void)

@@ -82,7 +82,7 @@ TEST(a_silent_command_lives_on_and_a_dead_host_is_noticed)
     struct sshd *direct = sshd_start(""), *hidden = sshd_start(""), *bastion = sshd_start("");
     hidden->host.ssh.bastion = str_format("ops@127.0.0.1:%d", bastion->host.ssh.port);
     write_home_file("~/.ssh/config", "ServerAliveInterval 1\nServerAliveCountMax 1\n");
-    assert_int_equal(route_for_host(&direct->host)->silence_limit, SECONDS(2));
+    assert_int_equal(route_for_host(&direct->host)->alive_timeout, SECONDS(2));
 
     /* The bastion's connection is as silent as the host's. */
     struct remote *remote = must_open(&hidden->host);

@@ -101,7 +101,7 @@ TEST(refusals_are_explained_in_any_locale)
     assert_int_equal(remote_run_command(remote, &command, soon(), &output, &test_error), 0);
     assert_contains(output.errors, "Passwort");
     remote_close(remote);
-    assert_contains(refusal(&sshd->host), "sudo wants a password");
+    assert_contains(refusal(&sshd->host), "sudo requires a password");
 
     sshd_run(sshd, REQUIRETTY);
     give_password(sshd, "RIGHT", OPS_PASSWORD);

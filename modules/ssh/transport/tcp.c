@@ -1,4 +1,4 @@
-#include "ssh/transport/dial.h"
+#include "ssh/transport/tcp.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,33 +15,33 @@ enum {
     KEEPALIVE_SECONDS = 10,
 };
 
-struct patience patience_until(millis deadline)
+struct timeout timeout_until(millis deadline)
 {
-    return (struct patience){deadline, !interrupt_requested(), prompt_time()};
+    return (struct timeout){deadline, !interrupt_requested(), prompt_time()};
 }
 
-millis patience_deadline(struct patience patience)
+millis timeout_deadline(struct timeout timeout)
 {
-    return prompt_extend(patience.deadline, prompt_time() - patience.prompt_time);
+    return prompt_extend(timeout.deadline, prompt_time() - timeout.prompt_time);
 }
 
-static struct patience patience_at_most(struct patience patience, millis duration)
+static struct timeout timeout_at_most(struct timeout timeout, millis duration)
 {
-    millis deadline = patience_deadline(patience), limit = clock_now() + duration;
-    return (struct patience){MIN(deadline, limit), patience.interruptible, prompt_time()};
+    millis deadline = timeout_deadline(timeout), limit = clock_now() + duration;
+    return (struct timeout){MIN(deadline, limit), timeout.interruptible, prompt_time()};
 }
 
-int patience_check(struct patience patience, const char *place, struct error *err)
+int timeout_check(struct timeout timeout, const char *place, struct error *err)
 {
-    if (patience.interruptible && interrupt_requested())
+    if (timeout.interruptible && interrupt_requested())
         return fail(err, ERROR_INTERRUPTED, "interrupted while connecting to %s", place);
-    if (clock_now() >= patience_deadline(patience))
+    if (clock_now() >= timeout_deadline(timeout))
         return fail(err, ERROR_UNREACHABLE, "%s did not answer in time", place);
     return 0;
 }
 
 /*
- * getaddrinfo() cannot be stopped, so it runs on a thread that may be left behind. glibc's
+ * getaddrinfo() cannot be stopped, so it runs on a thread that can be abandoned. glibc's
  * getaddrinfo_a() has only 20 threads, which slow names would take from the other hosts.
  */
 struct lookup {
@@ -89,7 +89,7 @@ static int fail_to_resolve(const char *name, const char *cause, const char *hint
     return fail_hint(err, "%s, or give the host an `address`", hint);
 }
 
-static int lookup_await(struct lookup *lookup, struct patience patience, struct error *err)
+static int lookup_await(struct lookup *lookup, struct timeout timeout, struct error *err)
 {
     pthread_t thread;
     int problem = pthread_create(&thread, NULL, lookup_run, lookup);
@@ -98,9 +98,9 @@ static int lookup_await(struct lookup *lookup, struct patience patience, struct 
         lookup->problem = EAI_SYSTEM;
         return fail(err, ERROR_UNREACHABLE, "cannot start a thread: %s", strerror(problem));
     }
-    struct retry retry = {NEVER, 1, WAIT_SLICE / 4};
+    struct retry retry = {NEVER, 1, INTERRUPT_POLL / 4};
     for (; pthread_tryjoin_np(thread, NULL); retry_despite_interrupt(&retry))
-        if (patience_check(patience, lookup->name, err)) {
+        if (timeout_check(timeout, lookup->name, err)) {
             pthread_detach(thread);
             if (err->code == ERROR_INTERRUPTED)
                 return -1;
@@ -124,38 +124,38 @@ static void tune(int descriptor, const struct route *route)
     set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
     set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_SECONDS);
-    set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)route->silence_limit);
+    set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)route->alive_timeout);
 }
 
 /* Returns 0 or an errno value. */
-static int await_connection(int descriptor, struct patience patience)
+static int await_connection(int descriptor, struct timeout timeout)
 {
     struct error ignored;
-    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, WAIT_SLICE) <= 0)
-        if (patience_check(patience, "", &ignored))
+    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, INTERRUPT_POLL) <= 0)
+        if (timeout_check(timeout, "", &ignored))
             return ETIMEDOUT;
     int problem = 0;
     socklen_t size = sizeof(problem);
     return getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &problem, &size) ? errno : problem;
 }
 
-static int connect_to(const struct addrinfo *address, struct patience patience, int *problem)
+static int connect_to(const struct addrinfo *address, struct timeout timeout, int *problem)
 {
     int descriptor = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     *problem =
         descriptor < 0 || connect(descriptor, address->ai_addr, address->ai_addrlen) ? errno : 0;
     if (*problem == EINPROGRESS)
-        *problem = await_connection(descriptor, patience);
+        *problem = await_connection(descriptor, timeout);
     if (*problem)
         descriptor_close(&descriptor);
     return descriptor;
 }
 
 /* An address that never answers must leave time for the next. */
-static struct patience share_of(struct patience patience, const struct addrinfo *address)
+static struct timeout share_of(struct timeout timeout, const struct addrinfo *address)
 {
-    millis left = patience_deadline(patience) - clock_now();
-    return patience_at_most(patience, MIN(address->ai_next ? left / 2 : left, CONNECT_LIMIT));
+    millis left = timeout_deadline(timeout) - clock_now();
+    return timeout_at_most(timeout, MIN(address->ai_next ? left / 2 : left, CONNECT_LIMIT));
 }
 
 static int fail_to_connect(const struct route *route, int problem, struct error *err)
@@ -164,22 +164,22 @@ static int fail_to_connect(const struct route *route, int problem, struct error 
               strerror(problem));
     if (problem == ECONNREFUSED)
         return fail_hint(err, "check that sshd runs there, and that `ssh.port` is its port");
-    return fail_hint(err, "check that the host is up and that no firewall is in the way; "
+    return fail_hint(err, "check that the host is up and that no firewall blocks the port; "
                           "a private network needs `ssh.bastion`");
 }
 
-int dial(const struct route *route, struct patience patience, char peer[INET6_ADDRSTRLEN],
-         struct error *err)
+int tcp_connect(const struct route *route, struct timeout timeout, char peer[INET6_ADDRSTRLEN],
+                struct error *err)
 {
     struct lookup *lookup = lookup_new(route);
-    if (lookup_await(lookup, patience, err)) {
+    if (lookup_await(lookup, timeout, err)) {
         lookup_release(lookup);
         return -1;
     }
 
     int descriptor = -1, problem = 0;
     for (const struct addrinfo *at = lookup->addresses; at && descriptor < 0; at = at->ai_next) {
-        descriptor = connect_to(at, share_of(patience, at), &problem);
+        descriptor = connect_to(at, share_of(timeout, at), &problem);
         if (descriptor >= 0)
             getnameinfo(at->ai_addr, at->ai_addrlen, peer, INET6_ADDRSTRLEN, NULL, 0,
                         NI_NUMERICHOST);
@@ -189,19 +189,19 @@ int dial(const struct route *route, struct patience patience, char peer[INET6_AD
         tune(descriptor, route);
         return descriptor;
     }
-    if (patience_check(patience, route_place(route), err) && err->code == ERROR_INTERRUPTED)
+    if (timeout_check(timeout, route_place(route), err) && err->code == ERROR_INTERRUPTED)
         return -1;
     return fail_to_connect(route, problem, err);
 }
 
-int dial_directly(const struct route *local, const char *address, int port,
-                  struct patience patience, struct error *err)
+int tcp_connect_local(const struct route *local, const char *address, int port,
+                      struct timeout timeout, struct error *err)
 {
-    struct route route = {.hostname = address, .port = port, .silence_limit = local->silence_limit};
+    struct route route = {.hostname = address, .port = port, .alive_timeout = local->alive_timeout};
     char peer[INET6_ADDRSTRLEN];
-    int descriptor = dial(&route, patience, peer, err);
+    int descriptor = tcp_connect(&route, timeout, peer, err);
     if (descriptor < 0)
-        *err->hint = '\0'; /* it speaks of sshd */
+        *err->hint = '\0'; /* the hint is about sshd */
     else
         fcntl(descriptor, F_SETFL, 0);
     return descriptor;
