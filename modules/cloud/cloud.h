@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inventory/cloud_settings.h"
+#include "inventory/sections/cloud_settings.h"
 
 struct machine {
     const char *name; /* its host's */

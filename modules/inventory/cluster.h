@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 #include "inventory/addon_settings.h"
-#include "inventory/driver_settings.h"
-#include "inventory/gpu_settings.h"
+#include "inventory/hosts/driver_settings.h"
+#include "inventory/hosts/gpu_settings.h"
 #include "inventory/ssh_settings.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* Scripts read these field names, so they never change. */
 #include "inventory/inventory.h"
 
-#include "inventory/cloud_settings.h"
-#include "inventory/marks.h"
+#include "inventory/hosts/marks.h"
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
+#include "inventory/sections/cloud_settings.h"
 
 static json_t *number_unless(int number, int left_out)
 {

@@ -1,8 +1,8 @@
 /* An inventory while it is read: the target of the readers of its top-level keys. */
 #pragma once
 
-#include "inventory/cloud_settings.h"
-#include "inventory/settings.h"
+#include "inventory/hosts/settings.h"
+#include "inventory/sections/cloud_settings.h"
 
 /* One mention of a host. */
 struct listed_host {

@@ -1,8 +1,8 @@
 #include "inventory/files.h"
 
-#include "inventory/cloud_settings.h"
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
+#include "inventory/sections/cloud_settings.h"
 
 struct listing {
     struct inventory_files files;

@@ -4,12 +4,12 @@
 
 #include "inventory/ansible/ansible.h"
 #include "inventory/draft.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/limits.h"
 #include "inventory/mirrors.h"
 #include "inventory/names.h"
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
-#include "inventory/settings.h"
 #include "inventory/source.h"
 
 enum {

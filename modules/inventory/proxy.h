@@ -1,7 +1,7 @@
 /* The proxy through which hosts reach the outside. */
 #pragma once
 
-#include "inventory/login.h"
+#include "inventory/sections/login.h"
 #include "inventory/url.h"
 
 struct proxy {

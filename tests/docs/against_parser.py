@@ -48,7 +48,7 @@ def maps_have_the_same_keys() -> Iterator[str]:
 def the_kubelet_has_the_same_fields() -> Iterator[str]:
     """Its error lists no names, so they come from the parser's table."""
     samples = {"INTEGER": 1, "TRUE": True, "STRING": "a", "ARRAY": ["a"], "OBJECT": {"a": "b"}}
-    source = (ROOT / "modules/inventory/kubelet.c").read_text()
+    source = (ROOT / "modules/inventory/sections/kubelet.c").read_text()
     groups = re.findall(r'\{JSON_(\w+), "[^"]*",([^}]*)\}', source)
     fields = {name: samples[kind] for kind, names in groups for name in re.findall(r"\w+", names)}
     yield from differences(KUBELET, set(fields), set(KUBELET.keys))

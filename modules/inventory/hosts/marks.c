@@ -1,4 +1,4 @@
-#include "inventory/marks.h"
+#include "inventory/hosts/marks.h"
 
 struct mark {
     const char *key, *value; /* no value drops a label */

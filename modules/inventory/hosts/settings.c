@@ -1,8 +1,8 @@
-#include "inventory/settings.h"
+#include "inventory/hosts/settings.h"
 
 #include "base/crypto.h"
-#include "inventory/gpu_settings.h"
-#include "inventory/marks.h"
+#include "inventory/hosts/gpu_settings.h"
+#include "inventory/hosts/marks.h"
 #include "inventory/names.h"
 
 enum {

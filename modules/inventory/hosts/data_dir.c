@@ -1,6 +1,6 @@
 /* The folder for the runtime's images and containers. */
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 
 /* These do not outlive a boot, are emptied by `down`, or are what moves. */
 static const char *const unfit[] = {"/dev",

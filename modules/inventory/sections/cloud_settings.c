@@ -1,8 +1,8 @@
-#include "inventory/cloud_settings.h"
+#include "inventory/sections/cloud_settings.h"
 
 #include "inventory/draft.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 
 enum {
     MOST_SOURCES = 50, /* what a load balancer's list can hold */

@@ -1,8 +1,8 @@
-#include "inventory/gpu_settings.h"
+#include "inventory/hosts/gpu_settings.h"
 
 #include "inventory/draft.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 #include "inventory/url.h"
 
 #define NO_SHARING "none"

@@ -1,4 +1,4 @@
-#include "inventory/login.h"
+#include "inventory/sections/login.h"
 
 /* HTTP's basic scheme ends the name at the first colon. What follows one may be a password. */
 int read_login_user(const struct field *field, void *login)

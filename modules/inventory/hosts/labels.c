@@ -1,5 +1,5 @@
 /* Labels and taints, by Kubernetes' rules. */
-#include "inventory/settings.h"
+#include "inventory/hosts/settings.h"
 
 #include "inventory/names.h"
 

@@ -2,8 +2,8 @@
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 #include "inventory/starter.h"
 
 #define ADDRESS_HINT "write an IP address or a host name, as in ubuntu@192.0.2.10:22"

@@ -1,8 +1,8 @@
-#include "inventory/driver_settings.h"
+#include "inventory/hosts/driver_settings.h"
 
 #include "base/version.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 
 /* The first release in the repositories that serve every distribution. */
 #define OLDEST_TOOLKIT "1.14.0"

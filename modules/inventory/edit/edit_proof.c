@@ -1,4 +1,4 @@
-#include "inventory/edit_proof.h"
+#include "inventory/edit/edit_proof.h"
 
 #include "format/yaml.h"
 #include "inventory/inventory.h"

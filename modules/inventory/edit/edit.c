@@ -2,7 +2,7 @@
 
 #include "format/hostlist.h"
 #include "inventory/draft.h"
-#include "inventory/edit_proof.h"
+#include "inventory/edit/edit_proof.h"
 #include "inventory/inventory.h"
 #include "inventory/names.h"
 #include "inventory/source.h"

@@ -1,8 +1,8 @@
 #include "inventory/ssh_settings.h"
 
 #include "base/file.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 
 #define FINGERPRINT_PREFIX "SHA256:"
 

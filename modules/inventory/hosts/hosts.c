@@ -2,10 +2,10 @@
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
+#include "inventory/hosts/marks.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/limits.h"
-#include "inventory/marks.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 
 static const char *name_of(const struct listed_host *host)
 {
