@@ -1,6 +1,7 @@
 #include "inventory/source.h"
 
 #include <ctype.h>
+#include <iconv.h>
 
 #include "base/file.h"
 #include "format/utf8.h"
@@ -27,22 +28,18 @@ static int reject_at(const char *path, struct yaml_problem problem, struct error
     return reject(&field, problem.hint, "%s", problem.cause);
 }
 
-/* A surrogate without its partner passes through, and the YAML reader reports where it is. */
-static struct strbuf from_utf16(const unsigned char *bytes, size_t length, bool big_endian)
+/* Converts in place. On failure, `text` has what precedes the invalid character. */
+static bool convert_utf16(struct strbuf *text)
 {
-    struct strbuf text = {0};
-    for (size_t i = 0; i + 1 < length; i += 2) {
-        unsigned code = (unsigned)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-        unsigned next = i + 3 < length
-                            ? (unsigned)bytes[i + 2 + !big_endian] << 8 | bytes[i + 2 + big_endian]
-                            : 0;
-        if (code >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-            i += 2;
-        }
-        utf8_add(&text, code);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t input_left = text->length, output_left = text->length / 2 * 3;
+    char *input = text->data, *output = text->data = NEW_ARRAY(char, output_left + 1);
+    if ((intptr_t)converter != -1) {
+        iconv(converter, &input, &input_left, &output, &output_left);
+        iconv_close(converter);
     }
-    return text;
+    text->length = (size_t)(output - text->data);
+    return !input_left;
 }
 
 /* Counted from 1; NULL past the last. */
@@ -52,6 +49,11 @@ static const char *line_of(const char *text, int number)
         text += strcspn(text, "\n") + (strchr(text, '\n') != NULL);
     size_t length = strcspn(text, "\n");
     return *text ? str_copy_bytes(text, length - (length && text[length - 1] == '\r')) : NULL;
+}
+
+bool source_is_utf16(const char *bytes)
+{
+    return str_starts(bytes, "\xff\xfe") || str_starts(bytes, "\xfe\xff");
 }
 
 const char *source_read(const char *path, struct error *err)
@@ -64,17 +66,16 @@ const char *source_read(const char *path, struct error *err)
         return NULL;
     }
 
-    const char *bytes = text.data;
-    bool big_endian = str_starts(bytes, "\xfe\xff") || !bytes[0];
-    if (text.length >= 2 && text.length % 2 == 0 &&
-        (big_endian || str_starts(bytes, "\xff\xfe") || !bytes[1]))
-        text = from_utf16((const unsigned char *)bytes, text.length, big_endian);
-    if (strlen(strbuf_text(&text)) == text.length)
-        return strbuf_text(&text);
+    bool is_decoded = !source_is_utf16(text.data) || convert_utf16(&text);
+    if (is_decoded && strlen(text.data) == text.length)
+        return text.data;
 
-    struct yaml_problem problem = {1, 1, "the file holds a NUL byte",
-                                   "save it as plain text, in UTF-8"};
-    for (const char *c = strbuf_text(&text); *c; c++) {
+    struct yaml_problem problem = {
+        1, 1,
+        is_decoded ? "the file has a NUL byte: it is binary, or UTF-16 without a byte order mark"
+                   : "cannot decode the file as UTF-16",
+        "save it as UTF-8, or as UTF-16 with a byte order mark"};
+    for (const char *c = text.data; *c; c++) {
         problem.line += *c == '\n';
         problem.column = *c == '\n' ? 1 : problem.column + 1;
     }

@@ -3,6 +3,7 @@
 
 #include "inventory/field.h"
 
+bool source_is_utf16(const char *bytes); /* by its byte order mark */
 /* The file's text in UTF-8, or NULL. */
 const char *source_read(const char *path, struct error *err);
 /* Sets `root` to the one document, which is a map. */

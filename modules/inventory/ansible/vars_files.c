@@ -38,7 +38,7 @@ static int read_file(struct ansible *ansible, const char *path, json_t *layer)
     arena_use(scratch.outer);
     if (!text)
         return fail_hint(ansible->err,
-                         "make it a readable text file, or move it out of its folder");
+                         "make it a readable UTF-8 file, or move it out of this directory");
     if (str_starts(text, VAULT_MARK))
         return refuse_vault_file(ansible, path);
     ansible->file_bytes += strlen(text);

@@ -17,10 +17,8 @@ static const char *missing_line_end(const char *text)
 int edit_open(struct edit *edit, const char *text, const char *path, struct error *err)
 {
     *edit = (struct edit){.original = text};
-    /* Without a mark, UTF-16 shows as a NUL in the first character. */
-    if (str_starts(text, "\xff\xfe") || str_starts(text, "\xfe\xff") || strlen(text) < 2) {
-        error_set(err, ERROR_INVENTORY, "cannot edit %s: it is %sin UTF-16", path,
-                  strlen(text) < 2 ? "empty, or " : "");
+    if (source_is_utf16(text)) {
+        error_set(err, ERROR_INVENTORY, "cannot edit %s: it is in UTF-16", path);
         return fail_hint(err, "save it as UTF-8, or edit it by hand");
     }
     edit->before = inventory_parse(text, path, err);

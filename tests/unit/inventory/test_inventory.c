@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "format/yaml.h"
 #include "inventory/inventory.h"
+#include "inventory/source.h"
 #include "inventory/starter.h"
 
 static struct error err;
@@ -179,8 +180,22 @@ TEST(files_as_people_save_them)
         for (size_t i = 0; clean[i]; i++)
             wide[2 + 2 * i + low] = clean[i];
         assert_loads_as(wide, length + 2, clean);
-        assert_loads_as(wide + 2, length, clean);
+        assert_null(inventory_load(saved(test_folder(), "i", wide + 2, length), &err));
+        assert_contains(err.message, "UTF-16 without a byte order mark");
+        assert_contains(err.hint, "save it as UTF-8");
     }
+}
+
+TEST(utf16_is_decoded_up_to_its_first_invalid_character)
+{
+    /* U+20AC, which grows in UTF-8, and a surrogate pair. */
+    const char valid[] = "\xff\xfe\xac\x20\x3d\xd8\x00\xde";
+    assert_string_equal(source_read(saved(test_folder(), "i", valid, sizeof(valid) - 1), &err),
+                        "\u20ac\U0001f600");
+
+    const char unpaired[] = "\xff\xfe#\0\n\0#\0\x3d\xd8#\0";
+    assert_null(source_read(saved(test_folder(), "i", unpaired, sizeof(unpaired) - 1), &err));
+    assert_contains(err.message, "i:2:2: cannot decode the file as UTF-16");
 }
 
 TEST(the_largest_inventory_is_read)
@@ -276,6 +291,7 @@ int main(void)
         cmocka_unit_test(kubernetes_settings_keep_spelling_and_types),
         cmocka_unit_test(a_manifest_is_found_beside_the_inventory),
         cmocka_unit_test(files_as_people_save_them),
+        cmocka_unit_test(utf16_is_decoded_up_to_its_first_invalid_character),
         cmocka_unit_test(the_largest_inventory_is_read),
         cmocka_unit_test(the_starter_is_valid_with_and_without_its_options),
         cmocka_unit_test(the_documents_state_the_real_defaults),
