@@ -47,6 +47,6 @@ int read_runtime(const struct field *field, void *draft);
 int read_plugin(const struct field *field, void *draft);
 int check_subnets(const struct field *root, const struct cluster *cluster);
 
-/* kubelet.c: the target is a struct kubernetes_settings. */
-int read_kubelet(const struct field *field, void *target);
-int read_feature_gates(const struct field *field, void *target);
+/* kubelet.c: each reads one entry into the JSON object that its target points to. */
+int read_kubelet_field(const struct field *field, void *kubelet);
+int read_feature_gate(const struct field *field, void *gates);

@@ -95,6 +95,60 @@ static int expect_map(const struct field *field)
     return reject_value(field, "a map", "write `key: value`, with a blank after the colon");
 }
 
+static int read_value(const struct field *field, const struct key *key, void *member)
+{
+    switch (key->type) {
+    case KEY_LIST:
+        return field_list(field, key->read, member);
+    case KEY_ENTRIES:
+        return field_entries(field, key->read, member);
+    case KEY_MAP:
+        return field_map(field, key->keys, member);
+    case KEY_FIELD:
+        *(struct field *)member = *field;
+        return 0;
+    case KEY_BOOLEAN:
+        return field_boolean(field, member);
+    case KEY_NUMBER:
+        return field_number(field, key->min, key->max, member);
+    case KEY_CHOICE:
+        return field_choice(field, key->choices, member);
+    case KEY_TEXT:
+        if (key->is_valid && !key->is_valid(field_text(field)))
+            return reject_value(field, key->expected, key->hint);
+        *(const char **)member = field_text(field);
+        return 0;
+    default:
+        return key->read(field, member);
+    }
+}
+
+static const struct key *find_key(const struct key *keys, const struct field *field)
+{
+    while (keys->name && !str_equal(keys->name, field->key->text))
+        keys++;
+    return keys;
+}
+
+int field_by_key(const struct field *field, const struct key *keys, void *target)
+{
+    const struct key *key = find_key(keys, field);
+    if (!key->setting)
+        return read_value(field, key, (char *)target + key->offset);
+
+    union {
+        long number;
+        bool boolean;
+        const char *text;
+    } value = {0};
+    if (read_value(field, key, &value))
+        return -1;
+    return json_object_set(*(json_t **)target, key->setting,
+                           key->type == KEY_NUMBER    ? json_integer(value.number)
+                           : key->type == KEY_BOOLEAN ? json_boolean(value.boolean)
+                                                      : json_string(value.text));
+}
+
 int field_map(const struct field *field, const struct key *keys, void *target)
 {
     if (expect_map(field))
@@ -104,12 +158,9 @@ int field_map(const struct field *field, const struct key *keys, void *target)
         /* These hold anchors, at the top of the file. */
         if (!*field->name && str_starts(child.key->text, "x-"))
             continue;
-        const struct key *row = keys;
-        while (row->name && !str_equal(row->name, child.key->text))
-            row++;
-        if (!row->name)
+        if (!find_key(keys, &child)->name)
             return reject_unknown(field, &child, keys);
-        if (!yaml_tree_is_empty(child.value) && row->read(&child, target))
+        if (!yaml_tree_is_empty(child.value) && field_by_key(&child, keys, target))
             return -1;
     }
     return 0;

@@ -11,11 +11,34 @@ struct field {
     const struct yaml_value *value;
 };
 
+enum key_type {
+    KEY_CUSTOM,  /* `read` reads the value */
+    KEY_LIST,    /* `read` reads each item, as in field_list() */
+    KEY_ENTRIES, /* `read` reads each entry, as in field_entries() */
+    KEY_MAP,     /* `keys` is the table of its keys */
+    KEY_FIELD,   /* stores the struct field, to be read later */
+    KEY_BOOLEAN, /* stores a bool */
+    KEY_NUMBER,  /* stores a long, from `min` to `max` */
+    KEY_CHOICE,  /* stores a string, one of `choices` */
+    KEY_TEXT,    /* stores a string that `is_valid` accepts, or any if that is NULL */
+};
+
 /* A row in the table of a map's keys. The table ends with {0}. */
 struct key {
     const char *name;
     int (*read)(const struct field *field, void *target);
+    enum key_type type;
+    size_t offset;       /* of the member to read into; 0 is the target itself */
+    const char *setting; /* stores a scalar as this host setting instead: see hosts/settings.h */
+    const struct key *keys;
+    long min, max;
+    const char *choices;
+    bool (*is_valid)(const char *text);
+    const char *expected, *hint; /* for the error when `is_valid` fails */
 };
+#define INTO(type, member) .offset = offsetof(struct type, member)
+/* A row may be just {"name", read_function}. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 /* These give -1, and point at the value or at its key. */
 void field_error(const struct field *field, const struct yaml_value *at, const char *hint,
@@ -34,6 +57,8 @@ struct field field_at(const struct field *parent, const char *path);
 
 /* Reads each key by its row. An empty value is the same as leaving the key out. */
 int field_map(const struct field *field, const struct key *keys, void *target);
+/* Reads one key of a map by its row, which must exist. */
+int field_by_key(const struct field *field, const struct key *keys, void *target);
 /* Reads each entry of a map whose keys are the user's own. */
 int field_entries(const struct field *field, int (*read)(const struct field *, void *),
                   void *target);

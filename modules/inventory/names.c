@@ -61,6 +61,11 @@ bool ipv4_parse(const char *text, uint32_t *address)
     return true;
 }
 
+bool is_ipv4(const char *text)
+{
+    return text && ipv4_parse(text, &(uint32_t){0});
+}
+
 bool subnet_parse(const char *text, struct subnet *subnet)
 {
     struct strlist parts = str_split(text, '/');
@@ -99,11 +104,10 @@ static const char *ipv6_normalize(const char *text)
 
 const char *address_normalize(const char *text)
 {
-    uint32_t ipv4;
     if (strchr(text, ':'))
         return ipv6_normalize(text);
     if (made_of(text, DIGITS "."))
-        return ipv4_parse(text, &ipv4) ? text : NULL;
+        return is_ipv4(text) ? text : NULL;
     bool valid = made_of(text, ALPHANUMERIC "-_.") && *text != '-' && *text != '.' &&
                  !str_contains(text, "..") && strlen(text) <= LONGEST_DOMAIN;
     return valid ? str_lower(text) : NULL;

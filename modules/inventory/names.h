@@ -24,6 +24,7 @@ bool is_node_name(const char *text);
 bool is_label_key(const char *text);
 bool is_label_value(const char *text);
 bool is_user_name(const char *text);
+bool is_ipv4(const char *text); /* accepts NULL */
 bool ipv4_parse(const char *text, uint32_t *address);
 
 struct subnet {

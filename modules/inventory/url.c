@@ -11,8 +11,9 @@ static const char *host_of(const char *authority)
     return address_normalize(endpoint.host);
 }
 
-int field_url(const struct field *field, struct url *url)
+int field_url(const struct field *field, void *target)
 {
+    struct url *url = target;
     char *text = str_copy(field_text(field));
     /* The value is not shown, because it may hold a password or a token. */
     if (strpbrk(text, "@?"))
@@ -65,10 +66,10 @@ bool is_download_url(const char *text)
     return *host != '/' && made_of(host, ALPHANUMERIC "-._~:/?#[]@!$&'()*+,;=%");
 }
 
-int field_image(const struct field *field, const char **image)
+int field_image(const struct field *field, void *image)
 {
-    *image = field_text(field);
-    if (made_of(*image, ALPHANUMERIC "._-/:@") && strchr(ALPHANUMERIC, **image))
+    const char *text = *(const char **)image = field_text(field);
+    if (made_of(text, ALPHANUMERIC "._-/:@") && strchr(ALPHANUMERIC, *text))
         return 0;
     return reject_value(field, "an image's name", "write it as registry.example.com/name:tag");
 }

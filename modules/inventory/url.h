@@ -11,11 +11,11 @@ struct url {
 };
 
 /* An http(s) URL without a user, a query or anything that a file format would need escaped. */
-int field_url(const struct field *field, struct url *url);
+int field_url(const struct field *field, void *url);
 
 /* Any http(s) URL, for a download to this machine. */
 bool is_download_url(const char *text);
-int field_image(const struct field *field, const char **image);
+int field_image(const struct field *field, void *image); /* into a string */
 
 /* The host in a URL or at the start of an image's name; IPv6 without its brackets. */
 const char *place_host(const char *place);

@@ -6,6 +6,10 @@
 
 /* The first release in the repositories that serve every distribution. */
 #define OLDEST_TOOLKIT "1.14.0"
+#define SOURCES \
+    DRIVER_FROM_NVIDIA " " DRIVER_FROM_DISTRIBUTION " " DRIVER_FROM_RUNFILE " " DRIVER_PREINSTALLED
+#define MODULES MODULE_OPEN " " MODULE_PROPRIETARY
+#define PACKAGES CONTAINER_TOOLKIT " " NVIDIA_DOCKER2
 
 enum {
     LOWEST_BRANCH = 100,
@@ -20,18 +24,6 @@ static size_t count_numbers(const char *text)
         if (!made_of(part, DIGITS) || strlen(part) > 4)
             return 0;
     return parts.count;
-}
-
-static int read_source(const struct field *field, void *target)
-{
-    return setting_store_choice(field, target, "driver.source",
-                                DRIVER_FROM_NVIDIA " " DRIVER_FROM_DISTRIBUTION
-                                                   " " DRIVER_FROM_RUNFILE " " DRIVER_PREINSTALLED);
-}
-
-static int read_module(const struct field *field, void *target)
-{
-    return setting_store_choice(field, target, "driver.module", MODULE_OPEN " " MODULE_PROPRIETARY);
 }
 
 static int read_branch(const struct field *field, void *target)
@@ -55,12 +47,9 @@ static int read_driver_version(const struct field *field, void *target)
     return setting_store(target, "driver.version", json_string(version));
 }
 
-static int read_sha256(const struct field *field, void *target)
+static int read_sha256(const struct field *field, void *sum)
 {
-    const char *sum;
-    if (field_sha256(field, "`sha256sum` on the runfile prints it", &sum))
-        return -1;
-    return setting_store(target, "driver.sha256", json_string(sum));
+    return field_sha256(field, "`sha256sum` on the runfile prints it", sum);
 }
 
 /* Branch, version and checksum name one driver, so a nearer one replaces all three. */
@@ -91,16 +80,14 @@ static int settle_release(const struct field *field, json_t *settings)
 int read_driver(const struct field *field, void *target)
 {
     static const struct key keys[] = {
-        {"source", read_source},          {"module", read_module}, {"branch", read_branch},
-        {"version", read_driver_version}, {"sha256", read_sha256}, {0},
+        {"source", .type = KEY_CHOICE, .setting = "driver.source", .choices = SOURCES},
+        {"module", .type = KEY_CHOICE, .setting = "driver.module", .choices = MODULES},
+        {"branch", read_branch},
+        {"version", read_driver_version},
+        {"sha256", read_sha256, .setting = "driver.sha256"},
+        {0},
     };
     return field_map(field, keys, target) ? -1 : settle_release(field, *(json_t **)target);
-}
-
-static int read_package(const struct field *field, void *target)
-{
-    return setting_store_choice(field, target, "toolkit.package",
-                                CONTAINER_TOOLKIT " " NVIDIA_DOCKER2);
 }
 
 static int read_toolkit_version(const struct field *field, void *target)
@@ -114,12 +101,11 @@ static int read_toolkit_version(const struct field *field, void *target)
     return setting_store(target, "toolkit.version", json_string(version));
 }
 
-int read_toolkit(const struct field *field, void *target)
-{
-    static const struct key keys[] = {
-        {"package", read_package}, {"version", read_toolkit_version}, {0}};
-    return field_map(field, keys, target);
-}
+const struct key toolkit_keys[] = {
+    {"package", .type = KEY_CHOICE, .setting = "toolkit.package", .choices = PACKAGES},
+    {"version", read_toolkit_version},
+    {0},
+};
 
 void driver_settings_apply(const json_t *settings, struct host *host)
 {

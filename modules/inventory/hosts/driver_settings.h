@@ -25,12 +25,8 @@ struct toolkit_settings {
 };
 
 struct host;
-struct field;
 
-/* The target of the readers, and `settings`, are as in settings.h. */
-int read_driver(const struct field *field, void *target);
-int read_toolkit(const struct field *field, void *target);
+/* `settings` is as in settings.h, which also declares the readers. */
 void driver_settings_apply(const json_t *settings, struct host *host);
-
 /* An object with the members `driver` and `toolkit`. */
 json_t *driver_settings_describe(const struct host *host);

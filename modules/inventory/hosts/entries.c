@@ -99,41 +99,6 @@ static int read_name(const struct field *field, void *target)
                               "digit at each end");
 }
 
-static int note_address(const struct field *field, void *entry)
-{
-    ((struct entry *)entry)->address = *field;
-    return 0;
-}
-
-static int note_hosts(const struct field *field, void *entry)
-{
-    ((struct entry *)entry)->hosts = *field;
-    return 0;
-}
-
-static int read_internal_address(const struct field *field, void *entry)
-{
-    uint32_t address;
-    if (!ipv4_parse(field_text(field), &address))
-        return reject_value(field, "an IPv4 address",
-                            "write the address that the other hosts reach this one at");
-    return setting_store(entry, "internal_address", json_string(field_text(field)));
-}
-
-static int read_maintenance(const struct field *field, void *entry)
-{
-    bool maintenance;
-    if (field_boolean(field, &maintenance))
-        return -1;
-    return setting_store(entry, "maintenance", json_boolean(maintenance));
-}
-
-static int note_count(const struct field *field, void *entry)
-{
-    ((struct entry *)entry)->count = *field;
-    return 0;
-}
-
 static int read_kind(const struct field *field, void *target)
 {
     struct entry *entry = target;
@@ -145,18 +110,17 @@ static int read_kind(const struct field *field, void *target)
 static int read_setting(const struct field *field, void *target)
 {
     struct entry *entry = target;
-    const struct key *key = top_keys;
-    while (!str_equal(key->name, field->key->text))
-        key++;
-    return settings_read_shared(field, key->read, entry->settings, &entry->draft->shared);
+    return settings_read_shared(field, top_keys, entry->settings, &entry->draft->shared);
 }
 
 const struct key entry_keys[] = {
     {"name", read_name},
-    {"address", note_address},
-    {"hosts", note_hosts},
-    {"internal_address", read_internal_address},
-    {"maintenance", read_maintenance},
+    {"address", .type = KEY_FIELD, INTO(entry, address)},
+    {"hosts", .type = KEY_FIELD, INTO(entry, hosts)},
+    {"internal_address", .type = KEY_TEXT, .setting = "internal_address", .is_valid = is_ipv4,
+     .expected = "an IPv4 address",
+     .hint = "write the address at which the other hosts reach this one"},
+    {"maintenance", .type = KEY_BOOLEAN, .setting = "maintenance"},
     {"ssh", read_setting},
     {"gpu", read_setting},
     {"driver", read_setting},
@@ -164,7 +128,7 @@ const struct key entry_keys[] = {
     {"labels", read_setting},
     {"taints", read_setting},
     {"data_dir", read_setting},
-    {"count", note_count},
+    {"count", .type = KEY_FIELD, INTO(entry, count)},
     {"type", read_kind},
     {"accelerator", read_kind},
     {"image", read_kind},

@@ -6,6 +6,8 @@
 #include "inventory/url.h"
 
 #define NO_SHARING "none"
+#define MODES SHARING_GPUSHARE " " SHARING_TIME_SLICING " " SHARING_MIG " " NO_SHARING
+#define STRATEGIES MIG_SINGLE " " MIG_MIXED
 
 enum {
     MOST_GPUS = 1024,
@@ -20,42 +22,6 @@ static const struct {
     {"gpu.profiles", SHARING_MIG},
     {"gpu.strategy", SHARING_MIG},
 };
-
-static int store_number(const struct field *field, void *target, const char *key, long lowest,
-                        long highest)
-{
-    long number;
-    if (field_number(field, lowest, highest, &number))
-        return -1;
-    return setting_store(target, key, json_integer(number));
-}
-
-static int read_count(const struct field *field, void *target)
-{
-    return store_number(field, target, "gpu.count", 0, MOST_GPUS);
-}
-
-static int read_replicas(const struct field *field, void *target)
-{
-    return store_number(field, target, "gpu.replicas", 2, MOST_REPLICAS);
-}
-
-static int read_sharing(const struct field *field, void *target)
-{
-    const char *mode;
-    if (field_choice(
-            field, SHARING_GPUSHARE " " SHARING_TIME_SLICING " " SHARING_MIG " " NO_SHARING, &mode))
-        return -1;
-    return setting_store(target, "gpu.sharing", json_string(mode));
-}
-
-static int read_strategy(const struct field *field, void *target)
-{
-    const char *strategy;
-    if (field_choice(field, MIG_SINGLE " " MIG_MIXED, &strategy))
-        return -1;
-    return setting_store(target, "gpu.strategy", json_string(strategy));
-}
 
 /* 1g.5gb, or with attributes: 1g.5gb+me, 1g.24gb-me, 1g.24gb+me.all */
 static bool is_profile(const char *text)
@@ -120,50 +86,23 @@ static int read_profiles(const struct field *field, void *target)
     return setting_store(target, "gpu.profiles", json_from_strlist(profiles));
 }
 
-static int read_isolation(const struct field *field, void *target)
-{
-    bool isolates;
-    if (field_boolean(field, &isolates))
-        return -1;
-    return setting_store(target, "gpu.isolation", json_boolean(isolates));
-}
-
-int read_gpu(const struct field *field, void *target)
-{
-    static const struct key keys[] = {
-        {"count", read_count},
-        {"sharing", read_sharing},
-        {"replicas", read_replicas},
-        {"profiles", read_profiles},
-        {"strategy", read_strategy},
-        {"isolation", read_isolation},
-        {0},
-    };
-    return field_map(field, keys, target);
-}
-
-static int read_extender_image(const struct field *field, void *gpushare)
-{
-    return field_image(field, &((struct gpushare_settings *)gpushare)->extender_image);
-}
-
-static int read_plugin_image(const struct field *field, void *gpushare)
-{
-    return field_image(field, &((struct gpushare_settings *)gpushare)->plugin_image);
-}
-
-static int read_memory_unit(const struct field *field, void *gpushare)
-{
-    return field_choice(field, UNIT_GIB " " UNIT_MIB,
-                        &((struct gpushare_settings *)gpushare)->memory_unit);
-}
+const struct key gpu_keys[] = {
+    {"count", .type = KEY_NUMBER, .setting = "gpu.count", .min = 0, .max = MOST_GPUS},
+    {"sharing", .type = KEY_CHOICE, .setting = "gpu.sharing", .choices = MODES},
+    {"replicas", .type = KEY_NUMBER, .setting = "gpu.replicas", .min = 2, .max = MOST_REPLICAS},
+    {"profiles", read_profiles},
+    {"strategy", .type = KEY_CHOICE, .setting = "gpu.strategy", .choices = STRATEGIES},
+    {"isolation", .type = KEY_BOOLEAN, .setting = "gpu.isolation"},
+    {0},
+};
 
 int read_gpushare(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"memory_unit", read_memory_unit},
-        {"extender_image", read_extender_image},
-        {"plugin_image", read_plugin_image},
+        {"memory_unit", .type = KEY_CHOICE, INTO(gpushare_settings, memory_unit),
+         .choices = UNIT_GIB " " UNIT_MIB},
+        {"extender_image", field_image, INTO(gpushare_settings, extender_image)},
+        {"plugin_image", field_image, INTO(gpushare_settings, plugin_image)},
         {0},
     };
     return field_map(field, keys, &((struct draft *)draft)->cluster->gpushare);

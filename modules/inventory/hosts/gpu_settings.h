@@ -1,4 +1,4 @@
-/* The keys under `gpu` and `gpushare`. read_gpu() is declared with the others, in settings.h. */
+/* The keys under `gpu` and `gpushare`. settings.h declares the table of `gpu`. */
 #pragma once
 
 #include "base/json.h"

@@ -74,21 +74,10 @@ int read_labels(const struct field *field, void *target)
     return store_words(target, "labels", words);
 }
 
-static int read_taint_key(const struct field *field, void *taint)
-{
-    ((struct taint *)taint)->key = field_text(field);
-    return 0;
-}
-
 static int read_taint_value(const struct field *field, void *taint)
 {
     ((struct taint *)taint)->value = field->value->text;
     return field->value->text ? 0 : reject_value(field, "text", VALUE_HINT);
-}
-
-static int read_taint_effect(const struct field *field, void *taint)
-{
-    return field_choice(field, EFFECTS, &((struct taint *)taint)->effect);
 }
 
 static int split_taint(const struct field *field, struct taint *taint)
@@ -107,15 +96,15 @@ static int split_taint(const struct field *field, struct taint *taint)
     word.text = colon + 1;
     effect.value = &word;
     effect.name = "a taint's effect";
-    return read_taint_effect(&effect, taint);
+    return field_choice(&effect, EFFECTS, &taint->effect);
 }
 
 static int read_taint(const struct field *field, void *words)
 {
     static const struct key keys[] = {
-        {"key", read_taint_key},
+        {"key", .type = KEY_TEXT, INTO(taint, key)},
         {"value", read_taint_value},
-        {"effect", read_taint_effect},
+        {"effect", .type = KEY_CHOICE, INTO(taint, effect), .choices = EFFECTS},
         {0},
     };
     struct taint taint = {.value = ""};

@@ -41,15 +41,15 @@ static void spell(const json_t *value, struct strbuf *text)
         strbuf_add(text, json_compact(value));
 }
 
-int settings_read_shared(const struct field *field, int (*read)(const struct field *, void *),
-                         json_t *settings, struct shared_settings *shared)
+int settings_read_shared(const struct field *field, const struct key *keys, json_t *settings,
+                         struct shared_settings *shared)
 {
     SCRATCH(scratch);
     json_t *found = json_object();
-    if (read(field, &found))
+    if (field_by_key(field, keys, &found))
         return -1;
-    struct strlist keys = json_keys(found);
-    STRLIST_EACH(key, keys) {
+    struct strlist names = json_keys(found);
+    STRLIST_EACH(key, names) {
         const json_t *value = json_object_get(found, key);
         struct strbuf spelled = {0};
         strbuf_add(&spelled, key);
@@ -136,13 +136,4 @@ void settings_apply(const json_t *inherited, const json_t *own, struct shared_se
     host->taints = shared->taints;
     host->own_labels = json_member(own, "labels");
     host->own_taints = json_member(own, "taints");
-}
-
-int setting_store_choice(const struct field *field, void *target, const char *key,
-                         const char *choices)
-{
-    const char *choice;
-    if (field_choice(field, choices, &choice))
-        return -1;
-    return setting_store(target, key, json_string(choice));
 }

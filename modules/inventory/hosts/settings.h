@@ -16,22 +16,21 @@ struct shared_settings {
 
 /* The target of these readers is a struct whose first member is the settings object. */
 int read_ssh(const struct field *field, void *target);
-int read_gpu(const struct field *field, void *target);
+int read_driver(const struct field *field, void *target);
 int read_data_dir(const struct field *field, void *target);
 int read_labels(const struct field *field, void *target);
 int read_taints(const struct field *field, void *target);
+extern const struct key gpu_keys[], toolkit_keys[];
 
 /* Refuses an `ssh` under `map` that is too large to copy for each host. */
 int settings_check_size(const struct field *map);
 
 /* Stores a setting in such a target, and gives 0. */
 int setting_store(void *target, const char *key, json_t *value);
-int setting_store_choice(const struct field *field, void *target, const char *key,
-                         const char *choices);
 
 /* Reads into `settings`, and keeps only those values that no other host has had. */
-int settings_read_shared(const struct field *field, int (*read)(const struct field *, void *),
-                         json_t *settings, struct shared_settings *shared);
+int settings_read_shared(const struct field *field, const struct key *keys, json_t *settings,
+                         struct shared_settings *shared);
 
 /* The first key that both have with different values, or NULL. */
 const char *settings_conflict(const json_t *a, const json_t *b);

@@ -10,22 +10,6 @@ enum {
     FINGERPRINT_DIGITS = 43
 };
 
-static int read_user(const struct field *field, void *target)
-{
-    if (!is_user_name(field_text(field)))
-        return reject_value(field, "a user name",
-                            "use letters, digits and . _ - @, and do not begin with '-'");
-    return setting_store(target, "ssh.user", json_string(field_text(field)));
-}
-
-static int read_port(const struct field *field, void *target)
-{
-    long port;
-    if (field_number(field, 1, HIGHEST_PORT, &port))
-        return -1;
-    return setting_store(target, "ssh.port", json_integer(port));
-}
-
 /* Two keys that do one job. The null hides an inherited rival, so that the nearer one wins. */
 static int store_instead_of(const char *rival, const struct field *field, void *target,
                             const char *key, json_t *value)
@@ -113,16 +97,6 @@ static int read_proxy_command(const struct field *field, void *target)
                             json_string(field_text(field)));
 }
 
-static int read_host_keys(const struct field *field, void *target)
-{
-    return setting_store_choice(field, target, "ssh.host_keys", "accept-new strict");
-}
-
-static int read_connection(const struct field *field, void *target)
-{
-    return setting_store_choice(field, target, "ssh.connection", "ssh local");
-}
-
 static int read_fingerprint(const struct field *field, void *list)
 {
     const char *text = field_text(field);
@@ -147,8 +121,10 @@ static int read_fingerprints(const struct field *field, void *target)
 int read_ssh(const struct field *field, void *target)
 {
     static const struct key keys[] = {
-        {"user", read_user},
-        {"port", read_port},
+        {"user", .type = KEY_TEXT, .setting = "ssh.user", .is_valid = is_user_name,
+         .expected = "a user name",
+         .hint = "use letters, digits and . _ - @, and do not begin with '-'"},
+        {"port", .type = KEY_NUMBER, .setting = "ssh.port", .min = 1, .max = HIGHEST_PORT},
         {"key", read_key},
         {"key_env", read_key_env},
         {"passphrase_env", read_secret},
@@ -159,9 +135,10 @@ int read_ssh(const struct field *field, void *target)
         {"sudo_password_file", read_secret},
         {"bastion", read_bastion},
         {"proxy_command", read_proxy_command},
-        {"host_keys", read_host_keys},
+        {"host_keys", .type = KEY_CHOICE, .setting = "ssh.host_keys",
+         .choices = "accept-new strict"},
         {"fingerprint", read_fingerprints},
-        {"connection", read_connection},
+        {"connection", .type = KEY_CHOICE, .setting = "ssh.connection", .choices = "ssh local"},
         {0},
     };
     static const char *const secrets[] = {"passphrase", "password", "sudo_password"};

@@ -6,53 +6,35 @@
 
 enum {
     MOST_SOURCES = 50, /* what a load balancer's list can hold */
-    LONGEST_WORD = 200,
-    SMALLEST_DISK = 40,
-    LARGEST_DISK = 2048,
+    LONGEST_NAME = 200,
 };
 
-/* These go into URLs' paths. */
-static int read_word(const struct field *field, const char *also, const char **word)
+/* These go into URL paths. */
+static int read_name(const struct field *field, void *target)
 {
-    *word = field_text(field);
-    if (made_of(*word, str_format(ALPHANUMERIC "-_.%s", also)) && strchr(ALPHANUMERIC, **word) &&
-        strlen(*word) <= LONGEST_WORD && !str_contains(*word, ".."))
+    const char *key = field->key->text, *name = field_text(field);
+    const char *extra = str_equal(key, "image")                                  ? "/:"
+                        : str_equal(key, "network") || str_equal(key, "subnet")  ? "/"
+                        : str_equal(key, "project") || str_equal(key, "profile") ? ":"
+                                                                                 : "";
+    *(const char **)target = name;
+    if (made_of(name, str_format(ALPHANUMERIC "-_.%s", extra)) && strchr(ALPHANUMERIC, *name) &&
+        strlen(name) <= LONGEST_NAME && !str_contains(name, ".."))
         return 0;
     return reject_value(field, "a name", "copy it as the cloud's own tools print it");
 }
 
-int read_machine_kind(const struct field *field, struct machine_kind *kind)
+int read_machine_kind(const struct field *field, void *kind)
 {
-    const char *key = field->key->text;
-    if (str_equal(key, "disk"))
-        return field_number(field, SMALLEST_DISK, LARGEST_DISK, &kind->disk);
-    if (str_equal(key, "image"))
-        return read_word(field, "/:", &kind->image);
-    return read_word(field, "",
-                     str_equal(key, "type")          ? &kind->type
-                     : str_equal(key, "accelerator") ? &kind->accelerator
-                                                     : &kind->disk_type);
-}
-
-static int read_kind(const struct field *field, void *cloud)
-{
-    return read_machine_kind(field, &((struct cloud_settings *)cloud)->kind);
-}
-
-static int read_provider(const struct field *field, void *cloud)
-{
-    return field_choice(field, "aliyun gce", &((struct cloud_settings *)cloud)->provider);
-}
-
-static int read_place(const struct field *field, void *target)
-{
-    struct cloud_settings *cloud = target;
-    const char *key = field->key->text;
-    if (str_equal(key, "network") || str_equal(key, "subnet"))
-        return read_word(field, "/", *key == 'n' ? &cloud->network : &cloud->subnet);
-    if (str_equal(key, "project") || str_equal(key, "profile"))
-        return read_word(field, ":", str_equal(key, "project") ? &cloud->project : &cloud->profile);
-    return read_word(field, "", *key == 'r' ? &cloud->region : &cloud->zone);
+    static const struct key keys[] = {
+        {"type", read_name, INTO(machine_kind, type)},
+        {"accelerator", read_name, INTO(machine_kind, accelerator)},
+        {"image", read_name, INTO(machine_kind, image)},
+        {"disk", .type = KEY_NUMBER, INTO(machine_kind, disk), .min = 40, .max = 2048},
+        {"disk_type", read_name, INTO(machine_kind, disk_type)},
+        {0},
+    };
+    return field_by_key(field, keys, kind);
 }
 
 static int read_source(const struct field *field, void *target)
@@ -72,35 +54,32 @@ static int read_source(const struct field *field, void *target)
     return 0;
 }
 
-static int read_allow_from(const struct field *field, void *cloud)
-{
-    return field_list(field, read_source, &((struct cloud_settings *)cloud)->allow_from);
-}
-
 static int read_timeout(const struct field *field, void *target)
 {
-    millis *timeout = &((struct cloud_settings *)target)->timeout;
+    millis *timeout = target;
     if (duration_parse(field_text(field), timeout) && *timeout >= MINUTES(10) &&
         *timeout <= MINUTES(1440))
         return 0;
     return reject_value(field, "a duration from 10m to 24h", "write it with its unit, as in 45m");
 }
 
-static int read_rollback(const struct field *field, void *cloud)
-{
-    return field_boolean(field, &((struct cloud_settings *)cloud)->rollback);
-}
-
 int read_cloud(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"provider", read_provider}, {"region", read_place},
-        {"zone", read_place},        {"project", read_place},
-        {"profile", read_place},     {"allow_from", read_allow_from},
-        {"network", read_place},     {"subnet", read_place},
-        {"image", read_kind},        {"disk", read_kind},
-        {"disk_type", read_kind},    {"timeout", read_timeout},
-        {"rollback", read_rollback}, {0},
+        {"provider", .type = KEY_CHOICE, INTO(cloud_settings, provider), .choices = "aliyun gce"},
+        {"region", read_name, INTO(cloud_settings, region)},
+        {"zone", read_name, INTO(cloud_settings, zone)},
+        {"project", read_name, INTO(cloud_settings, project)},
+        {"profile", read_name, INTO(cloud_settings, profile)},
+        {"allow_from", read_source, KEY_LIST, INTO(cloud_settings, allow_from)},
+        {"network", read_name, INTO(cloud_settings, network)},
+        {"subnet", read_name, INTO(cloud_settings, subnet)},
+        {"image", read_machine_kind, INTO(cloud_settings, kind)},
+        {"disk", read_machine_kind, INTO(cloud_settings, kind)},
+        {"disk_type", read_machine_kind, INTO(cloud_settings, kind)},
+        {"timeout", read_timeout, INTO(cloud_settings, timeout)},
+        {"rollback", .type = KEY_BOOLEAN, INTO(cloud_settings, rollback)},
+        {0},
     };
     struct cloud_settings *cloud = NEW(struct cloud_settings);
     *cloud = (struct cloud_settings){.timeout = MINUTES(60), .rollback = true};

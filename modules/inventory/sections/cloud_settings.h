@@ -42,7 +42,7 @@ struct cloud_settings {
 struct draft;
 int read_cloud(const struct field *field, void *draft);
 /* Reads one of `type`, `accelerator`, `image`, `disk` and `disk_type`. */
-int read_machine_kind(const struct field *field, struct machine_kind *kind);
+int read_machine_kind(const struct field *field, void *kind);
 /* After the hosts are resolved. */
 int resolve_groups(const struct field *root, struct draft *draft);
 

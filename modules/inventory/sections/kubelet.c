@@ -77,7 +77,7 @@ static int store_typed(const struct field *field, const struct field_group *grou
     return json_object_set(kubelet, field->key->text, value);
 }
 
-static int read_kubelet_field(const struct field *field, void *kubelet)
+int read_kubelet_field(const struct field *field, void *kubelet)
 {
     const char *name = field->key->text;
     for (size_t i = 0; i < LENGTH(reserved_fields); i++)
@@ -89,7 +89,7 @@ static int read_kubelet_field(const struct field *field, void *kubelet)
     for (size_t i = 0; i < LENGTH(known_fields); i++) {
         struct strlist names = str_words(known_fields[i].names);
         if (strlist_has(names, name))
-            return store_typed(field, &known_fields[i], kubelet);
+            return store_typed(field, &known_fields[i], *(json_t **)kubelet);
         STRLIST_EACH(other, names)
             strlist_add(&known, other);
     }
@@ -98,13 +98,7 @@ static int read_kubelet_field(const struct field *field, void *kubelet)
                       name);
 }
 
-int read_kubelet(const struct field *field, void *target)
-{
-    return field_entries(field, read_kubelet_field,
-                         ((struct kubernetes_settings *)target)->kubelet);
-}
-
-static int read_gate(const struct field *field, void *gates)
+int read_feature_gate(const struct field *field, void *gates)
 {
     const char *name = field->key->text;
     if (!made_of(name, ALPHANUMERIC) || !isupper((unsigned char)*name))
@@ -115,10 +109,5 @@ static int read_gate(const struct field *field, void *gates)
     bool enabled;
     if (field_boolean(field, &enabled))
         return -1;
-    return json_object_set(gates, name, json_boolean(enabled));
-}
-
-int read_feature_gates(const struct field *field, void *target)
-{
-    return field_entries(field, read_gate, ((struct kubernetes_settings *)target)->feature_gates);
+    return json_object_set(*(json_t **)gates, name, json_boolean(enabled));
 }

@@ -9,6 +9,7 @@
 
 #define OLDEST_KUBERNETES "1.23"
 #define OLDEST_PLUGIN "0.7.0"
+#define RUNTIMES RUNTIME_CONTAINERD " " RUNTIME_DOCKER
 
 enum {
     NODE_PREFIX = 24,           /* of the pod subnet that each host is given */
@@ -40,34 +41,21 @@ static int read_version(const struct field *field, void *target)
     return 0;
 }
 
-static int read_subnet(const struct field *field, struct subnet *subnet)
+static int read_subnet(const struct field *field, void *cidr)
 {
-    if (!subnet_parse(field_text(field), subnet))
+    struct subnet subnet;
+    *(const char **)cidr = field_text(field);
+    if (!subnet_parse(field_text(field), &subnet))
         return reject_value(field, "an IPv4 subnet", "write it as 10.244.0.0/16");
-    uint32_t first = subnet->address & subnet->mask;
-    if (first == subnet->address)
-        return 0;
-    return reject(field,
-                  str_format("did you mean %u.%u.%u.%u/%ld?", first >> 24, first >> 16 & 0xff,
-                             first >> 8 & 0xff, first & 0xff, subnet->prefix),
-                  "%s has host bits set: %s", field->name, field_text(field));
-}
-
-static int read_pod_cidr(const struct field *field, void *target)
-{
-    struct subnet subnet;
-    ((struct kubernetes_settings *)target)->pod_cidr = field_text(field);
-    return read_subnet(field, &subnet);
-}
-
-static int read_service_cidr(const struct field *field, void *target)
-{
-    struct subnet subnet;
-    if (read_subnet(field, &subnet))
-        return -1;
-    if (subnet.prefix < WIDEST_SERVICE_PREFIX || subnet.prefix > NARROWEST_SERVICE_PREFIX)
+    uint32_t first = subnet.address & subnet.mask;
+    if (first != subnet.address)
+        return reject(field,
+                      str_format("did you mean %u.%u.%u.%u/%ld?", first >> 24, first >> 16 & 0xff,
+                                 first >> 8 & 0xff, first & 0xff, subnet.prefix),
+                      "%s has host bits set: %s", field->name, field_text(field));
+    if (str_equal(field->key->text, "service_cidr") &&
+        (subnet.prefix < WIDEST_SERVICE_PREFIX || subnet.prefix > NARROWEST_SERVICE_PREFIX))
         return reject_value(field, "between a /12 and a /28", "a /16 holds 65,000 services");
-    ((struct kubernetes_settings *)target)->service_cidr = field_text(field);
     return 0;
 }
 
@@ -135,10 +123,14 @@ bool network_lacks_checksum(const struct kubernetes_settings *settings)
 int read_kubernetes(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"version", read_version},           {"pod_cidr", read_pod_cidr},
-        {"service_cidr", read_service_cidr}, {"network", read_network},
-        {"endpoint", read_endpoint},         {"feature_gates", read_feature_gates},
-        {"kubelet", read_kubelet},           {0},
+        {"version", read_version},
+        {"pod_cidr", read_subnet, INTO(kubernetes_settings, pod_cidr)},
+        {"service_cidr", read_subnet, INTO(kubernetes_settings, service_cidr)},
+        {"network", read_network},
+        {"endpoint", read_endpoint},
+        {"feature_gates", read_feature_gate, KEY_ENTRIES, INTO(kubernetes_settings, feature_gates)},
+        {"kubelet", read_kubelet_field, KEY_ENTRIES, INTO(kubernetes_settings, kubelet)},
+        {0},
     };
     struct cluster *cluster = ((struct draft *)draft)->cluster;
     if (field_map(field, keys, &cluster->kubernetes))
@@ -147,12 +139,6 @@ int read_kubernetes(const struct field *field, void *draft)
         strlist_add(&cluster->warnings, "the URL in `kubernetes.network` needs its `sha256` before "
                                         "the next `up`; `gkube plan` prints what to write");
     return 0;
-}
-
-static int read_runtime_name(const struct field *field, void *cluster)
-{
-    return field_choice(field, RUNTIME_CONTAINERD " " RUNTIME_DOCKER,
-                        &((struct cluster *)cluster)->runtime);
 }
 
 static int read_runtime_version(const struct field *field, void *cluster)
@@ -165,13 +151,13 @@ static int read_runtime_version(const struct field *field, void *cluster)
 int read_runtime(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"name", read_runtime_name},
+        {"name", .type = KEY_CHOICE, INTO(cluster, runtime), .choices = RUNTIMES},
         {"version", read_runtime_version},
         {0},
     };
     struct cluster *cluster = ((struct draft *)draft)->cluster;
     return field->value->kind == YAML_MAP ? field_map(field, keys, cluster)
-                                          : read_runtime_name(field, cluster);
+                                          : field_choice(field, RUNTIMES, &cluster->runtime);
 }
 
 static const char *subnet_text(const char *key, const char *given, const char *fallback)
@@ -216,23 +202,14 @@ static int read_plugin_version(const struct field *field, void *plugin)
     return 0;
 }
 
-static int read_id_strategy(const struct field *field, void *plugin)
-{
-    return field_choice(field, "index uuid", &((struct plugin_settings *)plugin)->id_strategy);
-}
-
-static int read_list_strategy(const struct field *field, void *plugin)
-{
-    return field_choice(field, "envvar volume-mounts",
-                        &((struct plugin_settings *)plugin)->list_strategy);
-}
-
 int read_plugin(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
         {"version", read_plugin_version},
-        {"id_strategy", read_id_strategy},
-        {"list_strategy", read_list_strategy},
+        {"id_strategy", .type = KEY_CHOICE, INTO(plugin_settings, id_strategy),
+         .choices = "index uuid"},
+        {"list_strategy", .type = KEY_CHOICE, INTO(plugin_settings, list_strategy),
+         .choices = LIST_BY_VARIABLE " " VOLUME_MOUNTS},
         {0},
     };
     struct plugin_settings *plugin = &((struct draft *)draft)->cluster->plugin;

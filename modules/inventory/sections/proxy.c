@@ -50,15 +50,10 @@ static int read_exceptions(const struct field *field, void *proxy)
     return 0;
 }
 
-static int read_no_proxy(const struct field *field, void *proxy)
-{
-    return field_list(field, read_exceptions, proxy);
-}
-
 int read_proxy(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"url", read_url}, {"no_proxy", read_no_proxy}, LOGIN_KEYS, {0}};
+        {"url", read_url}, {"no_proxy", read_exceptions, KEY_LIST}, LOGIN_KEYS, {0}};
     if (field->value->kind == YAML_SCALAR && str_equal(str_lower(field_text(field)), "none")) {
         ((struct draft *)draft)->cluster->ignores_site_proxy = true;
         return 0;

@@ -29,23 +29,14 @@ static int read_ca_file(const struct field *field, void *registry)
     return 0;
 }
 
-static int read_mirror(const struct field *field, void *registry)
-{
-    return field_url(field, &((struct registry *)registry)->mirror);
-}
-
-static int read_plain_http(const struct field *field, void *registry)
-{
-    return field_boolean(field, &((struct registry *)registry)->plain_http);
-}
-
 static int read_registry(const struct field *field, void *target)
 {
-    static const struct key keys[] = {LOGIN_KEYS,
-                                      {"ca_file", read_ca_file},
-                                      {"mirror", read_mirror},
-                                      {"plain_http", read_plain_http},
-                                      {0}};
+    static const struct key keys[] = {
+        LOGIN_KEYS,
+        {"ca_file", read_ca_file},
+        {"mirror", field_url, INTO(registry, mirror)},
+        {"plain_http", .type = KEY_BOOLEAN, INTO(registry, plain_http)},
+        {0}};
     struct cluster *cluster = target;
     struct registry registry = {.name = field->key->text};
     /* The name is not shown, because it may hold a login. */
