@@ -1,7 +1,7 @@
 /* Scripts read these field names, so they never change. */
 #include "inventory/inventory.h"
 
-#include "inventory/hosts/marks.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
 #include "inventory/sections/cloud_settings.h"

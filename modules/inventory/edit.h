@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "inventory/cluster.h"
 
 struct new_host {
     const char *entry; /* as typed: address or range, user@host, host:port */
@@ -36,3 +36,11 @@ const char *inventory_set_count(const char *text, const char *path, const char *
                                 struct error *err);
 const char *inventory_set_plugin_version(const char *text, const char *path, const char *version,
                                          struct error *err);
+
+/* Reads `value` as the top-level `key` of a trial inventory. Errors name no file or line. */
+const struct cluster *edit_try(const char *key, json_t *value, struct error *err);
+/* A trial inventory with one master, followed by the hosts that `host` expands to. */
+const struct cluster *edit_try_host(struct new_host host, struct error *err);
+/* The version as the inventory resolves it, if it suits the plugin's other settings. */
+const char *edit_try_plugin_version(const struct cluster *cluster, const char *version,
+                                    struct error *err);

@@ -6,8 +6,9 @@
 #include "inventory/names.h"
 
 /* No message shows the value, because it may be the secret itself, written in the wrong place. */
-int named_secret_parse(const struct field *field, struct named_secret *secret)
+int named_secret_parse(const struct field *field, void *target)
 {
+    struct named_secret *secret = target;
     const char *text = field_text(field);
     if (secret->key)
         return reject_key(field, "keep one of the two", "%s and %s name the same secret",

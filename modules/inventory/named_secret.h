@@ -13,7 +13,7 @@ struct named_secret {
 };
 
 /* Reads a key that ends in _env or _file, and refuses the second of a pair. Opens nothing. */
-int named_secret_parse(const struct field *field, struct named_secret *secret);
+int named_secret_parse(const struct field *field, void *target);
 /* The reader of a key such as `password`: it refuses, without showing the value. */
 int named_secret_refuse_inline(const struct field *field, void *target);
 bool named_secret_equal(struct named_secret a, struct named_secret b);

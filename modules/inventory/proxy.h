@@ -1,7 +1,6 @@
 /* The proxy through which hosts reach the outside. */
 #pragma once
 
-#include "inventory/sections/login.h"
 #include "inventory/url.h"
 
 struct proxy {

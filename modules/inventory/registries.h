@@ -2,7 +2,6 @@
 #pragma once
 
 #include "inventory/cluster.h"
-#include "inventory/sections/login.h"
 #include "inventory/url.h"
 
 #define DOCKER_HUB "docker.io"

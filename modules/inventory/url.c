@@ -90,3 +90,24 @@ const char *image_in_full(const char *image)
                       parts.count > 1 ? "" : "library/", name,
                       str_or(digest, str_or(tag, ":latest")));
 }
+
+/* HTTP's basic scheme ends the name at the first colon. What follows one may be a password. */
+int read_login_user(const struct field *field, void *target)
+{
+    const char *user = field_text(field);
+    if (!*user || strpbrk(user, ":\n\t") || !str_equal(str_printable(user), user))
+        return reject(field, "name the password in `password_env` or `password_file`",
+                      "%s must be a user's name, without a colon", field->name);
+    *(const char **)target = user;
+    return 0;
+}
+
+int check_login(const struct field *field, const struct login *login)
+{
+    if (login->user && !login->password.key)
+        return reject_key(field, "add `password_env` or `password_file`",
+                          "%s has a user without a password", field->name);
+    if (!login->user && login->password.key)
+        return reject_key(field, "add `user`", "%s has a password without a user", field->name);
+    return 0;
+}

@@ -5,7 +5,7 @@
 #include "base/defaults.h"
 #include "engine/bundle.h"
 #include "http/http.h"
-#include "inventory/edit/edit_proof.h"
+#include "inventory/edit.h"
 #include "steps/packages.h"
 #include "workflows/workflows.h"
 

@@ -7,7 +7,6 @@
 #include "format/hostlist.h"
 #include "inventory/ansible/translate.h"
 #include "inventory/draft.h"
-#include "inventory/edit/edit_proof.h"
 
 static struct group *node_group(struct ansible *ansible)
 {

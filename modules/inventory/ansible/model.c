@@ -2,7 +2,6 @@
 
 #include "format/hostlist.h"
 #include "format/python_literal.h"
-#include "inventory/ansible/variables.h"
 #include "inventory/limits.h"
 #include "inventory/names.h"
 #include "inventory/source.h"

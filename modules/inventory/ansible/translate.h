@@ -1,7 +1,7 @@
 /* From groups and variables to the tree of a native inventory. */
 #pragma once
 
-#include "inventory/ansible/variables.h"
+#include "inventory/ansible/model.h"
 #include "inventory/cluster.h"
 
 /* translate.c. Both give NULL after a refusal. */
@@ -20,23 +20,9 @@ const struct yaml_value *translate_ssh(const struct scope *scope, const struct y
 /* The host as [user@]host[:port]. */
 const struct yaml_value *translate_bastion(const struct scope *scope);
 
-/* ssh_arguments.c: adds what these arguments of ssh set, and `ssh` lacks so far. */
-struct ssh_draft {
-    struct yaml_value *map;
-    bool has_route; /* a proxy is named, or is "none" */
-};
-void translate_ssh_arguments(const struct scope *scope, const struct yaml_value *arguments,
-                             struct ssh_draft *ssh);
-void ssh_draft_offer(struct ssh_draft *ssh, const char *key, const struct yaml_value *value);
-/* Ansible takes a relative path from the folder that it runs in. */
-const struct yaml_value *path_value(const struct yaml_value *at, const char *path);
-
 /* settings.c: the counterparts of DeepOps' and Kubespray's variables. */
 void translate_host_settings(const struct scope *scope, struct yaml_value *entry);
 void translate_cluster_settings(const struct scope *scope, struct yaml_value *top);
-
-/* proxy.c */
-void translate_proxy(const struct scope *scope, struct yaml_value *top);
 
 /* passwords.c: the name of an environment variable, which stands in the tree for an inline one. */
 const char *stand_in_for(const struct scope *scope, const char *key,

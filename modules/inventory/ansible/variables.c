@@ -1,4 +1,4 @@
-#include "inventory/ansible/variables.h"
+#include "inventory/ansible/model.h"
 
 #include "format/python_literal.h"
 #include "inventory/draft.h"

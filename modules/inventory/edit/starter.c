@@ -2,7 +2,7 @@
 
 #include "format/template.h"
 #include "format/yaml_edit.h"
-#include "inventory/edit/edit_proof.h"
+#include "inventory/edit.h"
 #include "inventory/source.h"
 
 static struct yaml_editor editor_of(const char *text)

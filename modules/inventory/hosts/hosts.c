@@ -2,7 +2,6 @@
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
-#include "inventory/hosts/marks.h"
 #include "inventory/hosts/settings.h"
 #include "inventory/limits.h"
 #include "inventory/names.h"

@@ -1,9 +1,12 @@
 #include "inventory/hosts/settings.h"
 
 #include "base/crypto.h"
-#include "inventory/hosts/gpu_settings.h"
-#include "inventory/hosts/marks.h"
 #include "inventory/names.h"
+
+/* Not for data_dir: these do not survive a reboot, are emptied by `down`, or are what moves. */
+#define RESERVED_DIRECTORIES                                                                  \
+    "/dev /proc /run /sys /tmp /var/run /var/lib/gkube /var/lib/kubelet /var/lib/containerd " \
+    "/var/lib/docker"
 
 enum {
     MOST_SSH_VALUES = 1000
@@ -23,6 +26,29 @@ int setting_store(void *target, const char *key, json_t *value)
 {
     json_object_set(*(json_t **)target, key, value);
     return 0;
+}
+
+int read_data_dir(const struct field *field, void *target)
+{
+    struct strbuf path = {0};
+    struct strlist parts = str_split(field_text(field), '/');
+    /* Overlay mounts take their folders in a list with commas and colons. */
+    bool is_plain = *field_text(field) == '/' && made_of(field_text(field), ALPHANUMERIC "/._-+");
+    STRLIST_EACH(part, parts) {
+        is_plain &= !str_equal(part, ".") && !str_equal(part, "..");
+        if (*part)
+            strbuf_addf(&path, "/%s", part);
+    }
+    if (!is_plain || !path.data)
+        return reject_value(field, "the full path of a folder",
+                            "write it as /data, with letters, digits and . _ - + only");
+    struct strlist reserved = str_words(RESERVED_DIRECTORIES);
+    STRLIST_EACH(directory, reserved)
+        if (str_starts(str_format("%s/", path.data), str_format("%s/", directory)))
+            return reject(field,
+                          "mount the disk on a folder of its own, and name that, as in /data",
+                          "data_dir cannot be in %s", directory);
+    return setting_store(target, "data_dir", json_string(path.data));
 }
 
 /* Not json_compact(), which refuses a path that is not in UTF-8. */
@@ -79,7 +105,7 @@ const char *settings_conflict(const json_t *a, const json_t *b)
             continue;
         if (!holds_marks(key))
             return key;
-        const char *mark = marks_conflict(json_member(a, key), json_member(b, key));
+        const char *mark = words_conflict(json_member(a, key), json_member(b, key));
         WITHIN(scratch.outer);
         if (mark)
             return str_format("%s.%s", key, mark);

@@ -1,6 +1,8 @@
 /*
- * What may stand both at the top and on a host. Settings are one flat object, keyed "ssh.port",
- * so that inheriting and comparing go key by key. "labels" and "taints" are the texts of marks.h.
+ * Settings that may be given at the top level and on a host. They are one flat object, keyed
+ * "ssh.port", so that inheriting and comparing go key by key. "labels" and "taints" are each one
+ * string of words in kubectl's syntax ("team=vision old-", "gpu=a100:NoSchedule"), which takes a
+ * tenth of the memory of a tree.
  */
 #pragma once
 
@@ -38,3 +40,9 @@ const char *settings_conflict(const json_t *a, const json_t *b);
 json_t *settings_join(const json_t *a, const json_t *b);
 void settings_apply(const json_t *inherited, const json_t *own, struct shared_settings *shared,
                     struct host *host);
+
+/* labels.c: copies of an object of labels, or of an array of taints, with the words applied. */
+json_t *labels_with(const json_t *labels, const char *words);
+json_t *taints_with(const json_t *taints, const char *words);
+/* The key (for a taint, KEY:EFFECT) to which two strings give different values, or NULL. */
+const char *words_conflict(const char *a, const char *b);

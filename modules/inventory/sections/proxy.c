@@ -53,7 +53,14 @@ static int read_exceptions(const struct field *field, void *proxy)
 int read_proxy(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"url", read_url}, {"no_proxy", read_exceptions, KEY_LIST}, LOGIN_KEYS, {0}};
+        {"url", read_url},
+        {"no_proxy", read_exceptions, KEY_LIST},
+        {"user", read_login_user, INTO(proxy, login.user)},
+        {"password_env", named_secret_parse, INTO(proxy, login.password)},
+        {"password_file", named_secret_parse, INTO(proxy, login.password)},
+        {"password", named_secret_refuse_inline},
+        {0},
+    };
     if (field->value->kind == YAML_SCALAR && str_equal(str_lower(field_text(field)), "none")) {
         ((struct draft *)draft)->cluster->ignores_site_proxy = true;
         return 0;

@@ -32,11 +32,15 @@ static int read_ca_file(const struct field *field, void *registry)
 static int read_registry(const struct field *field, void *target)
 {
     static const struct key keys[] = {
-        LOGIN_KEYS,
+        {"user", read_login_user, INTO(registry, login.user)},
+        {"password_env", named_secret_parse, INTO(registry, login.password)},
+        {"password_file", named_secret_parse, INTO(registry, login.password)},
+        {"password", named_secret_refuse_inline},
         {"ca_file", read_ca_file},
         {"mirror", field_url, INTO(registry, mirror)},
         {"plain_http", .type = KEY_BOOLEAN, INTO(registry, plain_http)},
-        {0}};
+        {0},
+    };
     struct cluster *cluster = target;
     struct registry registry = {.name = field->key->text};
     /* The name is not shown, because it may hold a login. */
