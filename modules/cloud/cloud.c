@@ -64,9 +64,7 @@ void cloud_close(struct cloud *cloud)
 /* What a cloud or a guest says goes into logins and the cluster's certificate. */
 static void check_addresses(struct machine *machine)
 {
-    uint32_t number;
-    if (ipv4_parse(str_or(machine->public_address, ""), &number) &&
-        ipv4_parse(str_or(machine->private_address, ""), &number))
+    if (is_ipv4(machine->public_address) && is_ipv4(machine->private_address))
         return;
     machine->public_address = machine->private_address = NULL;
     machine->absence = str_or(machine->absence, "the cloud names no address for its machine");

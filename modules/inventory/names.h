@@ -9,6 +9,8 @@
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define ALPHANUMERIC LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
 
+#define NOT_A_NODE_NAME "cannot be a Node's name, which has at most 63 letters, digits, '-' and '.'"
+
 enum {
     LONGEST_LABEL = 63,
     LONGEST_DOMAIN = 253,

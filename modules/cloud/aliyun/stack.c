@@ -153,9 +153,8 @@ static void take_stock(struct aliyun *aliyun, const json_t *stack, const json_t 
             .is_young = cloud_is_young(json_text(resource, "CreateTime")),
         };
     }
-    uint32_t number;
     const char *balancer = address_in(output_of(stack, "Balancer"));
-    estate->balancer_address = balancer && ipv4_parse(balancer, &number) ? balancer : NULL;
+    estate->balancer_address = is_ipv4(balancer) ? balancer : NULL;
 }
 
 static bool is_about_to_roll_back(const json_t *stack)

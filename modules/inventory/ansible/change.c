@@ -10,10 +10,11 @@
 
 static struct group *node_group(struct ansible *ansible)
 {
-    for (size_t i = 0; i < ansible->group_count; i++)
-        if (ansible->groups[i]->is_declared &&
-            group_name_role(ansible->groups[i]->name) == ROLE_NODE)
-            return ansible->groups[i];
+    for (size_t i = 0; i < ansible->groups.count; i++) {
+        struct group *group = ansible->groups.items[i];
+        if (group->is_declared && group_name_role(group->name) == ROLE_NODE)
+            return group;
+    }
     return group_named(ansible, "kube_node", &ansible->top);
 }
 
@@ -84,7 +85,7 @@ static int add_host(struct ansible *ansible, const struct host *asked, const jso
 {
     struct group *group = node_group(ansible);
     const char *name = str_or(json_member(spellings, asked->name), asked->name);
-    const struct ansible_host *known = host_find(ansible, name);
+    const struct ansible_host *known = table_get(&ansible->hosts, name);
     if (known && known->roles & IN_CLUSTER)
         return fail(ansible->err, ERROR_USAGE, "%s already has a host named %s", ansible->path,
                     name);
@@ -92,7 +93,7 @@ static int add_host(struct ansible *ansible, const struct host *asked, const jso
     json_t *layer = json_object();
     if (hosts_add(ansible, group, yaml_new_text(group->place, name), layer))
         return -1;
-    struct ansible_host *host = host_find(ansible, name);
+    struct ansible_host *host = table_get(&ansible->hosts, name);
     if (group_settle(ansible, group))
         return -1;
     host_settle(ansible, host);
@@ -125,9 +126,10 @@ static int add_hosts(struct ansible *ansible, const struct inventory_change *cha
     if (!change->added_count)
         return 0;
     json_t *spellings = json_object();
-    for (size_t i = 0; i < ansible->host_count; i++)
-        json_object_set(spellings, str_lower(ansible->hosts[i]->name),
-                        json_string(ansible->hosts[i]->name));
+    for (size_t i = 0; i < ansible->hosts.count; i++) {
+        const struct ansible_host *host = ansible->hosts.items[i];
+        json_object_set(spellings, str_lower(host->name), json_string(host->name));
+    }
 
     const struct group *group = node_group(ansible);
     const char *where = ansible->is_ini ? str_format("[%s]", group->name)
@@ -192,8 +194,8 @@ static void describe_removals(const struct ansible *ansible, struct strlist node
     json_t *asked = json_object(), *removed = json_object();
     STRLIST_EACH(name, node_names)
         json_object_set(asked, name, json_true());
-    for (size_t i = 0; i < ansible->host_count; i++) {
-        const struct ansible_host *host = ansible->hosts[i];
+    for (size_t i = 0; i < ansible->hosts.count; i++) {
+        const struct ansible_host *host = ansible->hosts.items[i];
         if (host->node_name && json_object_get(asked, host->node_name))
             json_object_set(removed, host->name, json_true());
     }

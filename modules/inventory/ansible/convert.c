@@ -5,29 +5,22 @@
 #include "inventory/ansible/translate.h"
 #include "inventory/draft.h"
 
-struct entries {
-    const struct yaml_value **items;
-    size_t count;
-};
-
 /* Without the second mention of a master, which has only its name. */
-static struct entries entries_of(const struct yaml_value *root)
+static struct table entries_of(const struct yaml_value *root)
 {
     const struct yaml_value *masters = yaml_at(root, "masters"), *nodes = yaml_at(root, "nodes");
-    struct entries entries = {0};
-    json_t *names = json_object();
+    struct table entries = {0};
     for (size_t i = 0; i < masters->count + nodes->count; i++) {
         const struct yaml_value *entry =
             i < masters->count ? masters->items[i].value : nodes->items[i - masters->count].value;
         const char *name = yaml_at(entry, "name")->text;
-        if (!json_object_get(names, name))
-            APPEND(entries.items, entries.count) = entry;
-        json_object_set(names, name, json_true());
+        if (!table_get(&entries, name))
+            table_put(&entries, name, (void *)entry);
     }
     return entries;
 }
 
-static void share(struct entries entries, const char *path, struct yaml_value *shared)
+static void share(struct table entries, const char *path, struct yaml_value *shared)
 {
     const struct yaml_value *first = entries.count ? yaml_at(entries.items[0], path) : NULL;
     const char *spelled = first ? yaml_spell(first) : NULL;
@@ -42,7 +35,7 @@ static void share(struct entries entries, const char *path, struct yaml_value *s
 /* What all hosts have alike goes to the top. Only in `ssh` does each key stand for itself. */
 static const struct yaml_value *shared_settings(const struct yaml_value *root)
 {
-    struct entries entries = entries_of(root);
+    struct table entries = entries_of(root);
     const struct yaml_value *first = yaml_at(root, "masters")->items[0].value;
     const struct yaml_value *ssh = yaml_at(first, "ssh");
     struct yaml_value *shared = yaml_new(YAML_MAP, first);

@@ -25,18 +25,13 @@ unsigned group_name_role(const char *name)
     return 0;
 }
 
-static bool is_all(const struct ansible *ansible, const struct group *group)
-{
-    return group == ansible->groups[0];
-}
-
 /* The depth is the longest way up to `all`, which has depth 0. */
 static int settle(struct ansible *ansible, struct group *group, int level)
 {
     if (group->depth < 0)
         return refuse(ansible, group->place, "take it out of the children of one of them",
                       "the group %.120s is among its own children, or theirs", group->name);
-    if (group->depth || is_all(ansible, group))
+    if (group->depth || str_equal(group->name, "all"))
         return 0;
 
     int depth = 1;
@@ -82,15 +77,15 @@ void host_settle(struct ansible *ansible, struct ansible_host *host)
 
 int groups_settle(struct ansible *ansible)
 {
-    const struct group *all = ansible->groups[0];
+    const struct group *all = ansible->groups.items[0];
     if (all->parent_count)
         return refuse(ansible, all->parents[0]->place, "take it out of the children",
                       "`all` cannot be a child of %.120s", all->parents[0]->name);
-    for (size_t i = 0; i < ansible->group_count; i++)
-        if (group_settle(ansible, ansible->groups[i]))
+    for (size_t i = 0; i < ansible->groups.count; i++)
+        if (group_settle(ansible, ansible->groups.items[i]))
             return -1;
-    for (size_t i = 0; i < ansible->host_count; i++)
-        host_settle(ansible, ansible->hosts[i]);
+    for (size_t i = 0; i < ansible->hosts.count; i++)
+        host_settle(ansible, ansible->hosts.items[i]);
     return 0;
 }
 
@@ -122,7 +117,7 @@ static void visit(struct ansible *ansible, struct group *group, struct visited *
 
 struct group **groups_of(struct ansible *ansible, const struct ansible_host *host, size_t *count)
 {
-    struct group *all = ansible->groups[0], *ungrouped = ansible->groups[1];
+    struct group *all = ansible->groups.items[0], *ungrouped = ansible->groups.items[1];
     struct visited visited = {0};
     all->visit = ungrouped->visit = ++ansible->visits;
     for (size_t i = 0; i < host->group_count; i++)

@@ -189,11 +189,12 @@ static int check_declared(struct ansible *ansible)
 {
     struct strlist declared = {0};
     const struct group *stray = NULL;
-    for (size_t i = 0; i < ansible->group_count; i++) {
-        if (ansible->groups[i]->is_declared)
-            strlist_add(&declared, ansible->groups[i]->name);
+    for (size_t i = 0; i < ansible->groups.count; i++) {
+        const struct group *group = ansible->groups.items[i];
+        if (group->is_declared)
+            strlist_add(&declared, group->name);
         else if (!stray)
-            stray = ansible->groups[i];
+            stray = group;
     }
     if (!stray)
         return 0;
@@ -204,7 +205,8 @@ static int check_declared(struct ansible *ansible)
 
 int read_ini(struct ansible *ansible, const char *text)
 {
-    struct reader reader = {ansible, group_find(ansible, "ungrouped"), .place = ansible->top};
+    struct reader reader = {ansible, table_get(&ansible->groups, "ungrouped"),
+                            .place = ansible->top};
     ansible->is_ini = true;
     for (int number = 1; *text; number++) {
         SCRATCH(scratch);

@@ -12,25 +12,33 @@ enum {
     MOST_WARNINGS = 20
 };
 
+const struct yaml_origin *origin_of(const char *file, const char *name)
+{
+    struct yaml_origin *origin = NEW(struct yaml_origin);
+    *origin = (struct yaml_origin){file, name};
+    return origin;
+}
+
+const struct yaml_value *start_of(const char *path)
+{
+    return yaml_new(YAML_SCALAR,
+                    &(struct yaml_value){.line = 1, .column = 1, .origin = origin_of(path, NULL)});
+}
+
 struct ansible *ansible_new(const char *path, struct error *err)
 {
     struct ansible *ansible = NEW(struct ansible);
     *ansible = (struct ansible){
         .arena = arena_current(),
         .path = path,
-        .top = {.line = 1, .column = 1},
+        .top = *start_of(path),
         .err = err,
         .host_settings = native_variables(true),
         .cluster_settings = native_variables(false),
         .miscased = json_object(),
-        .group_numbers = json_object(),
-        .host_numbers = json_object(),
         .secrets_by_text = json_object(),
         .secrets_by_use = json_object(),
     };
-    struct yaml_origin *origin = NEW(struct yaml_origin);
-    origin->file = path;
-    ansible->top.origin = origin;
     group_named(ansible, "all", &ansible->top)->is_declared = true;
     group_named(ansible, "ungrouped", &ansible->top)->is_declared = true;
     return ansible;
@@ -55,6 +63,15 @@ int ansible_check_memory(struct ansible *ansible, const struct yaml_value *at)
         return 0;
     struct yaml_problem problem = yaml_tree_too_large(at);
     return refuse(ansible, at, problem.hint, "%s", problem.cause);
+}
+
+/* Ansible would drop the first of the two, and with it hosts that someone meant to have. */
+int check_duplicate(struct ansible *ansible, const struct yaml_value *key)
+{
+    if (!key->repeats)
+        return 0;
+    struct yaml_problem duplicate = yaml_tree_duplicate(key);
+    return refuse(ansible, key, duplicate.hint, "%s", duplicate.cause);
 }
 
 const char *place_text(const struct ansible *ansible, const struct yaml_value *at)
@@ -89,33 +106,18 @@ int check_spelling(struct ansible *ansible, const struct yaml_value *at, const c
     return 0;
 }
 
-struct group *group_find(const struct ansible *ansible, const char *name)
-{
-    const json_t *number = json_object_get(ansible->group_numbers, name);
-    return number && ansible->groups ? ansible->groups[json_integer_value(number)] : NULL;
-}
-
-struct ansible_host *host_find(const struct ansible *ansible, const char *name)
-{
-    const json_t *number = json_object_get(ansible->host_numbers, name);
-    return number ? ansible->hosts[json_integer_value(number)] : NULL;
-}
-
 struct group *group_named(struct ansible *ansible, const char *name, const struct yaml_value *at)
 {
-    struct group *group = group_find(ansible, name);
+    struct group *group = table_get(&ansible->groups, name);
     if (group)
         return group;
     check_spelling(ansible, at, name);
-    if (ansible->group_count > MOST_GROUPS)
+    if (ansible->groups.count > MOST_GROUPS)
         ansible_error(ansible, at, "use fewer groups", "the inventory has more than %d groups",
                       MOST_GROUPS);
     group = NEW(struct group);
     *group = (struct group){.name = name, .place = at, .layer = json_object(), .priority = 1};
-    json_object_set_nocheck(ansible->group_numbers, name,
-                            json_integer((json_int_t)ansible->group_count));
-    APPEND(ansible->groups, ansible->group_count) = group;
-    return group;
+    return table_put(&ansible->groups, name, group);
 }
 
 int layer_set(struct ansible *ansible, json_t *layer, struct variable variable)
@@ -187,9 +189,6 @@ static struct ansible_host *host_new(struct ansible *ansible, const char *name,
 {
     struct ansible_host *host = NEW(struct ansible_host);
     *host = (struct ansible_host){.name = name, .place = mention->place};
-    json_object_set_nocheck(ansible->host_numbers, name,
-                            json_integer((json_int_t)ansible->host_count));
-    APPEND(ansible->hosts, ansible->host_count) = host;
 
     /* Ansible takes a port only from a host's first mention. */
     if (mention->port) {
@@ -199,7 +198,7 @@ static struct ansible_host *host_new(struct ansible *ansible, const char *name,
                                     yaml_new_plain(host->place, str_format("%ld", mention->port))};
         layer_set(ansible, layer, port);
     }
-    return host;
+    return table_put(&ansible->hosts, name, host);
 }
 
 int hosts_add(struct ansible *ansible, struct group *group, const struct yaml_value *pattern,
@@ -209,21 +208,21 @@ int hosts_add(struct ansible *ansible, struct group *group, const struct yaml_va
     place->origin = ansible->top.origin;
     struct mention *mention = APPEND(ansible->mentions, ansible->mention_count) =
         NEW(struct mention);
-    *mention = (struct mention){.group = group, .place = place, .layer = layer};
+    *mention = (struct mention){.group = group, .place = place};
     if (ansible_check_memory(ansible, place) || check_spelling(ansible, place, pattern->text) ||
         expand(ansible, mention, pattern->text))
         return -1;
 
     STRLIST_EACH(name, mention->names) {
-        struct ansible_host *host = host_find(ansible, name);
-        if (!host && ansible->host_count == HOSTLIST_LIMIT)
+        struct ansible_host *host = table_get(&ansible->hosts, name);
+        if (!host && ansible->hosts.count == HOSTLIST_LIMIT)
             return refuse(ansible, place, "split it into several inventories",
                           "the inventory has more than %d hosts", HOSTLIST_LIMIT);
         host = host ? host : host_new(ansible, name, mention);
         APPEND(host->groups, host->group_count) = group;
 
         /* Ansible looks a name up among the groups first, so a namesake gets the variables. */
-        struct group *namesake = group_find(ansible, name);
+        struct group *namesake = table_get(&ansible->groups, name);
         if (!namesake || !(namesake->is_declared || namesake->has_vars_section))
             APPEND(host->layers, host->layer_count) = layer;
         else if (!variables_count(ansible, place, json_object_size(layer)))

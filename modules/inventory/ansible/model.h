@@ -1,6 +1,7 @@
 /* Groups, hosts and variables, as Ansible has them once it has read an inventory. */
 #pragma once
 
+#include "base/table.h"
 #include "format/yaml_build.h"
 
 /* Before a key of the native inventory, it makes a variable that sets that key. */
@@ -53,7 +54,6 @@ struct mention {
     const char *pattern;
     long port;
     struct strlist names;
-    json_t *layer;
 };
 
 struct ansible_host {
@@ -82,12 +82,10 @@ struct ansible {
     struct strlist variable_files;
     struct strlist host_settings, cluster_settings; /* the variables for gkube's own keys */
 
-    struct group **groups;
-    struct ansible_host **hosts;
+    struct table groups, hosts; /* of struct group and struct ansible_host, by name */
     struct mention **mentions;
     struct variable **variables;
-    size_t group_count, host_count, mention_count, variable_count;
-    json_t *group_numbers, *host_numbers;
+    size_t mention_count, variable_count;
     json_t *miscased; /* a layer of the variables with capitals, under their names in lower case */
 
     struct inline_secret *secrets;
@@ -107,14 +105,16 @@ void ansible_warn(struct ansible *ansible, const struct yaml_value *at, const ch
     PRINTF(3);
 /* For loops: refuses to go on once the budget of memory is spent. */
 int ansible_check_memory(struct ansible *ansible, const struct yaml_value *at);
+/* Rejects a key that repeats. */
+int check_duplicate(struct ansible *ansible, const struct yaml_value *key);
+const struct yaml_origin *origin_of(const char *file, const char *name);
+const struct yaml_value *start_of(const char *path); /* for errors about a whole file */
 const char *place_text(const struct ansible *ansible, const struct yaml_value *at);
 /* Refuses curly quotes and their like, and what is not text. */
 int check_spelling(struct ansible *ansible, const struct yaml_value *at, const char *text);
 
 /* Creates the group at its first mention. */
 struct group *group_named(struct ansible *ansible, const char *name, const struct yaml_value *at);
-struct group *group_find(const struct ansible *ansible, const char *name);
-struct ansible_host *host_find(const struct ansible *ansible, const char *name);
 int layer_set(struct ansible *ansible, json_t *layer, struct variable variable);
 int group_set(struct ansible *ansible, struct group *group, struct variable variable);
 /* Adds the hosts of NAME[:PORT], where the name may hold ranges. */

@@ -108,7 +108,7 @@ struct strlist files_with_passwords(const struct ansible *ansible)
     struct strlist files = {0};
     for (size_t i = 0; i < ansible->variable_count; i++)
         if (is_written_password(ansible->variables[i]))
-            strlist_add_once(&files, str_or(ansible->variables[i]->file, ansible->path));
+            strlist_add_once(&files, ansible->variables[i]->file);
     for (size_t i = 0; i < ansible->secret_count; i++)
         strlist_add_once(&files, str_or(ansible->secrets[i].value->origin->file, ansible->path));
     return files;

@@ -20,15 +20,15 @@ static int check_roles(struct ansible *ansible)
     const struct group *masters = NULL;
     const struct ansible_host *stray = NULL;
     unsigned roles = 0;
-    for (size_t i = 2; i < ansible->group_count; i++) {
-        const struct group *group = ansible->groups[i];
+    for (size_t i = 2; i < ansible->groups.count; i++) {
+        const struct group *group = ansible->groups.items[i];
         if (group->is_declared)
             strlist_add(&groups, group->name);
         if (!masters && group_name_role(group->name) == ROLE_MASTER)
             masters = group;
     }
-    for (size_t i = 0; i < ansible->host_count; i++) {
-        const struct ansible_host *host = ansible->hosts[i];
+    for (size_t i = 0; i < ansible->hosts.count; i++) {
+        const struct ansible_host *host = ansible->hosts.items[i];
         roles |= host->roles;
         if ((host->roles & (ROLE_ETCD | ROLE_MASTER)) == ROLE_ETCD) {
             stray = stray ? stray : host;
@@ -63,9 +63,11 @@ static void find_bastion(struct translation *translation)
 {
     struct ansible *ansible = translation->ansible;
     struct ansible_host *bastion = NULL;
-    for (size_t i = 0; i < ansible->host_count && !bastion; i++)
-        bastion = ansible->hosts[i]->roles & ROLE_BASTION ? ansible->hosts[i] : NULL;
-    bastion = bastion ? bastion : host_find(ansible, "bastion");
+    for (size_t i = 0; i < ansible->hosts.count && !bastion; i++) {
+        struct ansible_host *host = ansible->hosts.items[i];
+        bastion = host->roles & ROLE_BASTION ? host : NULL;
+    }
+    bastion = bastion ? bastion : table_get(&ansible->hosts, "bastion");
     if (!bastion)
         return;
     struct scope scope = scope_of(ansible, bastion);
@@ -91,9 +93,7 @@ static void put_identity(const struct scope *scope, struct yaml_value *entry)
     if (!is_node_name(host->node_name))
         ansible_error(scope->ansible, name ? name : host->place,
                       "give the host another name in kube_override_hostname",
-                      "%.120s cannot be a Node's name, which has at most 63 letters, digits, '-' "
-                      "and '.'",
-                      host->node_name);
+                      "%.120s " NOT_A_NODE_NAME, host->node_name);
 
     yaml_put(entry, "name", yaml_new_text(host->place, host->node_name));
     if (variable_text(scope, address))
@@ -253,7 +253,7 @@ static void translate_role(struct translation *translation, enum role role)
     for (size_t i = 0; i < ansible->mention_count; i++) {
         const struct mention *mention = ansible->mentions[i];
         STRLIST_EACH(name, mention->names) {
-            struct ansible_host *host = host_find(ansible, name);
+            struct ansible_host *host = table_get(&ansible->hosts, name);
             if (mention->group->roles & role && !host->node_name && !ansible->has_failed &&
                 !ansible_check_memory(ansible, host->place))
                 translate_host(translation, host);

@@ -23,7 +23,7 @@ struct scope scope_of(struct ansible *ansible, struct ansible_host *host)
 {
     struct scope scope = {ansible, host, NULL, 0};
     size_t count;
-    struct group **groups = groups_of(ansible, host, &count), *all = ansible->groups[0];
+    struct group **groups = groups_of(ansible, host, &count), *all = ansible->groups.items[0];
 
     add_layer(&scope, vars_files_read(ansible, "host_vars", host->name));
     for (size_t i = host->layer_count; i; i--)
@@ -44,13 +44,6 @@ int variables_count(struct ansible *ansible, const struct yaml_value *at, size_t
         return 0;
     return refuse(ansible, at, "use fewer hosts, or shorter lists and maps",
                   "the hosts' variables hold more than %d values in all", MOST_VALUES);
-}
-
-static const struct yaml_origin *origin_of(const char *file, const char *name)
-{
-    struct yaml_origin *origin = NEW(struct yaml_origin);
-    *origin = (struct yaml_origin){file, name};
-    return origin;
 }
 
 /* A copy that knows its file and its name. Once the budget is spent, it lacks the rest. */
@@ -102,10 +95,8 @@ bool has_jinja(const struct yaml_value *scalar)
 static int check_value(struct ansible *ansible, const struct yaml_value *value, bool check_text)
 {
     const char *name = value->origin->name;
-    if (value->repeats) {
-        struct yaml_problem duplicate = yaml_tree_duplicate(value);
-        return refuse(ansible, value, duplicate.hint, "%s", duplicate.cause);
-    }
+    if (check_duplicate(ansible, value))
+        return -1;
     if (str_starts(value->tag, "!vault") || str_starts(value->text, VAULT_MARK))
         return refuse(ansible, value,
                       check_text ? "write the value itself"
@@ -178,7 +169,7 @@ static int check_variable(struct ansible *ansible, struct variable *variable, bo
     SCRATCH(scratch);
     const struct yaml_value *value = variable->value,
                             *key = adopted(variable->key, value->origin, false);
-    if (ansible->has_failed || (key->repeats && check_value(ansible, key, false)))
+    if (ansible->has_failed || check_duplicate(ansible, key))
         return -1;
     if (variable->is_python && value->text && strlen(value->text) > LONGEST_LIST_TEXT &&
         strchr("[{(", *value->text))
@@ -236,9 +227,8 @@ bool variable_is_true(const struct scope *scope, const struct yaml_value *value)
 
 struct strlist native_variables(bool of_hosts)
 {
-    static const char *const structural[] = {"version", "masters", "nodes", "hosts", "address"};
-    struct strlist skipped = {(const char **)structural, LENGTH(structural)}, keys = {0};
-    struct strlist on_hosts = {0};
+    struct strlist skipped = str_words("version masters nodes hosts address");
+    struct strlist on_hosts = {0}, keys = {0};
     for (const struct key *key = entry_keys; key->name; key++)
         if (!strlist_has(skipped, key->name) && !str_equal(key->name, "name"))
             strlist_add(&on_hosts, key->name);

@@ -15,13 +15,6 @@ enum {
 
 static const char *const endings[] = {"", ".yml", ".yaml", ".json"};
 
-static const struct yaml_value *start_of(const char *path)
-{
-    struct yaml_origin *origin = NEW(struct yaml_origin);
-    origin->file = path;
-    return yaml_new(YAML_SCALAR, &(struct yaml_value){.line = 1, .column = 1, .origin = origin});
-}
-
 int refuse_vault_file(struct ansible *ansible, const char *path)
 {
     return refuse(ansible, start_of(path),

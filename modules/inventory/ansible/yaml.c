@@ -21,15 +21,6 @@ bool looks_like_groups(const struct yaml_value *root)
     return false;
 }
 
-/* Ansible would drop the first of the two, and with it hosts that someone meant to have. */
-static int check_key(struct ansible *ansible, const struct yaml_value *key)
-{
-    if (!key->repeats)
-        return 0;
-    struct yaml_problem duplicate = yaml_tree_duplicate(key);
-    return refuse(ansible, key, duplicate.hint, "%s", duplicate.cause);
-}
-
 static int expect_map(struct ansible *ansible, const struct yaml_item *item, const char *hint)
 {
     if (item->value->kind == YAML_MAP || yaml_tree_is_empty(item->value))
@@ -87,7 +78,7 @@ static int read_section(struct ansible *ansible, struct group *group, const stru
     if (expect_map(ansible, item, "end each name with a colon, and put no dash before it"))
         return -1;
     for (size_t i = 0; i < value->count; i++)
-        if ((read != read_variable && check_key(ansible, value->items[i].key)) ||
+        if ((read != read_variable && check_duplicate(ansible, value->items[i].key)) ||
             read(ansible, group, &value->items[i]))
             return -1;
     return 0;
@@ -109,7 +100,7 @@ static int read_group(struct ansible *ansible, struct group *parent, const struc
         return -1;
     for (size_t i = 0; i < item->value->count; i++) {
         const struct yaml_item *section = &item->value->items[i];
-        if (check_key(ansible, section->key) || read_section(ansible, group, section))
+        if (check_duplicate(ansible, section->key) || read_section(ansible, group, section))
             return -1;
     }
     return ansible->has_failed ? -1 : 0;
@@ -120,7 +111,8 @@ int read_yaml(struct ansible *ansible, const struct yaml_value *root)
     for (size_t i = 0; i < root->count; i++) {
         const struct yaml_item *item = &root->items[i];
         bool holds_anchors = str_starts(item->key->text, "x-") && !is_group(item);
-        if (!holds_anchors && (check_key(ansible, item->key) || read_group(ansible, NULL, item)))
+        if (!holds_anchors &&
+            (check_duplicate(ansible, item->key) || read_group(ansible, NULL, item)))
             return -1;
     }
     return 0;

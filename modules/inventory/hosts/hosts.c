@@ -62,16 +62,15 @@ static int join_roles(struct listed_host *master, const struct listed_host *node
 /* Adds the nodes after the masters in `hosts`, but for those that are masters too. */
 static int add_nodes(const struct draft *draft, struct listed_host *hosts, size_t *count)
 {
-    json_t *masters = json_object();
+    struct table masters = {0};
     for (size_t i = 0; i < draft->master_count; i++) {
-        json_object_set(masters, by_name(&hosts[i]), json_integer((json_int_t)i));
-        json_object_set(masters, by_address(draft, &hosts[i]), json_integer((json_int_t)i));
+        table_put(&masters, by_name(&hosts[i]), &hosts[i]);
+        table_put(&masters, by_address(draft, &hosts[i]), &hosts[i]);
     }
     for (size_t i = 0; i < draft->node_count; i++) {
         const struct listed_host *node = &draft->nodes[i];
-        const json_t *number = json_object_get(masters, by_name(node));
-        number = number ? number : json_object_get(masters, by_address(draft, node));
-        struct listed_host *master = number ? &hosts[json_integer_value(number)] : NULL;
+        struct listed_host *master = table_get(&masters, by_name(node));
+        master = master ? master : table_get(&masters, by_address(draft, node));
         if (!master || master->is_node)
             hosts[(*count)++] = *node;
         else if (limits_check_memory(&node->field) || join_roles(master, node))
@@ -94,9 +93,7 @@ static int check_host(const struct draft *draft, const struct listed_host *host,
     const struct field *field = &host->field;
     if (!is_node_name(name_of(host)))
         return reject(field, str_format("name it: {name: gpu1, address: %s}", address_of(host)),
-                      "%s cannot be a Node's name, which has at most 63 letters, digits, '-' "
-                      "and '.'",
-                      name_of(host));
+                      "%s " NOT_A_NODE_NAME, name_of(host));
     if (claim(lines, by_address(draft, host), field, "list each host once") ||
         claim(lines, by_name(host), field, "give each host a `name` of its own"))
         return -1;
