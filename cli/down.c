@@ -123,7 +123,7 @@ static int down_in_cloud(struct invocation *invocation, json_t *fields, struct e
     struct fleet *fleet = invocation->fleet;
     if (machines_start(invocation, err))
         return -1;
-    if (!fleet->cloud.estate.id) {
+    if (!fleet->cloud.resources.id) {
         if (!invocation->options->json)
             invocation_print(invocation, str_format("The cluster has nothing in %s.\n",
                                                     cloud_place(&fleet->cloud)));

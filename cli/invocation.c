@@ -479,7 +479,7 @@ int invocation_end(struct invocation *invocation, json_t *fields, const struct e
         const char *admin_conf = admin_conf_of(invocation->run);
         fleet_roll_back(fleet, invocation->run, err);
         invocation->run = NULL;
-        if (fleet->deleted.count && !fleet->cloud.estate.id)
+        if (fleet->deleted.count && !fleet->cloud.resources.id)
             remove_default_kubeconfig(invocation->cluster, admin_conf);
     }
     if (err) {

@@ -117,9 +117,9 @@ static int provide(struct invocation *invocation, enum purpose purpose, struct e
     /* A missing password or manifest is better known before anything is billed. */
     fleet->options.inputs = invocation->inputs =
         inputs_load(cloud->cluster, purpose, invocation->bundle, cloud->deadline, err);
-    if (!invocation->inputs || cloud_settle(cloud, err))
+    if (!invocation->inputs || cloud_wait(cloud, err))
         return -1;
-    if (!cloud->estate.machine_count &&
+    if (!cloud->resources.machine_count &&
         network_check(cloud->cluster, invocation->inputs, NULL, err))
         return -1;
     struct order order = cloud_order(cloud);
@@ -129,7 +129,7 @@ static int provide(struct invocation *invocation, enum purpose purpose, struct e
         error_set(err, ERROR_CHECK, "there is no cluster in %s yet", cloud_place(cloud));
         return fail_hint(err, "run `gkube up`");
     }
-    if (cloud_vet(cloud, order, err) || obtain_consent(invocation, order, err) ||
+    if (cloud_validate(cloud, order, err) || obtain_consent(invocation, order, err) ||
         (purpose == TO_BUILD && obtain_consent_for_hosts(invocation, order, err)))
         return -1;
     return fleet_provide(fleet, order, err);

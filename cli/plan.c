@@ -23,10 +23,10 @@ static json_t *cloud_plan(struct invocation *invocation, bool **selected, struct
         return json_array();
     struct cloud *cloud = &invocation->fleet->cloud;
     struct order order = cloud_order(cloud);
-    if (cloud->estate.is_changing)
+    if (cloud->resources.is_changing)
         strlist_add(&invocation->cluster->warnings,
                     "the cloud is still at work on the machines, so this plan may be out of date");
-    else if (cloud_vet(cloud, order, err))
+    else if (cloud_validate(cloud, order, err))
         return NULL;
     *selected = NEW_ARRAY(bool, invocation->cluster->host_count);
     for (size_t i = 0; i < invocation->cluster->host_count; i++)

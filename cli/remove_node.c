@@ -181,7 +181,7 @@ static int load(struct invocation *invocation, const struct options *options, st
     if (invocation_load(invocation, options, err))
         return -1;
     struct cloud *cloud = invocation->fleet ? &invocation->fleet->cloud : NULL;
-    if (cloud && (machines_start(invocation, err) || cloud_settle(cloud, err)))
+    if (cloud && (machines_start(invocation, err) || cloud_wait(cloud, err)))
         return -1;
     if (cloud)
         invocation->cluster = cloud_cluster(cloud, cloud_order(cloud).create);

@@ -7,7 +7,7 @@ enum {
     ATTEMPTS = 9,
     FIRST_BACKOFF = 200,
     LONGEST_BACKOFF = SECONDS(15),
-    ANSWER_LIMIT = SECONDS(60),
+    REQUEST_TIMEOUT = SECONDS(60),
     FIRST_PAUSE = 200,
     LONGEST_PAUSE = SECONDS(5),
     TOO_MANY_REQUESTS = 429,
@@ -19,16 +19,17 @@ enum {
 static int attempt(struct cloud *cloud, const struct call *call, struct reply *reply,
                    struct error *err)
 {
-    struct http_request request = {.deadline = clock_now() + ANSWER_LIMIT, .interruptible = true};
+    struct http_request request = {.deadline = clock_now() + REQUEST_TIMEOUT,
+                                   .interruptible = true};
     struct http_response response;
     if (call->prepare(cloud, call, &request, err) ||
         http_send(call->client, &request, &response, err))
         return -1;
     json_t *body = json_loads(response.body, 0, NULL);
     *reply = (struct reply){response.status, json_is_object(body) ? body : json_object()};
-    /* An empty list from a proxy's page would pass for a cloud without the cluster. */
+    /* An empty list from a proxy's page would look like a cloud without the cluster. */
     if (response.status / 100 == 2 && !json_is_object(body))
-        return fail(err, ERROR_UNREACHABLE, "the answer is not a JSON object");
+        return fail(err, ERROR_UNREACHABLE, "the response is not a JSON object");
     return 0;
 }
 
@@ -36,13 +37,13 @@ int cloud_call(struct cloud *cloud, const struct call *call, struct reply *reply
 {
     for (int attempts = 1;; attempts++) {
         bool answered = attempt(cloud, call, reply, err) == 0;
-        bool may_pass = !answered
-                            ? err->code == ERROR_UNREACHABLE
-                            : reply->status == TOO_MANY_REQUESTS || reply->status >= SERVER_ERROR ||
-                                  (call->may_pass && call->may_pass(cloud, *reply));
-        if (answered && (!may_pass || attempts == ATTEMPTS))
+        bool is_transient =
+            !answered ? err->code == ERROR_UNREACHABLE
+                      : reply->status == TOO_MANY_REQUESTS || reply->status >= SERVER_ERROR ||
+                            (call->is_transient && call->is_transient(cloud, *reply));
+        if (answered && (!is_transient || attempts == ATTEMPTS))
             return 0;
-        if (!may_pass || attempts == ATTEMPTS)
+        if (!is_transient || attempts == ATTEMPTS)
             break;
         cloud_report(cloud, NULL, "trying %s again: %s", call->name,
                      answered ? str_format("the cloud answered %d", reply->status) : err->message);
@@ -54,7 +55,7 @@ int cloud_call(struct cloud *cloud, const struct call *call, struct reply *reply
     if (err->code == ERROR_UNREACHABLE || err->code == ERROR_API) {
         err->code = ERROR_CLOUD;
         error_prefix(err, call->name);
-        error_set_hint(err, "check this machine's network, proxy, clock and trusted authorities");
+        error_set_hint(err, "check this machine's network, proxy, clock and CA certificates");
     }
     return -1;
 }
@@ -62,8 +63,8 @@ int cloud_call(struct cloud *cloud, const struct call *call, struct reply *reply
 int cloud_fail(const struct cloud *cloud, const char *what, const char *cause, struct error *err)
 {
     error_set(err, ERROR_CLOUD, "%s: %s", what, cause);
-    const struct explanation *row = cloud->provider->explanations;
-    while (row->needle && !str_contains(cause, row->needle))
+    const struct error_hint *row = cloud->provider->hints;
+    while (row->match && !str_contains(cause, row->match))
         row++;
     return row->hint ? fail_hint(err, "%s", row->hint) : -1;
 }

@@ -4,9 +4,9 @@
 
 const struct machine *cloud_machine(const struct cloud *cloud, const char *name)
 {
-    for (size_t i = 0; i < cloud->estate.machine_count; i++)
-        if (str_equal(cloud->estate.machines[i].name, name))
-            return &cloud->estate.machines[i];
+    for (size_t i = 0; i < cloud->resources.machine_count; i++)
+        if (str_equal(cloud->resources.machines[i].name, name))
+            return &cloud->resources.machines[i];
     return NULL;
 }
 
@@ -26,8 +26,8 @@ static struct strlist sorted(struct strlist names)
 struct strlist cloud_machine_names(const struct cloud *cloud)
 {
     struct strlist names = {0};
-    for (size_t i = 0; i < cloud->estate.machine_count; i++)
-        strlist_add(&names, cloud->estate.machines[i].name);
+    for (size_t i = 0; i < cloud->resources.machine_count; i++)
+        strlist_add(&names, cloud->resources.machines[i].name);
     return sorted(names);
 }
 
@@ -56,7 +56,7 @@ struct order cloud_order(const struct cloud *cloud)
     return order;
 }
 
-/* A machine whose entry is gone is reached as the master is. */
+/* A machine that no longer has an entry uses the master's SSH settings. */
 static struct host host_for(const struct cloud *cloud, const char *name)
 {
     const struct machine_group *group = group_of(cloud->cluster->cloud, name);
@@ -90,7 +90,7 @@ struct cluster *cloud_cluster(const struct cloud *cloud, struct strlist planned)
     struct cluster *cluster = NEW(struct cluster);
     *cluster = *cloud->cluster;
     cluster->id = cloud->id;
-    cluster->balancer_address = cloud->estate.balancer_address;
+    cluster->balancer_address = cloud->resources.balancer_address;
     cluster->hosts = NEW_ARRAY(struct host, names.count + 1);
     cluster->hosts[0] = host_for(cloud, cloud->cluster->hosts[0].name);
     cluster->host_count = 1;
@@ -102,13 +102,13 @@ struct cluster *cloud_cluster(const struct cloud *cloud, struct strlist planned)
 
 bool cloud_has_key(const struct cloud *cloud)
 {
-    return cloud->public_key && str_equal(cloud_key_mark(cloud), cloud->estate.key_mark);
+    return cloud->public_key && str_equal(cloud_key_hash(cloud), cloud->resources.key_hash);
 }
 
 bool cloud_needs_balancer(const struct cloud *cloud)
 {
     return jupyter_has_service(&cloud->cluster->addons, SERVICE_LOAD_BALANCER) &&
-           !cloud->estate.balancer_address;
+           !cloud->resources.balancer_address;
 }
 
 static void add_change(json_t *changes, const char *action, struct strlist names,
@@ -128,14 +128,14 @@ static void add_creations(const struct cloud *cloud, struct order order, json_t 
             if (group_of(settings, name) == group)
                 strlist_add(&names, name);
         struct machine_kind kind = cloud->provider->kind_of(group);
-        const char *cards =
+        const char *gpus =
             kind.accelerator
                 ? str_format(" with %d x %s", MAX(group->pattern.gpu_count, 1), kind.accelerator)
                 : "";
         if (names.count)
             add_change(changes, "create", names,
                        str_format("create %s: %s%s, %ld GB, from %s", hostlist_fold(names),
-                                  kind.type, cards, kind.disk, kind.image));
+                                  kind.type, gpus, kind.disk, kind.image));
     }
 }
 
@@ -148,7 +148,7 @@ json_t *cloud_changes(const struct cloud *cloud, struct order order)
     add_creations(cloud, order, changes);
     if (cloud_needs_balancer(cloud))
         add_change(changes, "balancer", (struct strlist){0}, "create a load balancer for jupyter");
-    if (cloud->estate.network_differs || !cloud->estate.machine_count)
+    if (cloud->resources.network_differs || !cloud->resources.machine_count)
         add_change(changes, "network", (struct strlist){0},
                    str_format("open the ports %s to %s, and to nobody else",
                               strlist_join(cloud_open_ports(cloud->cluster), ", "),

@@ -1,4 +1,4 @@
-/* A validated inventory. NULL and 0 mean "left out": the default, or what is installed. */
+/* A validated inventory. NULL and 0 mean "not set": the default, or what is installed. */
 #pragma once
 
 #include "base/json.h"
@@ -18,10 +18,10 @@ struct host {
     const char *address;   /* for SSH: an IP address or a name; NULL if only the API knows it */
     const char *internal_address; /* for the cluster's traffic: an IP address */
     bool is_master;
-    bool is_node; /* takes workloads */
+    bool is_node; /* runs workloads */
     bool maintenance;
     struct ssh_settings ssh;
-    int gpu_count; /* GPU_COUNT_ANY when left out */
+    int gpu_count; /* GPU_COUNT_ANY when not set */
     struct sharing_settings sharing;
     enum isolation_setting isolation;
     struct driver_settings driver;
@@ -30,7 +30,7 @@ struct host {
     /* Hosts share these two, so they must not be changed. */
     json_t *labels; /* an object of strings, never NULL */
     json_t *taints; /* an array of Kubernetes taints, never NULL */
-    /* NULL, but after inventory_check(): the words of marks.h that those two still lack. */
+    /* Set only by inventory_check(): the host's own, not yet applied. See hosts/settings.h. */
     const char *own_labels, *own_taints;
 };
 
@@ -71,7 +71,7 @@ struct cluster {
     const char *runtime_version;
     struct plugin_settings plugin;
     struct gpushare_settings gpushare;
-    struct strlist warnings; /* about what the inventory says and gkube does not follow */
+    struct strlist warnings; /* about settings that gkube ignores or advises against */
     json_t *mirrors;         /* see mirrors.h */
     struct proxy *proxy;
     bool ignores_site_proxy;
@@ -81,7 +81,7 @@ struct cluster {
     struct cloud_settings *cloud; /* NULL unless gkube creates the machines */
     /* Of an Ansible inventory: its other files, and any file that has a password written in it. */
     struct strlist variable_files, files_with_passwords;
-    /* These two are known once the cloud has been asked. */
+    /* These two are set once the cloud's resources are listed. */
     const char *id, *balancer_address;
 };
 

@@ -4,7 +4,7 @@
 #include "inventory/hosts/settings.h"
 #include "inventory/sections/cloud_settings.h"
 
-/* One mention of a host. */
+/* One occurrence of a host in `masters` or `nodes`. */
 struct listed_host {
     json_t *settings;    /* its own; see settings.h */
     const char *name;    /* NULL when it is left out */
@@ -26,7 +26,7 @@ struct draft {
 
 /* inventory.c */
 extern const struct key top_keys[];
-/* Leaves apply_own_marks() to the caller. */
+/* Leaves apply_own_labels_and_taints() to the caller. */
 struct cluster *inventory_read(const struct field *root);
 
 /* entries.c */
@@ -36,8 +36,8 @@ int read_nodes(const struct field *field, void *draft);
 
 /* hosts.c: joins the two lists into the cluster's hosts. */
 int resolve_hosts(const struct field *root, struct draft *draft);
-/* Gives every host its whole labels and taints. */
-void apply_own_marks(struct cluster *cluster);
+/* Merges each host's own labels and taints with the inherited ones. */
+void apply_own_labels_and_taints(struct cluster *cluster);
 
 /* kubernetes.c */
 /* A path, or a map with a path or with a URL and its checksum. */

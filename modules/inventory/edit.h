@@ -23,13 +23,13 @@ struct inventory_change {
     json_t *counts; /* of machines, by group; or NULL */
 };
 
-/* All of a change, by the functions below. Gives `text` itself if there is nothing to change. */
+/* All of a change, by the functions below. Returns `text` itself if there is nothing to change. */
 const char *inventory_apply(const char *text, const char *path,
                             const struct inventory_change *change, struct error *err);
 
 const char *inventory_add_node(const char *text, const char *path, struct new_host host,
                                struct error *err);
-/* `name` is the Node's name. The only master is refused. */
+/* `name` is the Node's name. Fails for the only master. */
 const char *inventory_remove_node(const char *text, const char *path, const char *name,
                                   struct error *err);
 const char *inventory_set_count(const char *text, const char *path, const char *group, long count,

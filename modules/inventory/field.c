@@ -9,7 +9,7 @@ enum {
     SHA256_DIGITS = 64
 };
 
-/* A translated value goes by the name that it has in its own file. */
+/* A value from an Ansible inventory is reported under its variable's name. */
 static const char *with_own_name(const struct field *field, const char *name, const char *cause)
 {
     if (!name || !field->name || !*field->name)
@@ -82,7 +82,7 @@ static int reject_unknown(const struct field *map, const struct field *field,
     const char *key = field->key->text;
     const char *hint =
         strchr(key, ':')
-            ? "put a blank after the colon"
+            ? "put a space after the colon"
             : suggestion(key, known, str_format("the keys here are %s", strlist_join(known, ", ")));
     return reject_key(field, hint, "unknown key \"%.120s\"%s%s", key, *map->name ? " in " : "",
                       map->name);
@@ -92,7 +92,7 @@ static int expect_map(const struct field *field)
 {
     if (field->value->kind == YAML_MAP)
         return 0;
-    return reject_value(field, "a map", "write `key: value`, with a blank after the colon");
+    return reject_value(field, "a map", "write `key: value`, with a space after the colon");
 }
 
 static int read_value(const struct field *field, const struct key *key, void *member)

@@ -1,4 +1,4 @@
-/* Reads one value of an inventory, and says where it stands when it is wrong. */
+/* Reads one value of an inventory, and reports its position if it is invalid. */
 #pragma once
 
 #include "format/yaml_tree.h"
@@ -40,7 +40,7 @@ struct key {
 /* A row may be just {"name", read_function}. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
-/* These give -1, and point at the value or at its key. */
+/* These return -1, and point at the value or at its key. */
 void field_error(const struct field *field, const struct yaml_value *at, const char *hint,
                  const char *format, ...) PRINTF(4);
 #define reject(field, hint, ...) (field_error(field, (field)->value, hint, __VA_ARGS__), -1)
@@ -65,11 +65,11 @@ int field_entries(const struct field *field, int (*read)(const struct field *, v
 /* Reads each item of a list that is not empty. Any other value is a list of one. */
 int field_list(const struct field *field, int (*read)(const struct field *, void *), void *target);
 
-/* A scalar as it was spelled, without blanks around it; "" for a list or a map. */
+/* A scalar as it was written, trimmed; "" for a list or a map. */
 const char *field_text(const struct field *field);
 bool field_is_one_line(const struct field *field); /* printable, and not empty */
 int field_sha256(const struct field *field, const char *hint, const char **sum);
 int field_number(const struct field *field, long lowest, long highest, long *number);
 int field_boolean(const struct field *field, bool *value);
-/* `choices` are separated by blanks. Case is ignored; the choice's own spelling is stored. */
+/* `choices` are separated by spaces. Case is ignored; the choice's own spelling is stored. */
 int field_choice(const struct field *field, const char *choices, const char **choice);

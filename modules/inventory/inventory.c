@@ -22,7 +22,7 @@ static int read_format_version(const struct field *field, void *draft)
     long version;
     if (!str_to_long(field_text(field), &version) || version < 1)
         return reject_value(field, "1",
-                            "this is the version of the file's format; that of Kubernetes goes "
+                            "this is the version of the file's format; the Kubernetes version goes "
                             "under `kubernetes`");
     if (version > FORMAT_VERSION)
         return reject(field, "use a newer gkube",
@@ -106,7 +106,7 @@ struct cluster *inventory_parse(const char *text, const char *path, struct error
 {
     struct cluster *cluster = check_text(text, path, err);
     if (cluster)
-        apply_own_marks(cluster);
+        apply_own_labels_and_taints(cluster);
     return cluster;
 }
 

@@ -8,8 +8,8 @@ struct cluster *inventory_load(const char *path, struct error *err);
 /* The same for a text; `path` names it in errors and anchors its relative paths. */
 struct cluster *inventory_parse(const char *text, const char *path, struct error *err);
 /*
- * inventory_load() for those who only describe the hosts. A host with labels or taints of its own
- * does not get the copy of the inherited ones that this takes: see `own_labels`.
+ * inventory_load() for callers that only describe the hosts. It saves memory by not merging a
+ * host's own labels and taints with the inherited ones: see `own_labels`.
  */
 struct cluster *inventory_check(const char *path, struct error *err);
 

@@ -21,7 +21,7 @@ static bool is_for_kubelet(const char *key)
     return str_equal(key, "kubelet") || str_starts(key, "kubelet_");
 }
 
-/* These may spell a long list as one text, and no host gets a copy of them. */
+/* These may hold a long list in one string, and no host gets a copy of them. */
 static size_t longest_under(const char *key)
 {
     return lists_hosts(key) || str_ends(key, "no_proxy") ? LONGEST_LIST_TEXT : LONGEST_VALUE;
@@ -65,7 +65,7 @@ int limits_check_lengths(const struct field *field)
     return reject(&place,
                   excess.most == LONGEST_VALUE
                       ? "shorten it; a key, a certificate, a manifest or a script goes into a "
-                        "file, whose path stands here"
+                        "file: give its path here"
                       : "shorten it, or write it as a list",
                   "%s is %zu bytes long, and the limit is %zu", place.name, length, excess.most);
 }

@@ -16,15 +16,15 @@ enum source {
     SOURCE_EPEL,
 };
 
-/* These are folders, without a final slash. This one may be plain http: verify what it gives. */
+/* Base URLs, without a final slash. This one may be plain http, so verify the download. */
 const char *mirror_url(const struct cluster *cluster, enum source source);
-/* Always https, for keys, checksums and whatever else has none: the mirror, or else upstream. */
+/* Always https, for keys, checksums and other unverified files: the mirror, or else upstream. */
 const char *mirror_trusted_url(const struct cluster *cluster, enum source source);
 const char *upstream_url(enum source source);
 
 /* The name to pull an image by. `image` may also be a registry or a repository. */
 const char *mirror_image(const struct cluster *cluster, const char *image);
-/* The folder of CoreDNS's image, to which kubeadm adds "/coredns". */
+/* The repository of CoreDNS's image, to which kubeadm adds "/coredns". */
 const char *mirror_dns_repository(const struct cluster *cluster);
 
 /* Every URL and registry that the inventory's mirrors name. */

@@ -35,7 +35,7 @@ int named_secret_refuse_inline(const struct field *field, void *target)
     return reject_key(
         field,
         str_format("name an environment variable in `%s_env`, or a file in `%s_file`", key, key),
-        "%s is a secret, and an inventory holds none", field->name);
+        "%s is a secret, and must not be written in the inventory", field->name);
 }
 
 bool named_secret_equal(struct named_secret a, struct named_secret b)

@@ -157,9 +157,9 @@ const char *endpoint_parse(const char *text, struct endpoint *endpoint)
         .host = without_ipv6_brackets(colon ? str_copy_bytes(host, (size_t)(colon - host)) : host),
     };
     if (at && !is_user_name(endpoint->user))
-        return "what stands before '@' is not a user name";
+        return "the part before '@' is not a user name";
     if (colon && (!str_to_long(colon + 1, &endpoint->port) || endpoint->port < 1 ||
                   endpoint->port > HIGHEST_PORT))
-        return "what stands after ':' is not a port from 1 to 65535";
+        return "the part after ':' is not a port from 1 to 65535";
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* The spelling of names and addresses. */
+/* The syntax of names and addresses. */
 #pragma once
 
 #include <stdint.h>
@@ -35,12 +35,12 @@ struct subnet {
 };
 
 bool subnet_parse(const char *text, struct subnet *subnet);
-/* The same, but a bare address stands for a subnet of one. NULL is none. */
+/* The same, but a bare address is a /32. False for NULL. */
 bool subnet_or_address_parse(const char *text, struct subnet *subnet);
 bool subnets_overlap(struct subnet a, struct subnet b);
 bool subnet_holds(struct subnet subnet, const char *address); /* false unless it is IPv4 */
 
-/* An IP address or a host name in its usual spelling, or NULL if it is neither. */
+/* An IP address or a host name in canonical form, or NULL if it is neither. */
 const char *address_normalize(const char *text);
 /* What a host at this normalized address is called when it is given no name. */
 const char *address_default_name(const char *address);
@@ -51,5 +51,5 @@ struct endpoint {
     long port;        /* may be 0 */
 };
 
-/* Splits [user@]host[:port], where IPv6 before a port is in brackets. Returns the fault or NULL. */
+/* Splits [user@]host[:port], where IPv6 before a port is in brackets. Returns an error or NULL. */
 const char *endpoint_parse(const char *text, struct endpoint *endpoint);

@@ -1,4 +1,4 @@
-/* Registries that need a login, a certificate authority, plain http or a mirror. */
+/* Registries that need a login, a CA certificate, plain http or a mirror. */
 #pragma once
 
 #include "inventory/cluster.h"
@@ -21,7 +21,7 @@ struct registry {
 
 /* NULL unless the inventory has an entry with this name, which may be NULL. */
 const struct registry *registry_named(const struct cluster *cluster, const char *name);
-/* Whether a pull of this image, by its full name, is asked for a password. */
+/* Whether a pull of this image, by its full name, needs a password. */
 bool image_needs_login(const struct cluster *cluster, const char *image);
 
 int read_registries(const struct field *field, void *draft);

@@ -6,17 +6,17 @@
 #include "base/file.h"
 #include "format/utf8.h"
 
-#define STARTER_HINT "it needs at least `masters: [ADDRESS]`; `gkube init` writes a starter"
+#define STARTER_HINT "it needs at least `masters: [ADDRESS]`; `gkube init` writes an example"
 
 /* What word processors and web pages put in place of plain characters. */
 static const struct lookalike {
     const char *character, *cause, *hint;
 } lookalikes[] = {
-    {"\u201c", "curly quotes are not quotes here", "type straight quotes: \""},
-    {"\u201d", "curly quotes are not quotes here", "type straight quotes: \""},
-    {"\u2018", "curly quotes are not quotes here", "type straight quotes: '"},
-    {"\u2019", "curly quotes are not quotes here", "type straight quotes: '"},
-    {"\u00a0", "a no-break space is not a blank here", "type an ordinary space"},
+    {"\u201c", "curly quotes are not valid here", "type straight quotes: \""},
+    {"\u201d", "curly quotes are not valid here", "type straight quotes: \""},
+    {"\u2018", "curly quotes are not valid here", "type straight quotes: '"},
+    {"\u2019", "curly quotes are not valid here", "type straight quotes: '"},
+    {"\u00a0", "a no-break space is not valid here", "type an ordinary space"},
     {"\u2013", "a typographic dash is not a hyphen", "type a plain hyphen: -"},
     {"\u200b", "there is an invisible zero-width space here", "type the line again"},
 };
@@ -62,7 +62,7 @@ const char *source_read(const char *path, struct error *err)
     text.data = file_read(path, &text.length, err);
     if (!text.data) {
         err->code = ERROR_INVENTORY;
-        error_set_hint(err, "name the inventory with -i FILE; `gkube init` writes a starter");
+        error_set_hint(err, "name the inventory with -i FILE; `gkube init` writes an example");
         return NULL;
     }
 
@@ -130,7 +130,7 @@ static bool at_unquoted_range(const char *line, int column)
     return *at == '[' && at > line && isalnum((unsigned char)at[1]) && at[-1] != ' ';
 }
 
-/* libyaml says what it expected; this says what the writer did. */
+/* libyaml says what it expected; this names the likely mistake. */
 static struct yaml_problem explain(const char *text, struct yaml_problem problem)
 {
     const char *line = line_of(text, problem.line);
@@ -144,29 +144,29 @@ static struct yaml_problem explain(const char *text, struct yaml_problem problem
         return problem;
 
     const char *code = str_copy_bytes(line, strcspn(line, "#")), *tab = strchr(code, '\t');
-    struct yaml_problem slip = {.line = problem.line, .column = 1};
+    struct yaml_problem typo = {.line = problem.line, .column = 1};
     if (tab && (size_t)(tab - code) < strspn(code, " \t-"))
         return (struct yaml_problem){problem.line, column_of(code, tab),
                                      "YAML does not allow a tab in the indentation",
                                      "indent with spaces"};
-    if (source_find_lookalike(code, &slip))
-        return slip;
+    if (source_find_lookalike(code, &typo))
+        return typo;
     if (at_unquoted_range(line, problem.column))
         return (struct yaml_problem){problem.line, problem.column,
                                      "a range inside [...] or {...} needs quotes",
                                      "write it as [\"gpu[01:04]\"]"};
     if (str_starts(line, "```"))
         return (struct yaml_problem){problem.line, 1, "a Markdown fence is not YAML",
-                                     "remove the lines of backquotes"};
+                                     "remove the lines of backticks"};
 
     /* A no-break space after a key shows only on the next line, which then seems to continue it. */
     const char *above = problem.line > 1 ? line_of(text, problem.line - 1) : "";
-    slip.line--;
-    return source_find_lookalike(str_copy_bytes(above, strcspn(above, "#")), &slip) ? slip
+    typo.line--;
+    return source_find_lookalike(str_copy_bytes(above, strcspn(above, "#")), &typo) ? typo
                                                                                     : problem;
 }
 
-const char *source_without_marks(const char *text)
+const char *source_skip_bom(const char *text)
 {
     while (str_starts(text, UTF8_MARK))
         text += strlen(UTF8_MARK);
@@ -191,7 +191,7 @@ int source_parse_loosely(const char *text, const char *path, const struct yaml_v
                          struct error *err)
 {
     struct yaml_problem problem;
-    text = source_without_marks(text);
+    text = source_skip_bom(text);
     const struct yaml_value *documents = yaml_tree_parse_loosely(text, &problem);
     return documents ? source_one_document(documents, path, root, err)
                      : reject_at(path, explain(text, problem), err);
@@ -200,7 +200,7 @@ int source_parse_loosely(const char *text, const char *path, const struct yaml_v
 int source_parse(const char *text, const char *path, struct field *root, struct error *err)
 {
     struct yaml_problem problem;
-    text = source_without_marks(text);
+    text = source_skip_bom(text);
     const struct yaml_value *documents = yaml_tree_parse(text, &problem), *value;
     if (!documents)
         return reject_at(path, explain(text, problem), err);

@@ -1,4 +1,4 @@
-/* From a file as someone saved it to a YAML tree, naming the usual slips on the way. */
+/* Decodes and parses a YAML file, and explains common typing mistakes. */
 #pragma once
 
 #include "inventory/field.h"
@@ -16,6 +16,6 @@ int source_one_document(const struct yaml_value *documents, const char *path,
                         const struct yaml_value **root, struct error *err);
 
 /* The text after any byte order marks. */
-const char *source_without_marks(const char *text);
-/* Finds curly quotes and their like in a text that begins at the place that `problem` holds. */
+const char *source_skip_bom(const char *text);
+/* Finds curly quotes and similar characters. `problem` has the position where `text` begins. */
 bool source_find_lookalike(const char *text, struct yaml_problem *problem);

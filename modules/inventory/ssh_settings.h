@@ -17,9 +17,9 @@ struct ssh_settings {
     const char *bastion;       /* [user@]host[:port], or several joined by commas */
     const char *proxy_command; /* as in ssh_config; never together with a bastion */
     enum host_key_policy host_keys;
-    bool names_host_keys;        /* and so overrules StrictHostKeyChecking */
+    bool names_host_keys;        /* and so overrides StrictHostKeyChecking */
     struct strlist fingerprints; /* "SHA256:...", one of which the host's key must have */
-    const char *key_alias;       /* its name in known_hosts, where addresses pass to others */
+    const char *key_alias;       /* its name in known_hosts, for addresses that are reused */
     const char *absence;         /* why there is nothing to connect to, or NULL */
 };
 
@@ -28,5 +28,5 @@ struct ssh_settings {
 /* From a host's flat settings (see settings.h), without the fingerprints, which hosts share. */
 struct ssh_settings ssh_settings_from(const json_t *settings);
 bool ssh_settings_equal(const struct ssh_settings *a, const struct ssh_settings *b);
-/* For another host: without what singles out this one. */
+/* A copy for another host, without the settings that identify this one. */
 struct ssh_settings ssh_settings_for_others(struct ssh_settings settings);

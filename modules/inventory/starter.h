@@ -3,11 +3,11 @@
 
 #include "inventory/field.h"
 
-/* What stands in it where no hosts were given. */
+/* Written when no hosts are given. */
 #define MASTER_PLACEHOLDER "MASTER_ADDRESS"
 #define NODE_PLACEHOLDER "NODE_ADDRESS"
 
 /* With these entries, as typed. Without masters it keeps its placeholders. NULL for a bad entry. */
 const char *starter_text(struct strlist masters, struct strlist nodes, struct error *err);
-/* Refuses an entry that is still a placeholder. */
+/* Rejects an entry that is still a placeholder. */
 int starter_refuse_placeholder(const struct field *entry);

@@ -19,7 +19,7 @@ int field_url(const struct field *field, void *target)
     if (strpbrk(text, "@?"))
         return reject(field,
                       "a proxy or a registry takes `user` with `password_env` or `password_file`; "
-                      "other mirrors must answer without a login",
+                      "other mirrors must not need a login",
                       "%s must be a URL without a user, a password or a query", field->name);
     while (str_ends(text, "/"))
         text[strlen(text) - 1] = '\0';
@@ -71,7 +71,7 @@ int field_image(const struct field *field, void *image)
     const char *text = *(const char **)image = field_text(field);
     if (made_of(text, ALPHANUMERIC "._-/:@") && strchr(ALPHANUMERIC, *text))
         return 0;
-    return reject_value(field, "an image's name", "write it as registry.example.com/name:tag");
+    return reject_value(field, "an image name", "write it as registry.example.com/name:tag");
 }
 
 const char *image_in_full(const char *image)
@@ -91,13 +91,14 @@ const char *image_in_full(const char *image)
                       str_or(digest, str_or(tag, ":latest")));
 }
 
-/* HTTP's basic scheme ends the name at the first colon. What follows one may be a password. */
+/* In HTTP basic authentication a colon ends the name. What follows one may be a password.
+ */
 int read_login_user(const struct field *field, void *target)
 {
     const char *user = field_text(field);
     if (!*user || strpbrk(user, ":\n\t") || !str_equal(str_printable(user), user))
         return reject(field, "name the password in `password_env` or `password_file`",
-                      "%s must be a user's name, without a colon", field->name);
+                      "%s must be a user name, without a colon", field->name);
     *(const char **)target = user;
     return 0;
 }

@@ -1,4 +1,4 @@
-/* The spelling of the URLs and registry names that go into hosts' configuration files. */
+/* The syntax of the URLs and registry names that go into hosts' configuration files. */
 #pragma once
 
 #include "inventory/field.h"

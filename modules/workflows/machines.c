@@ -119,7 +119,7 @@ static void await_logins(struct fleet *fleet)
     millis deadline = MIN(clock_now() + FIRST_BOOT, fleet->options.deadline);
     for (struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count; host++) {
         const struct machine *machine = cloud_machine(&fleet->cloud, host->name);
-        bool is_fresh = machine && (machine->is_young || strlist_has(fleet->created, host->name));
+        bool is_fresh = machine && (machine->is_booting || strlist_has(fleet->created, host->name));
         if (is_fresh && !machine->absence && !host->maintenance)
             await_login(fleet, pool, host, deadline);
     }
@@ -135,7 +135,7 @@ static void note_deletions(struct fleet *fleet, struct strlist names)
 
 static int carry_out(struct fleet *fleet, struct order order, struct error *err)
 {
-    int result = cloud_carry_out(&fleet->cloud, order, err);
+    int result = cloud_apply(&fleet->cloud, order, err);
     /* What another run is creating is not this one's to take back. */
     if (result && err->code == ERROR_LOCKED)
         return -1;
@@ -186,7 +186,7 @@ static int carry_out_locked(struct fleet *fleet, struct order order, struct erro
     /* After a creation that failed half way there is no cluster to lock, and no way to the master.
      */
     if (!master ||
-        (master->absence && cloud_has_key(&fleet->cloud) && fleet->cloud.estate.is_partial))
+        (master->absence && cloud_has_key(&fleet->cloud) && fleet->cloud.resources.is_partial))
         return carry_out(fleet, order, err);
     struct run *run = run_on(fleet, &hold_to_build, the_master(fleet));
     int result = run_observe(run, err) ? -1 : carry_out(fleet, order, err);
@@ -196,16 +196,16 @@ static int carry_out_locked(struct fleet *fleet, struct order order, struct erro
 
 int fleet_provide(struct fleet *fleet, struct order order, struct error *err)
 {
-    const struct estate *estate = &fleet->cloud.estate;
-    fleet->is_new = !estate->machine_count;
+    const struct cloud_resources *resources = &fleet->cloud.resources;
+    fleet->is_new = !resources->machine_count;
     /* The old rules may keep the operator from the master, and so from the lock. */
-    if (has_master(fleet) && estate->network_differs && !estate->is_partial &&
+    if (has_master(fleet) && resources->network_differs && !resources->is_partial &&
         cloud_has_key(&fleet->cloud) && carry_out(fleet, (struct order){0}, err))
         return -1;
     await_logins(fleet);
     if (order.remove.count && retire(fleet, order.remove, err))
         return -1;
-    if (!order.create.count && !estate->network_differs && !estate->is_partial)
+    if (!order.create.count && !resources->network_differs && !resources->is_partial)
         return 0;
     if (carry_out_locked(fleet, (struct order){.create = order.create}, err))
         return -1;
@@ -245,7 +245,7 @@ static struct waste waste_of(const struct fleet *fleet, const struct run *run)
 static int take_back(struct fleet *fleet, struct waste waste, struct error *err)
 {
     /* The run's deadline may have cut the wait for an operation short. */
-    if (cloud_settle(&fleet->cloud, err))
+    if (cloud_wait(&fleet->cloud, err))
         return -1;
     if (fleet->is_new) {
         emit(fleet, EVENT_NOTE, NULL, "rolling back: deleting all that this run created");

@@ -85,7 +85,7 @@ def expected(listing: Listing | None) -> Listing | None:
         }
     versions = {own.get("kube_version", "").lstrip("v") for own in variables.values()}
     if len(versions) > 1:
-        return {"refusal": "kube_version counts for the whole cluster"}
+        return {"refusal": "kube_version applies to the whole cluster"}
     return {"version": versions.pop(), "hosts": hosts}
 
 

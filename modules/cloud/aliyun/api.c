@@ -63,7 +63,7 @@ static int prepare(struct cloud *cloud, const struct call *call, struct http_req
     return 0;
 }
 
-static bool may_pass(struct cloud *cloud, struct reply reply)
+static bool is_transient(struct cloud *cloud, struct reply reply)
 {
     (void)cloud;
     const char *code = json_text(reply.body, "Code");
@@ -85,17 +85,18 @@ json_t *ros_call(struct cloud *cloud, const char *action, json_t *parameters,
         template ? form_encode(json_pack("{s:s}", "TemplateBody", json_compact(template))) : "";
     struct acs_request acs = {ALIYUN_API,           action,      "2019-09-10", .query = parameters,
                               .content_type = FORM, .body = body};
-    struct call call = {((struct aliyun *)cloud->state)->client, action, prepare, may_pass, &acs};
+    struct call call = {((struct aliyun *)cloud->state)->client, action, prepare, is_transient,
+                        &acs};
     struct reply reply = {0};
     bool answered = cloud_call(cloud, &call, &reply, err) == 0;
-    const char *refusal = answered ? json_text(reply.body, "Code") : NULL;
+    const char *error_code = answered ? json_text(reply.body, "Code") : NULL;
     if (code)
-        *code = refusal;
+        *code = error_code;
     if (!answered || reply.status / 100 == 2)
         return answered ? reply.body : NULL;
     cloud_fail(cloud, action,
                str_format("%s: %.300s (request %s)",
-                          str_or(refusal, str_format("status %d", reply.status)),
+                          str_or(error_code, str_format("status %d", reply.status)),
                           str_or(json_text(reply.body, "Message"), "no message"),
                           str_or(json_text(reply.body, "RequestId"), "unknown")),
                err);

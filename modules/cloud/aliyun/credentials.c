@@ -60,7 +60,7 @@ static int read_profile(const char *name, struct access_key *key, struct error *
     return 0;
 }
 
-/* A profile that the inventory names goes before the environment. */
+/* A profile that the inventory names takes precedence over the environment. */
 int aliyun_find_key(const char *profile, struct access_key *key, struct error *err)
 {
     *key = (struct access_key){variable("ACCESS_KEY_ID"), variable("ACCESS_KEY_SECRET"),
@@ -77,6 +77,6 @@ int aliyun_find_key(const char *profile, struct access_key *key, struct error *e
     if (made_of(key->id, ALPHANUMERIC "._-") && !str_empty(key->secret) &&
         str_words(key->token).count <= 1)
         return 0;
-    error_set(err, ERROR_USAGE, "the AccessKey for Alibaba Cloud is incomplete or damaged");
+    error_set(err, ERROR_USAGE, "the AccessKey for Alibaba Cloud is incomplete or malformed");
     return fail_hint(err, HOW_TO_LOG_IN);
 }

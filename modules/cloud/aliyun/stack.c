@@ -1,4 +1,4 @@
-/* The stack's life: finding it, changing it, and following its events. */
+/* Finds, creates, updates and deletes the stack, and reports its events. */
 #include "base/crypto.h"
 #include "base/defaults.h"
 #include "cloud/aliyun/aliyun.h"
@@ -11,7 +11,7 @@ enum {
     ROLLBACK_DELAY = SECONDS(30),
 };
 
-static const struct explanation explanations[] = {
+static const struct error_hint hints[] = {
     {"NoStock", "the zone has run out of this type: choose another `zone` or `type`"},
     {"Quota", "raise the quota in the console's Quota Center, or ask for less"},
     {"Balance", "the account's balance is too low for pay-as-you-go machines"},
@@ -19,11 +19,12 @@ static const struct explanation explanations[] = {
     {"InvalidTimeStamp", "this machine's clock is over 15 minutes off: set it"},
     {"SignatureDoesNotMatch", "the AccessKey's secret is wrong"},
     {"InvalidAccessKeyId", "the AccessKey does not exist or is disabled: run `aliyun configure`"},
-    {"InvalidSecurityToken", "the temporary credentials have run out: get new ones"},
-    {"Forbidden", "the AccessKey's user needs rights to ROS, ECS and VPC, and for a load balancer "
-                  "to SLB"},
+    {"InvalidSecurityToken", "the temporary credentials have expired: get new ones"},
+    {"Forbidden",
+     "the AccessKey's user needs permissions for ROS, ECS and VPC, and for a load balancer "
+     "to SLB"},
     {"imed out", "raise `cloud.timeout`, or choose another `zone`"},
-    {NULL, "the stack's events in the ROS console have the rest"},
+    {NULL, "the stack's events in the ROS console have the details"},
 };
 
 static int check(struct cluster *cluster, const struct field *root)
@@ -31,7 +32,7 @@ static int check(struct cluster *cluster, const struct field *root)
     const struct cloud_settings *settings = cluster->cloud;
     struct field field = field_at(root, settings->project ? "cloud.project" : "cloud.network");
     if (settings->project || settings->network)
-        return reject_key(&field, "leave it out", "aliyun has no use for %s", field.name);
+        return reject_key(&field, "leave it out", "aliyun does not support %s", field.name);
     field = field_at(root, "cloud.zone");
     if (!str_starts(settings->zone, aliyun_region(settings)) ||
         strlen(settings->zone) == strlen(aliyun_region(settings)))
@@ -41,7 +42,7 @@ static int check(struct cluster *cluster, const struct field *root)
         field.err = root->err;
         if (settings->groups[i].kind.accelerator)
             return reject(&field, "leave it out",
-                          "on aliyun the type has its GPUs: no accelerator");
+                          "aliyun takes no accelerator: the type includes its GPUs");
     }
 
     field = field_at(root, "cloud.subnet");
@@ -52,7 +53,7 @@ static int check(struct cluster *cluster, const struct field *root)
                             str_or(cluster->kubernetes.service_cidr, DEFAULT_SERVICE_CIDR)};
     for (size_t i = 0; i < LENGTH(others); i++)
         if (subnet_parse(others[i], &other) && subnets_overlap(own, other))
-            return reject(&field, "set `cloud.subnet` to a private subnet that is apart",
+            return reject(&field, "set `cloud.subnet` to a private subnet outside that range",
                           "the machines' subnet overlaps %s, which is the cluster's", others[i]);
     return 0;
 }
@@ -129,32 +130,32 @@ static bool exists(const json_t *resource)
            !str_equal(status, "CREATE_FAILED");
 }
 
-static void take_stock(struct aliyun *aliyun, const json_t *stack, const json_t *resources,
-                       struct estate *estate)
+static void collect_resources(struct aliyun *aliyun, const json_t *stack, const json_t *listed,
+                              struct cloud_resources *resources)
 {
-    aliyun->standing = json_object();
-    JSON_EACH(resource, resources) {
+    aliyun->existing = json_object();
+    JSON_EACH(resource, listed) {
         const char *name = str_or(json_text(resource, "LogicalResourceId"), "");
         json_t *part = json_object_get(json_at(aliyun->template, "Resources"), name);
         if (!exists(resource) || !part)
             continue;
-        json_object_set(aliyun->standing, name, part);
+        json_object_set(aliyun->existing, name, part);
         if (!ros_machine_of(name) || !str_equal(json_text(part, "Type"), INSTANCE_TYPE))
             continue;
         json_t *addresses = json_object_get(output_of(stack, "Addresses"), name);
         const char *id = json_text(resource, "PhysicalResourceId");
-        APPEND(estate->machines, estate->machine_count) = (struct machine){
+        APPEND(resources->machines, resources->machine_count) = (struct machine){
             .name = ros_machine_of(name),
             .id = made_of(id, ALPHANUMERIC "-") ? id : NULL,
             .public_address = address_in(json_at(addresses, "Public")),
             .private_address = address_in(json_at(addresses, "Private")),
             .absence =
                 addresses ? NULL : str_format("its stack is in the state %s", aliyun->status),
-            .is_young = cloud_is_young(json_text(resource, "CreateTime")),
+            .is_booting = cloud_may_be_booting(json_text(resource, "CreateTime")),
         };
     }
     const char *balancer = address_in(output_of(stack, "Balancer"));
-    estate->balancer_address = is_ipv4(balancer) ? balancer : NULL;
+    resources->balancer_address = is_ipv4(balancer) ? balancer : NULL;
 }
 
 static bool is_about_to_roll_back(const json_t *stack)
@@ -163,7 +164,7 @@ static bool is_about_to_roll_back(const json_t *stack)
            json_is_false(json_at(stack, "DisableRollback"));
 }
 
-static int survey(struct cloud *cloud, struct estate *estate, struct error *err)
+static int list(struct cloud *cloud, struct cloud_resources *resources, struct error *err)
 {
     struct aliyun *aliyun = cloud->state;
     json_t *stack;
@@ -174,8 +175,9 @@ static int survey(struct cloud *cloud, struct estate *estate, struct error *err)
         return 0;
 
     stack = ros_call(cloud, "GetStack", of_stack(cloud), NULL, NULL, err);
-    if (!stack || cloud_claim(cloud, tags_of(stack),
-                              str_format("the stack %s", cloud->cluster->name), estate, err))
+    if (!stack ||
+        cloud_check_tags(cloud, tags_of(stack), str_format("the stack %s", cloud->cluster->name),
+                         resources, err))
         return -1;
     json_t *template = ros_call(cloud, "GetTemplate", of_stack(cloud), NULL, NULL, err);
     json_t *listing =
@@ -189,20 +191,20 @@ static int survey(struct cloud *cloud, struct estate *estate, struct error *err)
         !json_is_array(json_at(listing, "Resources")))
         return cloud_fail(cloud, "the stack", "its template is not as gkube wrote it", err);
 
-    take_stock(aliyun, stack, json_at(listing, "Resources"), estate);
-    cloud->id = estate->id;
-    estate->is_changing = str_ends(aliyun->status, "_IN_PROGRESS");
-    estate->is_partial = str_equal(aliyun->status, "CREATE_FAILED");
-    estate->network_differs = ros_network_differs(cloud);
+    collect_resources(aliyun, stack, json_at(listing, "Resources"), resources);
+    cloud->id = resources->id;
+    resources->is_changing = str_ends(aliyun->status, "_IN_PROGRESS");
+    resources->is_partial = str_equal(aliyun->status, "CREATE_FAILED");
+    resources->network_differs = ros_network_differs(cloud);
     return 0;
 }
 
-struct following {
+struct event_log {
     json_t *seen;
-    const char *failure; /* the first that an event told of */
+    const char *failure; /* the first that an event reported */
 };
 
-static void tell(struct cloud *cloud, struct following *following, const json_t *event)
+static void report_event(struct cloud *cloud, struct event_log *event_log, const json_t *event)
 {
     const char *resource = str_or(json_text(event, "LogicalResourceId"), "");
     const char *status = str_or(json_text(event, "Status"), "");
@@ -213,39 +215,39 @@ static void tell(struct cloud *cloud, struct following *following, const json_t 
     cloud_report(cloud, machine, "%s: %s%s%s", machine ? "machine" : resource,
                  str_lower(strlist_join(str_split(status, '_'), " ")), reason ? ": " : "",
                  str_or(reason, ""));
-    if (reason && !following->failure)
-        following->failure = str_format("%s: %.400s", str_or(machine, resource), reason);
+    if (reason && !event_log->failure)
+        event_log->failure = str_format("%s: %.400s", str_or(machine, resource), reason);
 }
 
-/* The newest come first, but nothing here depends on that except the order of the telling. */
-static int read_events(struct cloud *cloud, struct following *following, bool tells,
+/* The newest come first, but nothing here depends on that except the order of the reports. */
+static int read_events(struct cloud *cloud, struct event_log *event_log, bool reports,
                        struct error *err)
 {
     SCRATCH(scratch);
-    json_t *fresh = json_object();
+    json_t *unseen = json_object();
     for (long page = 1;; page++) {
         json_t *reply = page_of(cloud, "ListStackEvents", of_stack(cloud), page, err);
         if (!reply)
             return -1;
         JSON_EACH(event, json_at(reply, "Events"))
-            if (!json_object_get(following->seen, str_or(json_text(event, "EventId"), "")))
-                json_object_set(fresh, str_or(json_text(event, "EventId"), ""), event);
-        long known = (long)(json_object_size(following->seen) + json_object_size(fresh));
+            if (!json_object_get(event_log->seen, str_or(json_text(event, "EventId"), "")))
+                json_object_set(unseen, str_or(json_text(event, "EventId"), ""), event);
+        long known = (long)(json_object_size(event_log->seen) + json_object_size(unseen));
         if (known >= json_long(reply, "TotalCount") || !json_array_size(json_at(reply, "Events")))
             break;
     }
-    struct strlist ids = json_keys(fresh);
+    struct strlist ids = json_keys(unseen);
     arena_use(scratch.outer);
     for (size_t i = ids.count; i--;) {
-        json_object_set(following->seen, ids.items[i], json_true());
-        if (tells)
-            tell(cloud, following, json_object_get(fresh, ids.items[i]));
+        json_object_set(event_log->seen, ids.items[i], json_true());
+        if (reports)
+            report_event(cloud, event_log, json_object_get(unseen, ids.items[i]));
     }
     return 0;
 }
 
 /* `*stack` becomes the stack's last state; one that is gone has the status DELETE_COMPLETE. */
-static int look(struct cloud *cloud, json_t **stack, struct error *err)
+static int get_stack(struct cloud *cloud, json_t **stack, struct error *err)
 {
     json_t *parameters = of_stack(cloud);
     json_put(parameters, "OutputOption", "Disabled");
@@ -256,21 +258,21 @@ static int look(struct cloud *cloud, json_t **stack, struct error *err)
     return *stack ? 0 : -1;
 }
 
-/* Until the stack is at rest. Unless `goal` is NULL, fails if it is then in another state. */
-static int follow(struct cloud *cloud, struct following *following, const char *goal,
-                  struct error *err)
+/* Waits until the stack is idle. Unless `goal` is NULL, fails if it is then in another state. */
+static int wait_for_stack(struct cloud *cloud, struct event_log *event_log, const char *goal,
+                          struct error *err)
 {
     struct polling polling = polling_begin(cloud, "the stack");
     json_t *stack;
-    for (millis moved = clock_now();;) {
+    for (millis last_active = clock_now();;) {
         struct error ignored = {0};
-        if (look(cloud, &stack, err))
+        if (get_stack(cloud, &stack, err))
             return -1;
-        /* Events are only told, and those of a stack that is gone are gone too. */
-        read_events(cloud, following, true, &ignored);
+        /* Errors are ignored: events are only reported, and a deleted stack has none. */
+        read_events(cloud, event_log, true, &ignored);
         if (str_ends(json_text(stack, "Status"), "_IN_PROGRESS"))
-            moved = clock_now();
-        else if (!is_about_to_roll_back(stack) || clock_now() > moved + ROLLBACK_DELAY)
+            last_active = clock_now();
+        else if (!is_about_to_roll_back(stack) || clock_now() > last_active + ROLLBACK_DELAY)
             break;
         if (polling_pause(&polling, err))
             return -1;
@@ -280,23 +282,25 @@ static int follow(struct cloud *cloud, struct following *following, const char *
         return 0;
     return cloud_fail(
         cloud, str_format("the stack ended in %s", status),
-        str_or(following->failure, str_or(json_text(stack, "StatusReason"), "no reason")), err);
+        str_or(event_log->failure, str_or(json_text(stack, "StatusReason"), "no reason")), err);
 }
 
-static int settle(struct cloud *cloud, struct error *err)
+static int wait_until_idle(struct cloud *cloud, struct error *err)
 {
-    struct following following = {.seen = json_object()};
+    struct event_log event_log = {.seen = json_object()};
     cloud_report(cloud, NULL, "wait for the stack, which is in the state %s",
                  ((struct aliyun *)cloud->state)->status);
-    return read_events(cloud, &following, false, err) ? -1 : follow(cloud, &following, NULL, err);
+    return read_events(cloud, &event_log, false, err)
+               ? -1
+               : wait_for_stack(cloud, &event_log, NULL, err);
 }
 
-static int operate(struct cloud *cloud, const char *action, json_t *parameters,
-                   const json_t *template, const char *goal, struct error *err)
+static int run_operation(struct cloud *cloud, const char *action, json_t *parameters,
+                         const json_t *template, const char *goal, struct error *err)
 {
     struct aliyun *aliyun = cloud->state;
-    struct following following = {.seen = json_object()};
-    if (aliyun->stack_id && read_events(cloud, &following, false, err))
+    struct event_log event_log = {.seen = json_object()};
+    if (aliyun->stack_id && read_events(cloud, &event_log, false, err))
         return -1;
     const char *code;
     json_t *reply = ros_call(cloud, action, parameters, template, &code, err);
@@ -313,8 +317,8 @@ static int operate(struct cloud *cloud, const char *action, json_t *parameters,
         return -1;
     aliyun->stack_id = str_or(aliyun->stack_id, json_text(reply, "StackId"));
     if (!aliyun->stack_id)
-        return cloud_fail(cloud, action, "the answer names no stack", err);
-    return follow(cloud, &following, goal, err);
+        return cloud_fail(cloud, action, "the response has no stack id", err);
+    return wait_for_stack(cloud, &event_log, goal, err);
 }
 
 static json_t *with_token(const struct cloud *cloud, json_t *parameters)
@@ -337,47 +341,47 @@ static int create(struct cloud *cloud, struct order order, struct error *err)
         json_object_set(parameters, str_format("Tags.%zu.Value", key_at + 1),
                         json_object_get(tags, key));
     }
-    return operate(cloud, "CreateStack", with_token(cloud, parameters),
-                   ros_template(cloud, order, false), "CREATE_COMPLETE", err);
+    return run_operation(cloud, "CreateStack", with_token(cloud, parameters),
+                         ros_template(cloud, order, false), "CREATE_COMPLETE", err);
 }
 
 static int update(struct cloud *cloud, const json_t *template, struct error *err)
 {
     if (!template || json_equal(template, ((struct aliyun *)cloud->state)->template))
         return 0;
-    if (operate(cloud, "UpdateStack", with_token(cloud, of_stack(cloud)), template,
-                "UPDATE_COMPLETE", err))
+    if (run_operation(cloud, "UpdateStack", with_token(cloud, of_stack(cloud)), template,
+                      "UPDATE_COMPLETE", err))
         return -1;
-    return cloud_survey(cloud, err);
+    return cloud_list(cloud, err);
 }
 
-/* ROS deletes no stack that is in the middle of something. */
+/* ROS cannot delete a stack during an operation. */
 static int destroy(struct cloud *cloud, struct error *err)
 {
-    if (cloud_settle(cloud, err))
+    if (cloud_wait(cloud, err))
         return -1;
-    if (!cloud->estate.id)
+    if (!cloud->resources.id)
         return 0;
-    return operate(cloud, "DeleteStack", of_stack(cloud), NULL, "DELETE_COMPLETE", err);
+    return run_operation(cloud, "DeleteStack", of_stack(cloud), NULL, "DELETE_COMPLETE", err);
 }
 
-static bool is_empty_shell(const struct cloud *cloud)
+static bool is_rolled_back(const struct cloud *cloud)
 {
     return str_equal(((struct aliyun *)cloud->state)->status, "CREATE_ROLLBACK_COMPLETE");
 }
 
-static int carry_out(struct cloud *cloud, struct order order, struct error *err)
+static int apply(struct cloud *cloud, struct order order, struct error *err)
 {
     const struct aliyun *aliyun = cloud->state;
-    if (is_empty_shell(cloud) && (destroy(cloud, err) || cloud_survey(cloud, err)))
+    if (is_rolled_back(cloud) && (destroy(cloud, err) || cloud_list(cloud, err)))
         return -1;
     if (!aliyun->stack_id)
         return create(cloud, order, err);
 
-    if (cloud->estate.is_partial) {
-        if (operate(cloud, "ContinueCreateStack", of_stack(cloud), ros_template(cloud, order, true),
-                    "CREATE_COMPLETE", err) ||
-            cloud_survey(cloud, err))
+    if (cloud->resources.is_partial) {
+        if (run_operation(cloud, "ContinueCreateStack", of_stack(cloud),
+                          ros_template(cloud, order, true), "CREATE_COMPLETE", err) ||
+            cloud_list(cloud, err))
             return -1;
         order.create.count = 0;
     }
@@ -386,10 +390,10 @@ static int carry_out(struct cloud *cloud, struct order order, struct error *err)
     return update(cloud, ros_template(cloud, order, false), err);
 }
 
-static int vet(struct cloud *cloud, struct order order, struct error *err)
+static int validate(struct cloud *cloud, struct order order, struct error *err)
 {
     const struct aliyun *aliyun = cloud->state;
-    const char *zone = json_text(aliyun->standing, "VSwitch.Properties.ZoneId");
+    const char *zone = json_text(aliyun->existing, "VSwitch.Properties.ZoneId");
     if (str_starts(aliyun->status, "DELETE_") ||
         str_equal(aliyun->status, "CREATE_ROLLBACK_FAILED")) {
         error_set(err, ERROR_CLOUD, "the stack is in the state %s", aliyun->status);
@@ -414,16 +418,16 @@ const struct provider provider_aliyun = {
     .name = "aliyun",
     .login_user = "root",
     .key_types = "ssh-rsa ecdsa-sha2-nistp256 ecdsa-sha2-nistp384 ecdsa-sha2-nistp521",
-    .explanations = explanations,
+    .hints = hints,
     .check = check,
     .kind_of = aliyun_kind_of,
     .credential_files = aliyun_credential_files,
     .open = open_aliyun,
     .close = close_aliyun,
-    .survey = survey,
-    .settle = settle,
-    .vet = vet,
+    .list = list,
+    .wait_until_idle = wait_until_idle,
+    .validate = validate,
     .preview = preview,
-    .carry_out = carry_out,
+    .apply = apply,
     .destroy = destroy,
 };

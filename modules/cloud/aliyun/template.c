@@ -1,6 +1,6 @@
 /*
- * The stack's template. A machine that exists keeps its part word for word, whatever the inventory
- * says now: ROS would answer a new image by wiping its disk.
+ * The stack's template. A machine that exists keeps its definition unchanged, whatever the
+ * inventory says now: ROS would wipe its disk to apply a new image.
  */
 #include "format/template.h"
 #include "base/defaults.h"
@@ -11,8 +11,8 @@
 #define HEALTH_CHECKS "100.64.0.0/10"
 
 /* All else stays as it was created. */
-static const char *const changing[] = {"SecurityGroup", "Balancer", "Backends", "Sources",
-                                       "Listener"};
+static const char *const updatable[] = {"SecurityGroup", "Balancer", "Backends", "Sources",
+                                        "Listener"};
 
 struct machine_kind aliyun_kind_of(const struct machine_group *group)
 {
@@ -55,7 +55,7 @@ static json_t *network(const struct cloud *cloud)
     const struct cluster *cluster = cloud->cluster;
     const struct cloud_settings *settings = cluster->cloud;
     const struct aliyun *aliyun = cloud->state;
-    const char *subnet = str_or(json_text(aliyun->standing, "VSwitch.Properties.CidrBlock"),
+    const char *subnet = str_or(json_text(aliyun->existing, "VSwitch.Properties.CidrBlock"),
                                 str_or(settings->subnet, ALIYUN_SUBNET));
     bool has_balancer = jupyter_has_service(&cluster->addons, SERVICE_LOAD_BALANCER);
 
@@ -121,17 +121,17 @@ static json_t *template_of(json_t *resources)
     return template;
 }
 
-static json_t *standing(const struct cloud *cloud)
+static json_t *existing(const struct cloud *cloud)
 {
-    json_t *resources = ((const struct aliyun *)cloud->state)->standing;
+    json_t *resources = ((const struct aliyun *)cloud->state)->existing;
     return resources ? json_copy(resources) : json_object();
 }
 
 json_t *ros_template(const struct cloud *cloud, struct order order, bool keeps_all)
 {
-    json_t *resources = network(cloud), *kept = standing(cloud);
-    for (size_t i = 0; i < LENGTH(changing) && !keeps_all; i++)
-        json_object_del(kept, changing[i]);
+    json_t *resources = network(cloud), *kept = existing(cloud);
+    for (size_t i = 0; i < LENGTH(updatable) && !keeps_all; i++)
+        json_object_del(kept, updatable[i]);
     json_object_update(resources, kept);
     STRLIST_EACH(name, order.create)
         json_object_set(resources, resource_of(name), machine(cloud, name));
@@ -148,16 +148,16 @@ static bool differs(const json_t *wanted, const json_t *kept, const char *name)
 
 bool ros_network_differs(const struct cloud *cloud)
 {
-    const json_t *wanted = network(cloud), *kept = standing(cloud);
-    for (size_t i = 0; i < LENGTH(changing); i++)
-        if (differs(wanted, kept, changing[i]))
+    const json_t *wanted = network(cloud), *kept = existing(cloud);
+    for (size_t i = 0; i < LENGTH(updatable); i++)
+        if (differs(wanted, kept, updatable[i]))
             return true;
     return false;
 }
 
 json_t *ros_template_without_listener(const struct cloud *cloud)
 {
-    json_t *wanted = network(cloud), *kept = standing(cloud);
+    json_t *wanted = network(cloud), *kept = existing(cloud);
     if (!json_at(wanted, "Listener") || !json_at(kept, "Sources") ||
         !(differs(wanted, kept, "Listener") || differs(wanted, kept, "Sources")))
         return NULL;

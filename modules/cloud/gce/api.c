@@ -37,7 +37,7 @@ static const char *reason_of(struct reply reply)
     return str_or(json_text(json_array_get(json_at(reply.body, "error.errors"), 0), "reason"), "");
 }
 
-static bool may_pass(struct cloud *cloud, struct reply reply)
+static bool is_transient(struct cloud *cloud, struct reply reply)
 {
     if (reply.status == UNAUTHORIZED)
         ((struct gce *)cloud->state)->token_ends = 0;
@@ -48,13 +48,13 @@ static bool may_pass(struct cloud *cloud, struct reply reply)
 static int send_request(struct cloud *cloud, const struct gce_change *change, struct reply *reply,
                         struct error *err)
 {
-    struct call call = {((struct gce *)cloud->state)->api, change->summary, prepare, may_pass,
+    struct call call = {((struct gce *)cloud->state)->api, change->summary, prepare, is_transient,
                         change};
     return cloud_call(cloud, &call, reply, err);
 }
 
-static int refuse(const struct cloud *cloud, const char *what, struct reply reply,
-                  struct error *err)
+static int fail_request(const struct cloud *cloud, const char *what, struct reply reply,
+                        struct error *err)
 {
     return cloud_fail(cloud, str_format("could not %s", what),
                       str_format("%d %s: %.400s", reply.status, reason_of(reply),
@@ -72,10 +72,10 @@ int gce_get(struct cloud *cloud, const char *path, json_t **object, struct error
         return -1;
     if (reply.status / 100 == 2)
         *object = reply.body;
-    return *object || reply.status == NOT_FOUND ? 0 : refuse(cloud, read.summary, reply, err);
+    return *object || reply.status == NOT_FOUND ? 0 : fail_request(cloud, read.summary, reply, err);
 }
 
-/* The cloud carries a request out once, however often it is sent with the same UUID. */
+/* The cloud applies a request once, however often it is sent with the same UUID. */
 static const char *request_id(void)
 {
     const char *hex = sha256_hex(random_text(32));
@@ -99,7 +99,7 @@ static int begin(struct cloud *cloud, struct gce_change change, const char **ope
             str_format("%soperations/%s", scope, http_escape(json_text(reply.body, "name")));
         return 0;
     }
-    refuse(cloud, change.summary, reply, err);
+    fail_request(cloud, change.summary, reply, err);
     if (reply.status != CONFLICT)
         return -1;
     err->code = ERROR_LOCKED;
@@ -140,15 +140,15 @@ static int poll_once(struct cloud *cloud, const struct gce_change *change, const
                    : 0;
 }
 
-int gce_perform(struct cloud *cloud, const struct gce_change *changes, size_t count,
-                struct error *err)
+int gce_apply(struct cloud *cloud, const struct gce_change *changes, size_t count,
+              struct error *err)
 {
     const char **operations = NEW_ARRAY(const char *, count + 1);
     int result = 0;
     for (size_t i = 0; i < count && !result; i++)
         result = begin(cloud, changes[i], &operations[i], err);
 
-    /* What was begun is waited for even after a failure, so that the estate is known. */
+    /* What was begun is waited for even after a failure, so that the resources are known. */
     struct polling polling = polling_begin(cloud, "the cloud's operations");
     polling.deadline = MIN(polling.deadline, clock_now() + cloud->cluster->cloud->timeout);
     for (struct error later = {0};;) {

@@ -1,4 +1,4 @@
-/* Google's application default credentials, and the tokens that they buy. */
+/* Google's application default credentials, and the access tokens obtained with them. */
 #include "base/crypto.h"
 #include "base/defaults.h"
 #include "base/file.h"
@@ -11,8 +11,8 @@
     "GOOGLE_APPLICATION_CREDENTIALS"
 
 enum {
-    CLAIM_SECONDS = 3600,
-    CLOCK_SLACK = 10
+    JWT_SECONDS = 3600,
+    CLOCK_SKEW = 10
 };
 
 static const char *gcloud_file(const char *name)
@@ -79,15 +79,15 @@ static const char *encoded(const json_t *value)
     return url_safe(base64_encode(text, strlen(text)));
 }
 
-/* A service account's signed claim, made at `now` in seconds; NULL if its key is bad. */
-static const char *signed_claim(const json_t *credentials, long now)
+/* A service account's signed JWT, issued at `now` in seconds; NULL if its key is bad. */
+static const char *signed_jwt(const json_t *credentials, long now)
 {
     json_t *header = json_pack("{s:s, s:s, s:s*}", "alg", "RS256", "typ", "JWT", "kid",
                                json_text(credentials, "private_key_id"));
     json_t *claims = json_pack(
         "{s:s, s:s, s:s, s:I, s:I}", "iss", json_text(credentials, "client_email"), "scope",
         "https://www.googleapis.com/auth/compute", "aud", token_url(credentials), "iat",
-        (json_int_t)now - CLOCK_SLACK, "exp", (json_int_t)now - CLOCK_SLACK + CLAIM_SECONDS);
+        (json_int_t)now - CLOCK_SKEW, "exp", (json_int_t)now - CLOCK_SKEW + JWT_SECONDS);
     if (!claims)
         return NULL;
     const char *text = str_format("%s.%s", encoded(header), encoded(claims));
@@ -96,17 +96,17 @@ static const char *signed_claim(const json_t *credentials, long now)
     return signature ? str_format("%s.%s", text, url_safe(signature)) : NULL;
 }
 
-static const char *fault_of(const json_t *credentials)
+static const char *credentials_problem(const json_t *credentials)
 {
     const char *type = json_text(credentials, "type"), *url = token_url(credentials);
     if (!type)
-        return "is no file of credentials";
+        return "is not a credentials file";
     if (!is_service_account(credentials) && !str_equal(type, "authorized_user"))
         return str_format("is of the type %s, which gkube cannot use", type);
     if (!str_starts(url, "https://") || !strchr(url + strlen("https://"), '/'))
-        return "has a token_uri that is no https URL";
+        return "has a token_uri that is not an https URL";
     if (is_service_account(credentials))
-        return signed_claim(credentials, 0) ? NULL : "lacks its address or an RSA key";
+        return signed_jwt(credentials, 0) ? NULL : "lacks a client_email or an RSA key";
     return json_text(credentials, "refresh_token") ? NULL : "has no refresh_token";
 }
 
@@ -117,7 +117,7 @@ int gce_find_credentials(struct gce *gce, const char *project, struct error *err
     const char *text = file_read(path, NULL, err);
     /* Not json_parse(): its errors quote the text. */
     const json_t *credentials = text ? json_loads(text, 0, NULL) : NULL;
-    const char *fault = text ? fault_of(credentials) : "cannot be read";
+    const char *fault = text ? credentials_problem(credentials) : "cannot be read";
     if (fault) {
         error_set(err, ERROR_USAGE, "found no credentials for Google Cloud: %s %s", path, fault);
         return fail_hint(err, HOW_TO_LOG_IN);
@@ -150,7 +150,7 @@ static int prepare(struct cloud *cloud, const struct call *call, struct http_req
     json_t *form =
         is_service_account(credentials)
             ? json_pack("{s:s, s:s}", "grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer",
-                        "assertion", signed_claim(credentials, time(NULL)))
+                        "assertion", signed_jwt(credentials, time(NULL)))
             : json_pack("{s:s, s:s?, s:s?, s:s}", "grant_type", "refresh_token", "client_id",
                         json_text(credentials, "client_id"), "client_secret",
                         json_text(credentials, "client_secret"), "refresh_token",

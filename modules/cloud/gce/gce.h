@@ -12,15 +12,15 @@ struct gce {
     const char *project, *token_path;
     char token[4096];
     millis token_ends;
-    /* From the last survey. */
+    /* From the last listing. */
     json_t *rules;     /* by name */
-    json_t *host_keys; /* fingerprints, by instance id; kept from one survey to the next */
+    json_t *host_keys; /* fingerprints, by instance id; kept between listings */
 };
 
 /* credentials.c */
 struct strlist gce_credential_files(void);
 int gce_find_credentials(struct gce *gce, const char *project, struct error *err);
-/* Makes sure that `token` is good for a while. */
+/* Makes sure that `token` stays valid for a while. */
 int gce_log_in(struct cloud *cloud, struct error *err);
 
 /* api.c: a `path` is below the project. */
@@ -33,8 +33,8 @@ struct gce_change {
     const char *machine, *summary; /* to report */
 };
 /* Begins all of them, then waits for all. Fails with the first failure. */
-int gce_perform(struct cloud *cloud, const struct gce_change *changes, size_t count,
-                struct error *err);
+int gce_apply(struct cloud *cloud, const struct gce_change *changes, size_t count,
+              struct error *err);
 
 /* resources.c */
 struct machine_kind gce_kind_of(const struct machine_group *group);

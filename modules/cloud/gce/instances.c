@@ -1,4 +1,4 @@
-/* Finding a cluster's instances and rules, and bringing them in line. */
+/* Lists, creates and deletes a cluster's instances and firewall rules. */
 #include "base/defaults.h"
 #include "cloud/gce/gce.h"
 #include "http/http.h"
@@ -11,7 +11,7 @@ enum {
     LONGEST_SUFFIX = 26 /* a group's name and a number */
 };
 
-static const struct explanation explanations[] = {
+static const struct error_hint hints[] = {
     {"RESOURCE_POOL_EXHAUSTED",
      "the zone has run out of this type: choose another `zone` or `type`"},
     {"QUOTA_EXCEEDED", "raise that quota in the console, under IAM & Admin; a new project has none "
@@ -22,11 +22,11 @@ static const struct explanation explanations[] = {
      "the project has made too many calls: wait a minute and run the command again"},
     {"reasonable timeframe", "this machine's clock is off: set it"},
     {"invalid_",
-     "the credentials are revoked or have run out: run `gcloud auth application-default "
-     "login`, or make a new key; a wrong clock does this too"},
+     "the credentials are revoked or have expired: run `gcloud auth application-default "
+     "login`, or make a new key; a wrong clock also causes this"},
     {"accessNotConfigured", "turn the API on: `gcloud services enable compute.googleapis.com`"},
     {"forbidden", "the account needs the roles compute.instanceAdmin.v1 and compute.securityAdmin"},
-    {NULL, "the console's list of operations has the rest"},
+    {NULL, "the console's list of operations has the details"},
 };
 
 static int check_group(const struct machine_group *group, struct error *err)
@@ -37,9 +37,9 @@ static int check_group(const struct machine_group *group, struct error *err)
     if (kind.accelerator && !str_starts(kind.type, "n1-") && !str_starts(kind.type, "custom-"))
         return reject(&field,
                       "choose a type such as " GCE_NODE_TYPE ", or leave the accelerator out",
-                      "only N1 machines take an accelerator, and %s is none", kind.type);
+                      "only N1 machines take an accelerator, and %s is not one", kind.type);
     if (str_equal(group->pattern.ssh.user, "root"))
-        return reject(&field, "leave `ssh.user` out", "Google's images let nobody log in as root");
+        return reject(&field, "leave `ssh.user` out", "Google's images do not allow root logins");
     return 0;
 }
 
@@ -93,7 +93,8 @@ static const char *instance_path(const struct cloud *cloud, const char *machine)
     return gce_zonal(cloud, str_format("instances/%s", gce_name(cloud->cluster, machine)));
 }
 
-static int find_rules(struct cloud *cloud, json_t *found, struct estate *estate, struct error *err)
+static int find_rules(struct cloud *cloud, json_t *found, struct cloud_resources *resources,
+                      struct error *err)
 {
     json_t *wanted = gce_rules(cloud);
     JSON_EACH(rule, wanted) {
@@ -104,9 +105,9 @@ static int find_rules(struct cloud *cloud, json_t *found, struct estate *estate,
         if (!live)
             continue;
         const json_t *tags = gce_rule_tags(live);
-        if (cloud_claim(cloud, tags, str_format("the firewall rule %s", name), estate, err))
+        if (cloud_check_tags(cloud, tags, str_format("the firewall rule %s", name), resources, err))
             return -1;
-        /* Otherwise `down` would find no machine, and delete only the rules that shield them. */
+        /* Otherwise `down` would find no machine, and delete only the rules that protect them. */
         if (!str_equal(json_member(tags, TAG_ZONE), cloud->cluster->cloud->zone)) {
             error_set(err, ERROR_UNSUPPORTED, "the cluster is in the zone %s",
                       str_or(json_member(tags, TAG_ZONE), "?"));
@@ -139,7 +140,7 @@ static json_t *list_instances(struct cloud *cloud, struct error *err)
     return instances;
 }
 
-/* The guest writes these, so only what is a key of its own type counts. */
+/* The guest writes these, so only a valid key of the stated type is used. */
 static int read_host_keys(struct cloud *cloud, struct machine *machine, struct error *err)
 {
     json_t *known = ((struct gce *)cloud->state)->host_keys, *attributes;
@@ -156,17 +157,17 @@ static int read_host_keys(struct cloud *cloud, struct machine *machine, struct e
         if (key.length && str_words(line).count == 2)
             strlist_add(&published, public_key_fingerprint(key));
     }
-    /* With no fingerprint, any key would be trusted at first sight. */
+    /* With no fingerprint, any key would be trusted on first use. */
     if (published.count)
         machine->fingerprints = published;
     /* Google's agent may yet replace, one by one, the keys that cloud-init published. */
-    if (!machine->is_young)
+    if (!machine->is_booting)
         json_object_set(known, machine->id, json_from_strlist(machine->fingerprints));
     return 0;
 }
 
-static int add_machine(struct cloud *cloud, const json_t *instance, struct estate *estate,
-                       struct error *err)
+static int add_machine(struct cloud *cloud, const json_t *instance,
+                       struct cloud_resources *resources, struct error *err)
 {
     const char *status = str_or(json_text(instance, "status"), "");
     json_t *interface = json_array_get(json_at(instance, "networkInterfaces"), 0);
@@ -176,22 +177,22 @@ static int add_machine(struct cloud *cloud, const json_t *instance, struct estat
         .public_address =
             json_text(json_array_get(json_at(interface, "accessConfigs"), 0), "natIP"),
         .private_address = json_text(interface, "networkIP"),
-        .is_young = cloud_is_young(json_text(instance, "creationTimestamp")),
+        .is_booting = cloud_may_be_booting(json_text(instance, "creationTimestamp")),
     };
     machine.fingerprints =
         json_to_strlist(json_object_get(((struct gce *)cloud->state)->host_keys, machine.id));
     if (!str_equal(status, "RUNNING")) {
         machine.absence = str_format("its machine is %s", status);
-        estate->is_changing |=
+        resources->is_changing |=
             strlist_has(str_words("PENDING PROVISIONING STAGING STOPPING DEPROVISIONING"), status);
     } else if (!machine.fingerprints.count && read_host_keys(cloud, &machine, err)) {
         return -1;
     } else if (!machine.fingerprints.count) {
         machine.absence =
             "its machine has published no host key; its image needs Google's guest agent";
-        estate->is_changing |= machine.is_young;
+        resources->is_changing |= machine.is_booting;
     }
-    APPEND(estate->machines, estate->machine_count) = machine;
+    APPEND(resources->machines, resources->machine_count) = machine;
     return 0;
 }
 
@@ -214,10 +215,11 @@ static bool rule_differs(const json_t *wanted, const json_t *live)
            json_long(live, "priority") != json_long(wanted, "priority");
 }
 
-static int survey(struct cloud *cloud, struct estate *estate, struct error *err)
+static int list(struct cloud *cloud, struct cloud_resources *resources, struct error *err)
 {
     json_t *rules = json_object();
-    json_t *instances = find_rules(cloud, rules, estate, err) ? NULL : list_instances(cloud, err);
+    json_t *instances =
+        find_rules(cloud, rules, resources, err) ? NULL : list_instances(cloud, err);
     if (!instances)
         return -1;
     JSON_EACH(instance, instances) {
@@ -226,39 +228,39 @@ static int survey(struct cloud *cloud, struct estate *estate, struct error *err)
         /* A copy of a machine has its labels, but not its name. */
         if (!host || !is_dns_label(host) || !str_equal(name, gce_name(cloud->cluster, host)))
             continue;
-        if (cloud_claim(cloud, labels, str_format("the machine %s", name), estate, err) ||
-            add_machine(cloud, instance, estate, err))
+        if (cloud_check_tags(cloud, labels, str_format("the machine %s", name), resources, err) ||
+            add_machine(cloud, instance, resources, err))
             return -1;
     }
 
     ((struct gce *)cloud->state)->rules = rules;
-    cloud->id = str_or(estate->id, cloud->id);
+    cloud->id = str_or(resources->id, cloud->id);
     json_t *wanted = gce_rules(cloud);
     JSON_EACH(rule, wanted)
-        estate->network_differs |=
+        resources->network_differs |=
             rule_differs(rule, json_object_get(rules, json_text(rule, "name")));
     return 0;
 }
 
-static int settle(struct cloud *cloud, struct error *err)
+static int wait_until_idle(struct cloud *cloud, struct error *err)
 {
     struct polling polling = polling_begin(cloud, "the machines to start and publish host keys");
     cloud_report(cloud, NULL, "wait for %s", polling.awaited);
-    while (cloud->estate.is_changing)
-        if (polling_pause(&polling, err) || cloud_survey(cloud, err))
+    while (cloud->resources.is_changing)
+        if (polling_pause(&polling, err) || cloud_list(cloud, err))
             return -1;
     return 0;
 }
 
-static int vet(struct cloud *cloud, struct order order, struct error *err)
+static int validate(struct cloud *cloud, struct order order, struct error *err)
 {
     STRLIST_EACH(name, order.create) {
-        json_t *rival;
-        if (gce_get(cloud, instance_path(cloud, name), &rival, err))
+        json_t *existing;
+        if (gce_get(cloud, instance_path(cloud, name), &existing, err))
             return -1;
-        if (rival)
-            return cloud_refuse_foreign(
-                str_format("the machine %s", gce_name(cloud->cluster, name)), err);
+        if (existing)
+            return cloud_fail_not_ours(str_format("the machine %s", gce_name(cloud->cluster, name)),
+                                       err);
     }
     return 0;
 }
@@ -271,7 +273,7 @@ static json_t *preview(struct cloud *cloud, struct order order)
     return json_pack("{s:o, s:o}", "firewalls", gce_rules(cloud), "instances", instances);
 }
 
-/* One after another, so that no machine is ever without the rule that shields it. */
+/* One after another, so that no machine is ever without the rule that protects it. */
 static int write_rules(struct cloud *cloud, struct error *err)
 {
     json_t *wanted = gce_rules(cloud), *rules = ((struct gce *)cloud->state)->rules;
@@ -283,7 +285,7 @@ static int write_rules(struct cloud *cloud, struct error *err)
             live ? "PUT" : "POST", live ? rule_path(rule) : RULES, rule, NULL,
             str_format("%s the firewall rule %s", live ? "change" : "create",
                        json_text(rule, "name"))};
-        if (rule_differs(rule, live) && gce_perform(cloud, &change, 1, err))
+        if (rule_differs(rule, live) && gce_apply(cloud, &change, 1, err))
             return -1;
     }
     return 0;
@@ -302,10 +304,10 @@ static int change_machines(struct cloud *cloud, struct order order, struct error
         APPEND(changes, count) =
             (struct gce_change){"POST", gce_zonal(cloud, "instances"), gce_instance(cloud, name),
                                 name, str_format("create %s", gce_name(cloud->cluster, name))};
-    return gce_perform(cloud, changes, count, err);
+    return gce_apply(cloud, changes, count, err);
 }
 
-static int carry_out(struct cloud *cloud, struct order order, struct error *err)
+static int apply(struct cloud *cloud, struct order order, struct error *err)
 {
     return write_rules(cloud, err) ? -1 : change_machines(cloud, order, err);
 }
@@ -320,7 +322,7 @@ static int destroy(struct cloud *cloud, struct error *err)
         struct gce_change change = {"DELETE", str_format(RULES "/%s", names.items[i]),
                                     .summary =
                                         str_format("delete the firewall rule %s", names.items[i])};
-        if (gce_perform(cloud, &change, 1, err))
+        if (gce_apply(cloud, &change, 1, err))
             return -1;
     }
     return 0;
@@ -330,17 +332,17 @@ const struct provider provider_gce = {
     .name = "gce",
     .login_user = "gkube",
     .key_types = "ssh-ed25519 ssh-rsa ecdsa-sha2-nistp256 ecdsa-sha2-nistp384 ecdsa-sha2-nistp521",
-    .explanations = explanations,
+    .hints = hints,
     .check = check,
     .kind_of = gce_kind_of,
     .credential_files = gce_credential_files,
     .open = open_gce,
     .close = close_gce,
-    .survey = survey,
-    .settle = settle,
+    .list = list,
+    .wait_until_idle = wait_until_idle,
     .read_host_keys = read_host_keys,
-    .vet = vet,
+    .validate = validate,
     .preview = preview,
-    .carry_out = carry_out,
+    .apply = apply,
     .destroy = destroy,
 };

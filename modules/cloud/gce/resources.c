@@ -3,7 +3,7 @@
 #include "cloud/gce/gce.h"
 #include "format/template.h"
 
-/* Both go before the default network's own rules, one of which opens SSH to everyone. */
+/* Both take precedence over the default network's own rules, one of which opens SSH to everyone. */
 enum {
     ALLOW_PRIORITY = 900,
     DENY_PRIORITY = 901
@@ -72,7 +72,7 @@ json_t *gce_instance(const struct cloud *cloud, const char *machine)
                                : json_pack("[{s:s, s:i}]", "acceleratorType",
                                            in_zone(cloud, "acceleratorTypes", kind.accelerator),
                                            "acceleratorCount", MAX(group->pattern.gpu_count, 1)));
-    /* A machine with GPUs cannot be moved while it runs. */
+    /* A machine with GPUs cannot be live-migrated. */
     bool has_gpus = kind.accelerator || is_of_series(kind.type, "g2 g4 a2 a3 a4 a4x");
     json_put(values, "maintenance", has_gpus ? "TERMINATE" : "MIGRATE");
     json_put(values, "image", kind.image);

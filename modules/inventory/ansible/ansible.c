@@ -35,7 +35,7 @@ bool ansible_recognizes(const char *text)
 {
     SCRATCH(scratch);
     const struct yaml_value *documents;
-    return form_of(source_without_marks(text), &documents) != FORM_OTHER;
+    return form_of(source_skip_bom(text), &documents) != FORM_OTHER;
 }
 
 static int read_form(struct ansible *ansible, const char *text)
@@ -65,7 +65,7 @@ static int read_form(struct ansible *ansible, const char *text)
 struct ansible *ansible_read(const char *text, const char *path, struct error *err)
 {
     struct ansible *ansible = ansible_new(path, err);
-    bool failed = read_form(ansible, source_without_marks(text)) || groups_settle(ansible);
+    bool failed = read_form(ansible, source_skip_bom(text)) || groups_resolve(ansible);
     return failed || ansible->has_failed ? NULL : ansible;
 }
 

@@ -7,9 +7,9 @@
 #include "inventory/cluster.h"
 #include "inventory/edit.h"
 
-/* Judges by content. Also true for what ansible_parse() refuses by name, such as a vault. */
+/* Decides by content. Also true for Ansible files that ansible_parse() rejects, such as a vault. */
 bool ansible_recognizes(const char *text);
-/* As inventory_parse(). It also reads group_vars and host_vars in the folder of `path`. */
+/* As inventory_parse(). It also reads group_vars and host_vars in the directory of `path`. */
 struct cluster *ansible_parse(const char *text, const char *path, struct error *err);
 
 /* The cluster as it will be once someone makes the edit that `by_hand` describes; "" for none. */

@@ -18,7 +18,7 @@ static struct group *node_group(struct ansible *ansible)
     return group_named(ansible, "kube_node", &ansible->top);
 }
 
-/* An inherited ansible_ssh_user would beat a new ansible_user, so the name in force is kept. */
+/* An inherited ansible_ssh_user would override a new ansible_user, so its name is reused. */
 static void set_variable(struct yaml_value *variables, const struct yaml_value *inherited,
                          const char *name, const struct yaml_value *value)
 {
@@ -94,9 +94,9 @@ static int add_host(struct ansible *ansible, const struct host *asked, const jso
     if (hosts_add(ansible, group, yaml_new_text(group->place, name), layer))
         return -1;
     struct ansible_host *host = table_get(&ansible->hosts, name);
-    if (group_settle(ansible, group))
+    if (group_resolve(ansible, group))
         return -1;
-    host_settle(ansible, host);
+    host_resolve(ansible, host);
     struct scope scope = scope_of(ansible, host);
     const char *node_name = variable_text(&scope, VARIABLE(&scope, "kube_override_hostname"));
     if (node_name && !str_equal(str_lower(node_name), asked->name)) {
@@ -236,7 +236,7 @@ struct cluster *ansible_change(const char *text, const char *path,
     if (!cluster || (change->plugin_version &&
                      set_plugin_version(ansible, root, cluster, change->plugin_version, &words)))
         return NULL;
-    apply_own_marks(cluster);
+    apply_own_labels_and_taints(cluster);
     describe_removals(ansible, change->removed, &words);
     size_t kept = 0;
     for (size_t i = 0; i < cluster->host_count; i++)

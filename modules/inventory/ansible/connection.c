@@ -34,10 +34,10 @@ struct ssh_draft {
 /* Ansible resolves a relative path against the current directory. */
 static const struct yaml_value *path_value(const struct yaml_value *at, const char *path)
 {
-    char *folder = path && *path != '~' ? getcwd(NULL, 0) : NULL;
+    char *directory = path && *path != '~' ? getcwd(NULL, 0) : NULL;
     const char *whole =
-        folder && !str_contains(path, "PRIVATE KEY") ? path_resolve(path, folder) : path;
-    free(folder);
+        directory && !str_contains(path, "PRIVATE KEY") ? path_resolve(path, directory) : path;
+    free(directory);
     return whole ? yaml_new_text(at, whole) : NULL;
 }
 
@@ -60,7 +60,7 @@ static struct option short_option(char letter, const char *value)
     return (struct option){known ? names[known - letters] : shown, shown, value};
 }
 
-/* Returns the fault or NULL. */
+/* Returns an error or NULL. */
 static const char *parse_options(const char *text, struct options *options)
 {
     struct shell_words split;
@@ -76,7 +76,7 @@ static const char *parse_options(const char *text, struct options *options)
             if (!strchr(HARMLESS_FLAGS, *word))
                 APPEND(options->items, options->count) = short_option(*word, "");
         if (*word && !word[1] && i + 1 == words.count)
-            return str_format("-%c lacks its value", *word);
+            return str_format("-%c needs a value", *word);
         if (*word) {
             struct option option = short_option(*word, word[1] ? word + 1 : words.items[++i]);
             APPEND(options->items, options->count) = option;
@@ -127,13 +127,13 @@ static const char *jump_of(const char *command)
                                                                                        : jump;
 }
 
-static void ssh_draft_offer(struct ssh_draft *ssh, const char *key, const struct yaml_value *value)
+static void ssh_set_default(struct ssh_draft *ssh, const char *key, const struct yaml_value *value)
 {
     if (!yaml_at(ssh->map, key))
         yaml_put(ssh->map, key, value);
 }
 
-static void offer_route(struct ssh_draft *ssh, const struct yaml_value *at, struct option option)
+static void set_route(struct ssh_draft *ssh, const struct yaml_value *at, struct option option)
 {
     if (ssh->has_route)
         return;
@@ -158,26 +158,26 @@ static void apply(struct ansible *ansible, const struct yaml_value *at, struct o
     const char *name = option.name, *value = unquoted(option.value), *word = str_lower(value);
     const char *variable = at->origin->name;
     if (!name)
-        ansible_error(ansible, at, "put quotes around a value with blanks: -o ProxyCommand=\"...\"",
-                      "%s holds a word that is not an option of ssh", variable);
+        ansible_error(ansible, at, "put quotes around a value with spaces: -o ProxyCommand=\"...\"",
+                      "%s contains a word that is not an option of ssh", variable);
     else if (str_equal(name, "-F") || str_equal(name, "hostname"))
-        ansible_error(ansible, at,
-                      "move it to ~/.ssh/config, where `Include` can name another file",
-                      "%s in %s decides which machine is reached, and gkube cannot follow it there",
-                      option.shown, variable);
+        ansible_error(
+            ansible, at, "move it to ~/.ssh/config, where `Include` can name another file",
+            "%s in %s decides which machine is reached, and gkube does not support it there",
+            option.shown, variable);
     else if (str_equal(name, "proxyjump") || str_equal(name, "proxycommand"))
-        offer_route(ssh, at, option);
+        set_route(ssh, at, option);
     else if (str_equal(name, "user") || str_equal(name, "port"))
-        ssh_draft_offer(ssh, name, yaml_new_plain(at, value));
+        ssh_set_default(ssh, name, yaml_new_plain(at, value));
     else if (str_equal(name, "identityfile"))
-        ssh_draft_offer(ssh, "key", path_value(at, value));
+        ssh_set_default(ssh, "key", path_value(at, value));
     else if (str_equal(name, "stricthostkeychecking"))
-        ssh_draft_offer(ssh, "host_keys",
+        ssh_set_default(ssh, "host_keys",
                         yaml_new_text(at, strlist_has(str_words("yes true ask"), word)
                                               ? "strict"
                                               : "accept-new"));
     else if (!is_harmless(name))
-        ansible_warn(ansible, at, "gkube does not follow %.60s in %s", option.shown, variable);
+        ansible_warn(ansible, at, "gkube ignores %.60s in %s", option.shown, variable);
 }
 
 /* Adds what these arguments set, unless `ssh` has it already. */
@@ -188,8 +188,8 @@ static void translate_ssh_arguments(const struct scope *scope, const struct yaml
     struct options options = {0};
     const char *fault = text ? parse_options(text, &options) : NULL;
     if (fault)
-        ansible_error(scope->ansible, arguments, "write it as ssh's command line would have it",
-                      "in %s, %s", arguments->origin->name, fault);
+        ansible_error(scope->ansible, arguments, "write it as on ssh's command line", "in %s, %s",
+                      arguments->origin->name, fault);
     /* An option takes as much work as a value does, however short it is. */
     if (!text || fault || variables_count(scope->ansible, arguments, strlen(text) / 4))
         return;
@@ -235,10 +235,10 @@ static struct ssh_draft login_of(const struct scope *scope)
 {
     struct ssh_draft ssh = {.map = yaml_new(YAML_MAP, scope->host->place)};
     translate_ssh_arguments(scope, VARIABLE(scope, "ansible_ssh_args"), &ssh);
-    ssh_draft_offer(&ssh, "user", VARIABLE(scope, USER_NAMES));
-    ssh_draft_offer(&ssh, "port", VARIABLE(scope, PORT_NAMES));
+    ssh_set_default(&ssh, "user", VARIABLE(scope, USER_NAMES));
+    ssh_set_default(&ssh, "port", VARIABLE(scope, PORT_NAMES));
     const struct yaml_value *key = VARIABLE(scope, KEY_NAMES);
-    ssh_draft_offer(&ssh, "key", path_value(key, variable_text(scope, key)));
+    ssh_set_default(&ssh, "key", path_value(key, variable_text(scope, key)));
     translate_ssh_arguments(scope, VARIABLE(scope, "ansible_ssh_common_args"), &ssh);
     translate_ssh_arguments(scope, VARIABLE(scope, "ansible_ssh_extra_args"), &ssh);
     return ssh;

@@ -32,7 +32,7 @@ static void share(struct table entries, const char *path, struct yaml_value *sha
     yaml_put(shared, path, first);
 }
 
-/* What all hosts have alike goes to the top. Only in `ssh` does each key stand for itself. */
+/* Settings that all hosts share move to the top level. Only `ssh` is compared key by key. */
 static const struct yaml_value *shared_settings(const struct yaml_value *root)
 {
     struct table entries = entries_of(root);
@@ -86,7 +86,7 @@ static void write_keys(struct strbuf *text, const struct yaml_value *map,
     }
 }
 
-static void warn_of_paths(struct ansible *ansible, const char *to)
+static void warn_about_paths(struct ansible *ansible, const char *to)
 {
     for (size_t i = 0; i < ansible->variable_count; i++) {
         const struct variable *variable = ansible->variables[i];
@@ -112,7 +112,7 @@ const char *ansible_convert(const char *text, const char *path, const char *to,
     write_keys(&native, shared, shared);
     write_keys(&native, root, shared);
 
-    warn_of_paths(ansible, to);
+    warn_about_paths(ansible, to);
     *warnings = ansible->warnings;
     for (size_t i = 0; i < ansible->secret_count; i++) {
         const struct inline_secret *secret = &ansible->secrets[i];

@@ -1,4 +1,4 @@
-/* What groups mean to Kubernetes, and the order in which their variables count. */
+/* What groups mean to Kubernetes, and the precedence of their variables. */
 #include "inventory/ansible/model.h"
 
 static const struct {
@@ -25,8 +25,8 @@ unsigned group_name_role(const char *name)
     return 0;
 }
 
-/* The depth is the longest way up to `all`, which has depth 0. */
-static int settle(struct ansible *ansible, struct group *group, int level)
+/* The depth is the longest path up to `all`, which has depth 0. */
+static int resolve(struct ansible *ansible, struct group *group, int level)
 {
     if (group->depth < 0)
         return refuse(ansible, group->place, "take it out of the children of one of them",
@@ -38,7 +38,7 @@ static int settle(struct ansible *ansible, struct group *group, int level)
     group->depth = -1;
     group->roles = group_name_role(group->name);
     for (size_t i = 0; i < group->parent_count && level <= YAML_DEPTH_LIMIT; i++) {
-        if (settle(ansible, group->parents[i], level + 1))
+        if (resolve(ansible, group->parents[i], level + 1))
             return -1;
         depth = MAX(depth, group->parents[i]->depth + 1);
         group->roles |= group->parents[i]->roles;
@@ -50,20 +50,20 @@ static int settle(struct ansible *ansible, struct group *group, int level)
                   "groups are nested more than %d levels deep", YAML_DEPTH_LIMIT);
 }
 
-int group_settle(struct ansible *ansible, struct group *group)
+int group_resolve(struct ansible *ansible, struct group *group)
 {
-    return settle(ansible, group, 1);
+    return resolve(ansible, group, 1);
 }
 
-/* Kubespray puts hosts in today's groups as it starts, so that their group_vars count. */
+/* Kubespray puts hosts in the groups' current names at startup, so those group_vars apply. */
 static void join(struct ansible *ansible, struct ansible_host *host, const char *name)
 {
     struct group *group = group_named(ansible, name, &ansible->top);
-    group_settle(ansible, group);
+    group_resolve(ansible, group);
     APPEND(host->groups, host->group_count) = group;
 }
 
-void host_settle(struct ansible *ansible, struct ansible_host *host)
+void host_resolve(struct ansible *ansible, struct ansible_host *host)
 {
     for (size_t i = 0; i < host->group_count; i++)
         host->roles |= host->groups[i]->roles;
@@ -75,17 +75,17 @@ void host_settle(struct ansible *ansible, struct ansible_host *host)
         join(ansible, host, "k8s_cluster");
 }
 
-int groups_settle(struct ansible *ansible)
+int groups_resolve(struct ansible *ansible)
 {
     const struct group *all = ansible->groups.items[0];
     if (all->parent_count)
         return refuse(ansible, all->parents[0]->place, "take it out of the children",
                       "`all` cannot be a child of %.120s", all->parents[0]->name);
     for (size_t i = 0; i < ansible->groups.count; i++)
-        if (group_settle(ansible, ansible->groups.items[i]))
+        if (group_resolve(ansible, ansible->groups.items[i]))
             return -1;
     for (size_t i = 0; i < ansible->hosts.count; i++)
-        host_settle(ansible, ansible->hosts.items[i]);
+        host_resolve(ansible, ansible->hosts.items[i]);
     return 0;
 }
 

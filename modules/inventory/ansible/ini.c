@@ -17,7 +17,7 @@ struct reader {
     struct ansible *ansible;
     struct group *group;
     enum section_kind kind;
-    const char *line;        /* without blanks around it; gone once it is read */
+    const char *line;        /* trimmed; freed once it is read */
     struct yaml_value place; /* of that */
 };
 
@@ -77,9 +77,9 @@ bool looks_like_ini(const char *text)
 
 static int refuse_line(struct reader *reader, const char *hint, const char *cause)
 {
-    struct yaml_problem slip = {0};
-    if (source_find_lookalike(reader->line, &slip))
-        return refuse(reader->ansible, &reader->place, slip.hint, "%s", slip.cause);
+    struct yaml_problem typo = {0};
+    if (source_find_lookalike(reader->line, &typo))
+        return refuse(reader->ansible, &reader->place, typo.hint, "%s", typo.cause);
     return refuse(reader->ansible, &reader->place, hint, "%s", cause);
 }
 
@@ -94,7 +94,7 @@ static int read_header(struct reader *reader, const char *name, const char *kind
     else
         return refuse(reader->ansible, &reader->place,
                       "write [NAME], [NAME:vars] or [NAME:children]",
-                      "there is no kind of section \"%.120s\"", kind);
+                      "unknown section type \"%.120s\"", kind);
     reader->group = group_named(reader->ansible, name, yaml_new(YAML_SCALAR, &reader->place));
     reader->group->is_declared |= reader->kind != SECTION_VARS;
     reader->group->has_vars_section |= reader->kind == SECTION_VARS;
@@ -114,7 +114,7 @@ static int read_hosts(struct reader *reader)
     const char *fault = shell_words_split(reader->line, true, &split);
     arena_use(scratch.outer);
     if (fault)
-        return refuse_line(reader, "a host and its variables stand on one line", fault);
+        return refuse_line(reader, "write a host and its variables on one line", fault);
 
     json_t *layer = json_object();
     for (size_t i = 1; i < split.words.count; i++) {
@@ -124,11 +124,11 @@ static int read_hosts(struct reader *reader)
         if (!equals && str_ends(split.words.items[i - 1], "{{"))
             return refuse(
                 reader->ansible, &place,
-                "write the value itself; Ansible, too, needs quotes around a template with blanks",
-                "a Jinja template stands here without quotes");
+                "write the value itself; Ansible, too, needs quotes around a template with spaces",
+                "this Jinja template has no quotes");
         if (!equals) {
             reader->place = place;
-            return refuse_line(reader, "put quotes around a value with blanks, and none around =",
+            return refuse_line(reader, "put quotes around a value with spaces, and none around =",
                                "expected key=value after the host");
         }
         if (layer_set(reader->ansible, layer,
@@ -141,7 +141,7 @@ static int read_hosts(struct reader *reader)
     if (strchr(pattern, '='))
         return refuse_line(
             reader, str_format("put it after a host, or under [%.120s:vars]", reader->group->name),
-            "a variable stands where a host is expected");
+            "expected a host, not a variable");
     return hosts_add(reader->ansible, reader->group, yaml_new_text(&reader->place, pattern), layer);
 }
 
@@ -177,7 +177,7 @@ static int read_line(struct reader *reader)
     if (split_header(line, &name, &kind))
         return read_header(reader, name, kind);
     if (*line == '[' && str_ends(line, "]"))
-        return refuse_line(reader, "write [NAME], [NAME:vars] or [NAME:children], without blanks",
+        return refuse_line(reader, "write [NAME], [NAME:vars] or [NAME:children], without spaces",
                            "this is not a valid section header");
     return reader->kind == SECTION_HOSTS  ? read_hosts(reader)
            : reader->kind == SECTION_VARS ? read_variable(reader)
@@ -188,19 +188,19 @@ static int read_line(struct reader *reader)
 static int check_declared(struct ansible *ansible)
 {
     struct strlist declared = {0};
-    const struct group *stray = NULL;
+    const struct group *undeclared = NULL;
     for (size_t i = 0; i < ansible->groups.count; i++) {
         const struct group *group = ansible->groups.items[i];
         if (group->is_declared)
             strlist_add(&declared, group->name);
-        else if (!stray)
-            stray = group;
+        else if (!undeclared)
+            undeclared = group;
     }
-    if (!stray)
+    if (!undeclared)
         return 0;
-    return refuse(ansible, stray->place,
-                  suggestion(stray->name, declared, "add its section, which may be empty"),
-                  "the group %.120s has no section [%.120s]", stray->name, stray->name);
+    return refuse(ansible, undeclared->place,
+                  suggestion(undeclared->name, declared, "add its section, which may be empty"),
+                  "the group %.120s has no section [%.120s]", undeclared->name, undeclared->name);
 }
 
 int read_ini(struct ansible *ansible, const char *text)

@@ -95,7 +95,7 @@ void ansible_warn(struct ansible *ansible, const struct yaml_value *at, const ch
                     str_format("%s: %s", str_printable(place_text(ansible, at)), cause));
 }
 
-int check_spelling(struct ansible *ansible, const struct yaml_value *at, const char *text)
+int check_characters(struct ansible *ansible, const struct yaml_value *at, const char *text)
 {
     struct yaml_problem problem = {0};
     if (source_find_lookalike(text, &problem))
@@ -111,7 +111,7 @@ struct group *group_named(struct ansible *ansible, const char *name, const struc
     struct group *group = table_get(&ansible->groups, name);
     if (group)
         return group;
-    check_spelling(ansible, at, name);
+    check_characters(ansible, at, name);
     if (ansible->groups.count > MOST_GROUPS)
         ansible_error(ansible, at, "use fewer groups", "the inventory has more than %d groups",
                       MOST_GROUPS);
@@ -157,8 +157,8 @@ static int expand(struct ansible *ansible, struct mention *mention, const char *
     if (strchr(text, '@'))
         endpoint = (struct endpoint){.host = text};
     else if (endpoint_parse(text, &endpoint))
-        return refuse(ansible, at, "write a host as gpu1 or gpu1:2222, and settings after a blank",
-                      "what stands after ':' is not a port from 1 to 65535");
+        return refuse(ansible, at, "write a host as gpu1 or gpu1:2222, and settings after a space",
+                      "the part after ':' is not a port from 1 to 65535");
     mention->port = endpoint.port;
 
     const char *pattern = endpoint.host;
@@ -209,7 +209,7 @@ int hosts_add(struct ansible *ansible, struct group *group, const struct yaml_va
     struct mention *mention = APPEND(ansible->mentions, ansible->mention_count) =
         NEW(struct mention);
     *mention = (struct mention){.group = group, .place = place};
-    if (ansible_check_memory(ansible, place) || check_spelling(ansible, place, pattern->text) ||
+    if (ansible_check_memory(ansible, place) || check_characters(ansible, place, pattern->text) ||
         expand(ansible, mention, pattern->text))
         return -1;
 
@@ -221,7 +221,8 @@ int hosts_add(struct ansible *ansible, struct group *group, const struct yaml_va
         host = host ? host : host_new(ansible, name, mention);
         APPEND(host->groups, host->group_count) = group;
 
-        /* Ansible looks a name up among the groups first, so a namesake gets the variables. */
+        /* Ansible looks a name up among the groups first, so a group of that name gets the
+         * variables. */
         struct group *namesake = table_get(&ansible->groups, name);
         if (!namesake || !(namesake->is_declared || namesake->has_vars_section))
             APPEND(host->layers, host->layer_count) = layer;

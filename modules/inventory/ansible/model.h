@@ -29,7 +29,7 @@ struct variable {
     const char *file;
     const struct yaml_value *key, *written;
     bool is_python;                 /* `written` is text from an INI file */
-    bool runs_to_line_end;          /* so that it takes in what looks like a comment */
+    bool runs_to_line_end;          /* so that it includes what looks like a comment */
     const struct yaml_value *value; /* once it has been used */
     bool is_checked, is_text_checked;
 };
@@ -60,19 +60,19 @@ struct ansible_host {
     const char *name;
     const struct yaml_value *place; /* of its first mention */
     struct group **groups;          /* that list it */
-    json_t **layers;                /* its own in the inventory, weakest first */
+    json_t **layers;                /* its own in the inventory, lowest precedence first */
     size_t group_count, layer_count;
     unsigned roles;
     const char *node_name; /* once it is translated */
 };
 
 struct inline_secret {
-    const char *variable; /* of the environment, which stands in for it in the tree */
+    const char *variable; /* the environment variable that replaces it in the tree */
     const struct yaml_value *value;
 };
 
 struct ansible {
-    struct arena *arena; /* for what it learns while a host is translated in scratch memory */
+    struct arena *arena; /* for data that must last while a host is translated in scratch memory */
     const char *path;
     struct yaml_value top; /* the file's first line */
     bool is_ini;
@@ -96,22 +96,22 @@ struct ansible {
 
 /* model.c */
 struct ansible *ansible_new(const char *path, struct error *err);
-/* Only the first refusal counts, so a caller may go on and look at `has_failed` later. */
+/* Only the first error is kept, so a caller may go on and look at `has_failed` later. */
 void ansible_error(struct ansible *ansible, const struct yaml_value *at, const char *hint,
                    const char *format, ...) PRINTF(4);
 #define refuse(...) (ansible_error(__VA_ARGS__), -1)
-/* Each cause is reported once, at its first place. */
+/* Each cause is reported once, at its first position. */
 void ansible_warn(struct ansible *ansible, const struct yaml_value *at, const char *format, ...)
     PRINTF(3);
-/* For loops: refuses to go on once the budget of memory is spent. */
+/* For loops: fails once the memory budget is spent. */
 int ansible_check_memory(struct ansible *ansible, const struct yaml_value *at);
 /* Rejects a key that repeats. */
 int check_duplicate(struct ansible *ansible, const struct yaml_value *key);
 const struct yaml_origin *origin_of(const char *file, const char *name);
 const struct yaml_value *start_of(const char *path); /* for errors about a whole file */
 const char *place_text(const struct ansible *ansible, const struct yaml_value *at);
-/* Refuses curly quotes and their like, and what is not text. */
-int check_spelling(struct ansible *ansible, const struct yaml_value *at, const char *text);
+/* Rejects curly quotes and similar characters, control characters and invalid UTF-8. */
+int check_characters(struct ansible *ansible, const struct yaml_value *at, const char *text);
 
 /* Creates the group at its first mention. */
 struct group *group_named(struct ansible *ansible, const char *name, const struct yaml_value *at);
@@ -124,10 +124,10 @@ int hosts_add(struct ansible *ansible, struct group *group, const struct yaml_va
 /* groups.c */
 unsigned group_name_role(const char *name);
 /* These find a group's depth and roles, a host's roles, and those of all. */
-int group_settle(struct ansible *ansible, struct group *group);
-void host_settle(struct ansible *ansible, struct ansible_host *host);
-int groups_settle(struct ansible *ansible);
-/* All but `all`, weakest first. NULL past the limit. */
+int group_resolve(struct ansible *ansible, struct group *group);
+void host_resolve(struct ansible *ansible, struct ansible_host *host);
+int groups_resolve(struct ansible *ansible);
+/* The host's groups except `all`, lowest precedence first. NULL past the limit. */
 struct group **groups_of(struct ansible *ansible, const struct ansible_host *host, size_t *count);
 
 /* ini.c and yaml.c */
@@ -136,8 +136,8 @@ int read_ini(struct ansible *ansible, const char *text);
 bool looks_like_groups(const struct yaml_value *root);
 int read_yaml(struct ansible *ansible, const struct yaml_value *root);
 
-/* vars_files.c: `folder` is group_vars or host_vars. Gives an empty layer after a refusal. */
-json_t *vars_files_read(struct ansible *ansible, const char *folder, const char *name);
+/* vars_files.c: `directory` is group_vars or host_vars. Returns an empty layer after an error. */
+json_t *vars_files_read(struct ansible *ansible, const char *directory, const char *name);
 int refuse_vault_file(struct ansible *ansible, const char *path);
 #define VAULT_MARK "$ANSIBLE_VAULT;"
 
@@ -146,7 +146,7 @@ int refuse_vault_file(struct ansible *ansible, const char *path);
 struct scope {
     struct ansible *ansible;
     struct ansible_host *host;
-    json_t **layers; /* strongest first */
+    json_t **layers; /* highest precedence first */
     size_t layer_count;
 };
 
@@ -154,7 +154,7 @@ struct scope scope_of(struct ansible *ansible, struct ansible_host *host);
 
 /*
  * The value of the first of these names that is set and not empty; its origin has the name. NULL if
- * there is none, or after refusing what only Ansible could evaluate.
+ * there is none, or after rejecting a value that only Ansible could evaluate.
  */
 #define VARIABLE(scope, ...) variable_among(scope, (const char *const[]){__VA_ARGS__, NULL}, true)
 /* The same without looking at the text, for a password. */
@@ -162,7 +162,7 @@ struct scope scope_of(struct ansible *ansible, struct ansible_host *host);
     variable_among(scope, (const char *const[]){__VA_ARGS__, NULL}, false)
 const struct yaml_value *variable_among(const struct scope *scope, const char *const *names,
                                         bool check_text);
-/* The text of a value from VARIABLE(), which may be NULL. Refuses a list or a map. */
+/* The text of a value from VARIABLE(), which may be NULL. Rejects a list or a map. */
 const char *variable_text(const struct scope *scope, const struct yaml_value *value);
 bool variable_is_true(const struct scope *scope, const struct yaml_value *value);
 bool has_jinja(const struct yaml_value *scalar);

@@ -1,4 +1,4 @@
-/* A password is named by a lookup, or stands inline. Neither kind gets into the tree. */
+/* A password is named by a lookup, or is written inline. Neither kind gets into the tree. */
 #include "inventory/ansible/translate.h"
 
 #include <ctype.h>
@@ -50,7 +50,8 @@ static const char *use_of(const char *node_name, const char *variable)
     return str_format("%s %s", node_name, variable);
 }
 
-const char *stand_in_for(const struct scope *scope, const char *key, const struct yaml_value *value)
+const char *password_variable(const struct scope *scope, const char *key,
+                              const struct yaml_value *value)
 {
     struct ansible *ansible = scope->ansible;
     WITHIN(ansible->arena);
@@ -68,7 +69,7 @@ void translate_password(const struct scope *scope, const struct yaml_value *valu
     if (!text)
         return;
     const char *variable =
-        has_jinja(value) ? lookup_argument(text, "env") : stand_in_for(scope, key, value);
+        has_jinja(value) ? lookup_argument(text, "env") : password_variable(scope, key, value);
     const char *file = variable ? NULL : lookup_argument(text, "file");
     if (variable)
         yaml_put(map, str_format("%s_env", key), yaml_new_text(value, variable));
@@ -76,8 +77,8 @@ void translate_password(const struct scope *scope, const struct yaml_value *valu
         yaml_put(map, str_format("%s_file", key), yaml_new_text(value, file));
     else
         ansible_error(scope->ansible, value,
-                      "of templates it takes only \"{{ lookup('env', 'NAME') }}\" and "
-                      "\"{{ lookup('file', '/PATH') }}\" here",
+                      "the only supported templates are \"{{ lookup('env', 'NAME') }}\" and "
+                      "\"{{ lookup('file', '/PATH') }}\"",
                       "%s holds a Jinja template, which gkube does not evaluate",
                       value->origin->name);
 }

@@ -13,7 +13,8 @@ static void translate_addresses(const struct scope *scope, struct yaml_value *en
     yaml_put(entry, "internal_address", ip ? ip : access);
 }
 
-/* In a native inventory a null would drop the label. The variable is mended, for all its hosts. */
+/* A null would drop the label in a native inventory, so it is replaced in the shared variable.
+ */
 static const struct yaml_value *labels_of(const struct yaml_value *written)
 {
     for (size_t i = 0; written && written->kind == YAML_MAP && i < written->count; i++)
@@ -49,20 +50,20 @@ static void translate_driver(const struct scope *scope, struct yaml_value *entry
     if (version)
         yaml_put(entry, "driver.version",
                  yaml_new_text(package, str_copy_bytes(version, strcspn(version, "-"))));
-    /* DeepOps' example says false for every card, and some work only with the open modules. */
+    /* DeepOps' example says false for every GPU, and some work only with the open modules. */
     const struct yaml_value *open = VARIABLE(scope, "nvidia_driver_ubuntu_use_open_kernel_modules");
     if (variable_is_true(scope, open))
         yaml_put(entry, "driver.module", yaml_new_text(open, MODULE_OPEN));
 }
 
 /* data_dir is laid out differently, so taking it from these would leave the old images behind. */
-static void warn_of_storage(const struct scope *scope, const char *name, const char *usual)
+static void warn_about_storage(const struct scope *scope, const char *name, const char *usual)
 {
-    const struct yaml_value *folder = RAW_VARIABLE(scope, name);
-    if (folder && !str_equal(folder->text, usual) && !VARIABLE(scope, NATIVE_PREFIX "data_dir"))
-        ansible_warn(scope->ansible, folder,
-                     "gkube does not follow %s: " NATIVE_PREFIX
-                     "data_dir chooses the disk for images",
+    const struct yaml_value *directory = RAW_VARIABLE(scope, name);
+    if (directory && !str_equal(directory->text, usual) &&
+        !VARIABLE(scope, NATIVE_PREFIX "data_dir"))
+        ansible_warn(scope->ansible, directory,
+                     "gkube ignores %s: " NATIVE_PREFIX "data_dir chooses the disk for images",
                      name);
 }
 
@@ -70,8 +71,8 @@ void translate_host_settings(const struct scope *scope, struct yaml_value *entry
 {
     translate_addresses(scope, entry);
     translate_driver(scope, entry);
-    warn_of_storage(scope, "containerd_storage_dir", "/var/lib/containerd");
-    warn_of_storage(scope, "docker_daemon_graph", "/var/lib/docker");
+    warn_about_storage(scope, "containerd_storage_dir", "/var/lib/containerd");
+    warn_about_storage(scope, "docker_daemon_graph", "/var/lib/docker");
     yaml_put(entry, "labels", labels_of(VARIABLE(scope, "node_labels")));
     yaml_put(entry, "taints", VARIABLE(scope, "node_taints"));
 }
@@ -95,7 +96,7 @@ static const struct yaml_value *network_of(const struct scope *scope)
 /* From a list of NAME=true. */
 static const struct yaml_value *gates_of(const struct scope *scope, const struct yaml_value *list)
 {
-    /* Each gate is made anew for each host. */
+    /* Each gate is built again for each host. */
     if (list && variables_count(scope->ansible, list, 10 * list->count))
         return NULL;
     struct yaml_value *gates = list ? yaml_new(YAML_MAP, list) : NULL;
@@ -151,9 +152,9 @@ static void put_proxy_url(const struct scope *scope, const struct yaml_value *ur
     yaml_put(top, "proxy.url",
              yaml_new_text(url, str_format("%.*s%s", (int)(login - url->text), url->text, at + 1)));
     yaml_put(top, "proxy.user", yaml_new_text(url, user));
-    yaml_put(
-        top, "proxy.password_env",
-        yaml_new_text(url, stand_in_for(scope, "proxy_password", yaml_new_text(url, password))));
+    yaml_put(top, "proxy.password_env",
+             yaml_new_text(
+                 url, password_variable(scope, "proxy_password", yaml_new_text(url, password))));
 }
 
 static const char *without_slash(const char *url)
@@ -171,7 +172,7 @@ static void translate_proxy(const struct scope *scope, struct yaml_value *top)
     const char *for_http = variable_text(scope, http), *for_https = variable_text(scope, https);
     if (for_http && for_https && !str_equal(without_slash(for_http), without_slash(for_https)))
         ansible_error(scope->ansible, https,
-                      "make them alike, or choose one in " NATIVE_PREFIX "proxy",
+                      "make them equal, or choose one in " NATIVE_PREFIX "proxy",
                       "https_proxy differs from http_proxy, and gkube uses one proxy for both");
     if (!for_http && !for_https)
         return;

@@ -16,9 +16,9 @@ struct translation {
 
 static int check_roles(struct ansible *ansible)
 {
-    struct strlist groups = {0}, strays = {0};
+    struct strlist groups = {0}, etcd_only_names = {0};
     const struct group *masters = NULL;
-    const struct ansible_host *stray = NULL;
+    const struct ansible_host *etcd_only = NULL;
     unsigned roles = 0;
     for (size_t i = 2; i < ansible->groups.count; i++) {
         const struct group *group = ansible->groups.items[i];
@@ -31,8 +31,8 @@ static int check_roles(struct ansible *ansible)
         const struct ansible_host *host = ansible->hosts.items[i];
         roles |= host->roles;
         if ((host->roles & (ROLE_ETCD | ROLE_MASTER)) == ROLE_ETCD) {
-            stray = stray ? stray : host;
-            strlist_add(&strays, host->name);
+            etcd_only = etcd_only ? etcd_only : host;
+            strlist_add(&etcd_only_names, host->name);
         }
         if ((host->roles & (ROLE_CLUSTER | IN_CLUSTER)) == ROLE_CLUSTER)
             ansible_warn(ansible, host->place,
@@ -50,15 +50,16 @@ static int check_roles(struct ansible *ansible)
         return refuse(ansible, masters->place,
                       "list the master there; is its line still a comment?",
                       "the group %s has no hosts", masters->name);
-    if (stray)
-        return refuse(ansible, stray->place,
+    if (etcd_only)
+        return refuse(ansible, etcd_only->place,
                       "gkube runs etcd on the master: list only that host in the group etcd",
                       "dedicated etcd hosts are not supported: %s %s in etcd and not in %s",
-                      strlist_summary(strays, 3), strays.count > 1 ? "are" : "is", masters->name);
+                      strlist_summary(etcd_only_names, 3), etcd_only_names.count > 1 ? "are" : "is",
+                      masters->name);
     return 0;
 }
 
-/* Kubespray goes by the group's first host, and by a host of that name. */
+/* Kubespray uses the group's first host, or else a host named bastion. */
 static void find_bastion(struct translation *translation)
 {
     struct ansible *ansible = translation->ansible;
@@ -102,8 +103,8 @@ static void put_identity(const struct scope *scope, struct yaml_value *entry)
         yaml_put(entry, "address", yaml_new_text(host->place, host->name));
 }
 
-static void claim(struct translation *translation, const struct ansible_host *host,
-                  const char *what, const char *hint)
+static void check_unused(struct translation *translation, const struct ansible_host *host,
+                         const char *what, const char *hint)
 {
     const char *owner = json_member(translation->owners, what);
     if (owner)
@@ -125,18 +126,19 @@ static void check_unique(struct translation *translation, const struct ansible_h
                        "the address";
     const char *address = text_at(entry, "address", host->node_name);
     const char *internal = text_at(entry, "internal_address", NULL);
-    claim(translation, host, str_format("the Node %s", host->node_name),
-          "use one spelling, or give each its own kube_override_hostname");
+    check_unused(translation, host, str_format("the Node %s", host->node_name),
+                 "use one spelling, or give each its own kube_override_hostname");
     if (str_equal(text_at(entry, "ssh.connection", NULL), "local"))
-        claim(translation, host, "this machine", "only one host can have ansible_connection=local");
+        check_unused(translation, host, "this machine",
+                     "only one host can have ansible_connection=local");
     else
-        claim(translation, host,
-              str_format("the address %.253s, port %.8s",
-                         str_or(address_normalize(address), address),
-                         text_at(entry, "ssh.port", "22")),
-              hint);
+        check_unused(translation, host,
+                     str_format("the address %.253s, port %.8s",
+                                str_or(address_normalize(address), address),
+                                text_at(entry, "ssh.port", "22")),
+                     hint);
     if (internal)
-        claim(translation, host, str_format("the ip %.64s", internal), hint);
+        check_unused(translation, host, str_format("the ip %.64s", internal), hint);
 }
 
 /* The first value that only one of the two has, or that they spell differently. */
@@ -160,7 +162,7 @@ static const struct yaml_value *difference(const struct yaml_value *a, const str
     return NULL;
 }
 
-static void agree_on_cluster(struct translation *translation, const struct scope *scope)
+static void check_cluster_settings(struct translation *translation, const struct scope *scope)
 {
     /* Only the first host's are kept. */
     SCRATCH(scratch);
@@ -172,11 +174,12 @@ static void agree_on_cluster(struct translation *translation, const struct scope
         translation->first = scope->host;
         translation->top = top;
     }
-    const struct yaml_value *odd = difference(top, translation->top);
-    if (odd)
-        ansible_error(translation->ansible, odd, "set it once, for the group k8s_cluster or all",
-                      "%s counts for the whole cluster, and differs between %s and %s",
-                      str_or(odd->origin->name, "this variable"), translation->first->name,
+    const struct yaml_value *differing = difference(top, translation->top);
+    if (differing)
+        ansible_error(translation->ansible, differing,
+                      "set it once, for the group k8s_cluster or all",
+                      "%s applies to the whole cluster, and differs between %s and %s",
+                      str_or(differing->origin->name, "this variable"), translation->first->name,
                       scope->host->name);
 }
 
@@ -199,7 +202,7 @@ static const char *kept_text(struct translation *translation, const char *text)
     return known || !text ? known : table_put(&translation->texts, text, str_copy(text));
 }
 
-/* A copy that shares its texts with other hosts. A list or a map in it is a variable's, and lasts.
+/* A copy that shares strings with other hosts. Its lists and maps belong to variables, and last.
  */
 static const struct yaml_value *kept_map(struct translation *translation,
                                          const struct yaml_value *map)
@@ -236,7 +239,7 @@ static void translate_host(struct translation *translation, struct ansible_host 
     put_native(&scope, scope.ansible->host_settings, entry);
     check_unique(translation, host, entry);
     check_bastion_key(translation, &scope, entry);
-    agree_on_cluster(translation, &scope);
+    check_cluster_settings(translation, &scope);
 
     yaml_add(host->roles & ROLE_MASTER ? translation->masters : translation->nodes, NULL, entry);
     if ((host->roles & IN_CLUSTER) == IN_CLUSTER) {

@@ -4,11 +4,11 @@
 #include "inventory/ansible/model.h"
 #include "inventory/cluster.h"
 
-/* translate.c. Both give NULL after a refusal. */
+/* translate.c. Both return NULL after an error. */
 struct yaml_value *translate(struct ansible *ansible);
 struct cluster *validate_translation(const struct ansible *ansible, const struct yaml_value *root);
 
-/* The names of a connection's variables, strongest first as in Ansible's ssh plugin. */
+/* The names of a connection's variables, highest precedence first as in Ansible's ssh plugin. */
 #define ADDRESS_NAMES "ansible_ssh_host", "ansible_host"
 #define USER_NAMES "ansible_ssh_user", "ansible_user"
 #define PORT_NAMES "ansible_ssh_port", "ansible_port"
@@ -24,9 +24,9 @@ const struct yaml_value *translate_bastion(const struct scope *scope);
 void translate_host_settings(const struct scope *scope, struct yaml_value *entry);
 void translate_cluster_settings(const struct scope *scope, struct yaml_value *top);
 
-/* passwords.c: the name of an environment variable, which stands in the tree for an inline one. */
-const char *stand_in_for(const struct scope *scope, const char *key,
-                         const struct yaml_value *value);
+/* passwords.c: the environment variable that replaces an inline password in the tree. */
+const char *password_variable(const struct scope *scope, const char *key,
+                              const struct yaml_value *value);
 /* Sets KEY_env or KEY_file. */
 void translate_password(const struct scope *scope, const struct yaml_value *value, const char *key,
                         struct yaml_value *map);

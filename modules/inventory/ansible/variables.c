@@ -18,7 +18,7 @@ static json_t *file_layer(struct ansible *ansible, struct group *group)
     return group->file_layer;
 }
 
-/* Even group_vars/all beats every group's variables in the inventory itself. */
+/* Even group_vars/all overrides every group's variables in the inventory itself. */
 struct scope scope_of(struct ansible *ansible, struct ansible_host *host)
 {
     struct scope scope = {ansible, host, NULL, 0};
@@ -46,9 +46,9 @@ int variables_count(struct ansible *ansible, const struct yaml_value *at, size_t
                   "the hosts' variables hold more than %d values in all", MOST_VALUES);
 }
 
-/* A copy that knows its file and its name. Once the budget is spent, it lacks the rest. */
-static struct yaml_value *adopted(const struct yaml_value *value, const struct yaml_origin *origin,
-                                  bool copies_text)
+/* A copy that knows its file and its name. It is truncated if the memory budget runs out. */
+static struct yaml_value *copy_with_origin(const struct yaml_value *value,
+                                           const struct yaml_origin *origin, bool copies_text)
 {
     struct yaml_value *copy = NEW(struct yaml_value);
     *copy = *value;
@@ -59,9 +59,9 @@ static struct yaml_value *adopted(const struct yaml_value *value, const struct y
         const struct yaml_item *item = &value->items[i];
         const char *name =
             item->key ? str_format("%.120s.%.64s", origin->name, item->key->text) : NULL;
-        copy->items[i].key = item->key ? adopted(item->key, origin, copies_text) : NULL;
-        copy->items[i].value =
-            adopted(item->value, name ? origin_of(origin->file, name) : origin, copies_text);
+        copy->items[i].key = item->key ? copy_with_origin(item->key, origin, copies_text) : NULL;
+        copy->items[i].value = copy_with_origin(
+            item->value, name ? origin_of(origin->file, name) : origin, copies_text);
         if (budget_is_spent())
             copy->count = i + 1;
     }
@@ -74,13 +74,14 @@ static const struct yaml_value *value_of(struct ansible *ansible, struct variabl
         return variable->value;
     SCRATCH(scratch);
     const struct yaml_value *written = variable->written;
-    /* A longer one stays a text, which is refused for its length. */
+    /* A longer one stays a string, which is rejected for its length. */
     bool is_literal = variable->is_python && strlen(written->text) <= LONGEST_LIST_TEXT;
     const struct yaml_value *literal =
         is_literal ? python_literal_parse(written->text, written) : NULL;
     WITHIN(ansible->arena);
-    variable->value = adopted(literal ? literal : written,
-                              origin_of(variable->file, variable->key->text), literal != NULL);
+    variable->value =
+        copy_with_origin(literal ? literal : written,
+                         origin_of(variable->file, variable->key->text), literal != NULL);
     ansible_check_memory(ansible, variable->value);
     return variable->value;
 }
@@ -108,7 +109,7 @@ static int check_value(struct ansible *ansible, const struct yaml_value *value, 
     if (check_text && has_jinja(value))
         return refuse(ansible, value, "write the value itself",
                       "%s holds a Jinja template, which gkube does not evaluate", name);
-    if (check_text && value->text && check_spelling(ansible, value, value->text))
+    if (check_text && value->text && check_characters(ansible, value, value->text))
         return -1;
 
     for (size_t i = 0; i < value->count; i++) {
@@ -135,7 +136,7 @@ static struct variable *find(const struct scope *scope, const char *name)
     return variable;
 }
 
-static void warn_of_capitals(struct ansible *ansible, const char *name)
+static void warn_about_capitals(struct ansible *ansible, const char *name)
 {
     struct variable *other = find_in(ansible, ansible->miscased, name);
     if (!other)
@@ -168,7 +169,7 @@ static int check_variable(struct ansible *ansible, struct variable *variable, bo
 
     SCRATCH(scratch);
     const struct yaml_value *value = variable->value,
-                            *key = adopted(variable->key, value->origin, false);
+                            *key = copy_with_origin(variable->key, value->origin, false);
     if (ansible->has_failed || check_duplicate(ansible, key))
         return -1;
     if (variable->is_python && value->text && strlen(value->text) > LONGEST_LIST_TEXT &&
@@ -194,7 +195,7 @@ const struct yaml_value *variable_among(const struct scope *scope, const char *c
     for (; *names && !ansible->has_failed; names++) {
         struct variable *variable = find(scope, *names);
         if (!variable) {
-            warn_of_capitals(ansible, *names);
+            warn_about_capitals(ansible, *names);
             continue;
         }
         const struct yaml_value *value = value_of(ansible, variable);
@@ -250,9 +251,10 @@ int variable_check_name(struct ansible *ansible, const struct variable *variable
                       strlist_has(ansible->cluster_settings, name)
                 : made_of(name, ALPHANUMERIC "_"))
         return 0;
-    const struct yaml_value *key = adopted(variable->key, origin_of(variable->file, NULL), false);
+    const struct yaml_value *key =
+        copy_with_origin(variable->key, origin_of(variable->file, NULL), false);
     if (!is_ours)
-        return check_spelling(ansible, key, name);
+        return check_characters(ansible, key, name);
 
     struct strlist known = native_variables(false);
     STRLIST_EACH(other, ansible->host_settings)

@@ -18,7 +18,7 @@ static const char *const endings[] = {"", ".yml", ".yaml", ".json"};
 int refuse_vault_file(struct ansible *ansible, const char *path)
 {
     return refuse(ansible, start_of(path),
-                  "work on a copy of the inventory's folder in which this file is decrypted, or "
+                  "work on a copy of the inventory's directory in which this file is decrypted, or "
                   "left out if it holds nothing that gkube uses",
                   "this file is encrypted with Ansible Vault, which gkube cannot read");
 }
@@ -56,12 +56,12 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool is_wanted(const char *name, bool is_folder)
+static bool is_wanted(const char *name, bool is_directory)
 {
     const char *ending = str_or(strrchr(name, '.'), "");
     if (*name == '.' || str_ends(name, "~"))
         return false;
-    for (size_t i = 0; i < (is_folder ? 1 : LENGTH(endings)); i++)
+    for (size_t i = 0; i < (is_directory ? 1 : LENGTH(endings)); i++)
         if (str_equal(ending, endings[i]))
             return true;
     return false;
@@ -71,18 +71,18 @@ static int count_file(struct ansible *ansible, const char *path)
 {
     if (++ansible->files <= MOST_FILES && ansible->file_bytes <= MOST_BYTES)
         return 0;
-    return refuse(ansible, start_of(path), "look for a link that leads back to its own folder",
+    return refuse(ansible, start_of(path), "look for a link that leads back to its own directory",
                   "group_vars and host_vars hold more than %d files or %d MB", MOST_FILES,
                   MOST_BYTES >> 20);
 }
 
-static int read_folder(struct ansible *ansible, const char *folder, json_t *layer)
+static int read_directory(struct ansible *ansible, const char *directory, json_t *layer)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, by_bytes);
+    int count = scandir(directory, &entries, NULL, by_bytes);
     if (count < 0)
-        return refuse(ansible, start_of(folder), "check its permissions",
-                      "cannot list this folder: %s", strerror(errno));
+        return refuse(ansible, start_of(directory), "check its permissions",
+                      "cannot list this directory: %s", strerror(errno));
     struct strlist names = {0};
     for (int i = 0; i < count; i++) {
         strlist_add(&names, str_copy(entries[i]->d_name));
@@ -91,20 +91,20 @@ static int read_folder(struct ansible *ansible, const char *folder, json_t *laye
     free(entries);
 
     STRLIST_EACH(name, names) {
-        const char *path = str_format("%s/%s", folder, name);
+        const char *path = str_format("%s/%s", directory, name);
         struct stat status;
         if (count_file(ansible, path))
             return -1;
         if (stat(path, &status) || !is_wanted(name, S_ISDIR(status.st_mode)))
             continue;
-        if ((S_ISDIR(status.st_mode) && read_folder(ansible, path, layer)) ||
+        if ((S_ISDIR(status.st_mode) && read_directory(ansible, path, layer)) ||
             (S_ISREG(status.st_mode) && read_file(ansible, path, layer)))
             return -1;
     }
     return 0;
 }
 
-/* Only the first spelling that exists is read. */
+/* Only the first file name that exists is read. */
 static int read_first(struct ansible *ansible, const char *stem, json_t *layer)
 {
     for (size_t i = 0; i < LENGTH(endings); i++) {
@@ -113,24 +113,25 @@ static int read_first(struct ansible *ansible, const char *stem, json_t *layer)
         if (stat(path, &status) == 0) {
             WITHIN(ansible->arena);
             return count_file(ansible, path) ? -1
-                   : S_ISDIR(status.st_mode) ? read_folder(ansible, path, layer)
+                   : S_ISDIR(status.st_mode) ? read_directory(ansible, path, layer)
                                              : read_file(ansible, str_copy(path), layer);
         }
         if (errno == EACCES)
             return refuse(ansible, start_of(path_folder(path)), "check its permissions",
-                          "cannot look into this folder: %s", strerror(EACCES));
+                          "cannot search this directory: %s", strerror(EACCES));
     }
     return 0;
 }
 
-json_t *vars_files_read(struct ansible *ansible, const char *folder, const char *name)
+json_t *vars_files_read(struct ansible *ansible, const char *directory, const char *name)
 {
     json_t *layer = json_object();
-    /* A name must not lead out of the folder. */
+    /* A name must not lead out of the directory. */
     if (ansible->has_failed || !*name || *name == '.' || strchr(name, '/'))
         return layer;
     SCRATCH(scratch);
-    const char *stem = path_resolve(str_format("%s/%s", folder, name), path_folder(ansible->path));
+    const char *stem =
+        path_resolve(str_format("%s/%s", directory, name), path_folder(ansible->path));
     if (read_first(ansible, stem, layer))
         ansible->has_failed = true;
     return layer;

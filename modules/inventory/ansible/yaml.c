@@ -64,10 +64,10 @@ static int read_section(struct ansible *ansible, struct group *group, const stru
                      "\"%.120s\" in the group %.120s is skipped, as Ansible skips it: a group has "
                      "only hosts, children and vars",
                      name, group->name);
-        return check_spelling(ansible, item->key, name);
+        return check_characters(ansible, item->key, name);
     }
 
-    /* One name may stand for a map of one. */
+    /* A single name is short for a map with one key. */
     const struct yaml_value *value = item->value;
     if (value->text && read != read_variable && !yaml_tree_is_empty(value)) {
         if (strpbrk(value->text, " \n"))
@@ -93,7 +93,7 @@ static int read_group(struct ansible *ansible, struct group *parent, const struc
     if (parent)
         APPEND(group->parents, group->parent_count) = parent;
 
-    /* Ansible passes over other values, so they serve as a place for anchors. */
+    /* Ansible skips other values, so they serve as a place for anchors. */
     if (item->value->kind != YAML_MAP && !group_name_role(group->name) && !parent)
         return 0;
     if (expect_map(ansible, item, "put `hosts:` under it, and the hosts under that"))

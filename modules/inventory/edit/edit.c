@@ -26,9 +26,9 @@ struct change {
     long count;
 };
 
-static size_t marks_length(const char *text)
+static size_t bom_length(const char *text)
 {
-    return (size_t)(source_without_marks(text) - text);
+    return (size_t)(source_skip_bom(text) - text);
 }
 
 static const char *missing_line_end(const char *text)
@@ -44,7 +44,7 @@ static int edit_open(struct edit *edit, const char *text, const char *path, stru
         return fail_hint(err, "save it as UTF-8, or edit it by hand");
     }
     edit->before = inventory_parse(text, path, err);
-    edit->editor.text = str_format("%s%s", text + marks_length(text), missing_line_end(text));
+    edit->editor.text = str_format("%s%s", text + bom_length(text), missing_line_end(text));
     if (!edit->before || source_parse(edit->editor.text, path, &edit->root, err))
         return -1;
     edit->editor.root = edit->root.value;
@@ -96,7 +96,7 @@ static bool hosts_match(const struct cluster *before, const struct cluster *afte
 {
     if (after->host_count + !!change.removed != before->host_count + change.added_count)
         return false;
-    /* Masters take workloads while there are no nodes. */
+    /* Masters run workloads while there are no nodes. */
     bool first = !has_nodes(before) && has_nodes(after);
     bool last = has_nodes(before) && !has_nodes(after);
 
@@ -132,11 +132,11 @@ static const char *as_in_file(const char *original, const char *edited)
     size_t length = strlen(edited);
     if (*missing_line_end(original))
         length -= str_ends(edited, "\r\n") ? 2 : str_ends(edited, "\n");
-    return str_format("%.*s%.*s", (int)marks_length(original), original, (int)length, edited);
+    return str_format("%.*s%.*s", (int)bom_length(original), original, (int)length, edited);
 }
 
 /* Returns `edited` as the file should hold it, if it differs by exactly `change`. Accepts NULL. */
-static const char *edit_prove(const struct edit *edit, const char *edited, struct change change)
+static const char *edit_verify(const struct edit *edit, const char *edited, struct change change)
 {
     const char *text = edited ? as_in_file(edit->original, edited) : NULL;
     struct error ignored = {0};
@@ -167,7 +167,7 @@ static struct strlist addresses_of(const char *pattern, struct endpoint *endpoin
     return addresses;
 }
 
-/* The shortest entry that says it all. */
+/* The shortest entry that describes the host. */
 static json_t *entry_of(struct new_host host, struct error *err)
 {
     json_t *pattern = typed_text(str_or(host.entry, "")), *entry = json_object();
@@ -260,11 +260,11 @@ const char *inventory_add_node(const char *text, const char *path, struct new_ho
         return NULL;
 
     edit.by_hand = str_format("add %s under `nodes`", json_compact(entry));
-    return edit_prove(&edit, yaml_edit_append(&edit.editor, edit.root.value, "nodes", entry),
-                      change);
+    return edit_verify(&edit, yaml_edit_append(&edit.editor, edit.root.value, "nodes", entry),
+                       change);
 }
 
-/* A value, and the list or map in which it stands. */
+/* A value, and the list or map that contains it. */
 struct place {
     const struct yaml_value *parent;
     const struct yaml_item *item;
@@ -288,7 +288,7 @@ static const char *text_of(const struct yaml_item *item)
     return empty ? "" : str_trim(item->value->text);
 }
 
-/* Where an entry's addresses stand. */
+/* Where an entry's addresses are. */
 static struct place patterns_of(struct place entry)
 {
     const struct yaml_value *map = entry.item->value;
@@ -378,7 +378,7 @@ const char *inventory_remove_node(const char *text, const char *path, const char
 
     const char *edited = remove_under(&edit.editor, "nodes", host->name);
     if (host->is_master) {
-        /* One that takes workloads may stand in both lists. */
+        /* One that runs workloads may be in both lists. */
         struct yaml_editor rest = edit.editor;
         struct field root;
         if (edited && source_parse(edited, path, &root, &(struct error){0}) == 0)
@@ -387,7 +387,7 @@ const char *inventory_remove_node(const char *text, const char *path, const char
     }
     edit.by_hand =
         str_format("remove %s from `%s`", host->name, host->is_master ? "masters" : "nodes");
-    return edit_prove(&edit, edited, (struct change){.removed = host});
+    return edit_verify(&edit, edited, (struct change){.removed = host});
 }
 
 const char *edit_try_plugin_version(const struct cluster *cluster, const char *version,
@@ -420,7 +420,7 @@ const char *inventory_set_plugin_version(const char *text, const char *path, con
             : yaml_edit_set(&edit.editor, edit.root.value, "plugin",
                             json_pack("{s:s}", "version", version));
     edit.by_hand = str_format("set `version: %s` under `plugin`", version);
-    return edit_prove(&edit, edited, (struct change){.plugin_version = version});
+    return edit_verify(&edit, edited, (struct change){.plugin_version = version});
 }
 
 const char *inventory_set_count(const char *text, const char *path, const char *group, long count,
@@ -439,7 +439,7 @@ const char *inventory_set_count(const char *text, const char *path, const char *
             edited = yaml_edit_set(&edit.editor, entry, "count", json_integer(count));
     }
     edit.by_hand = str_format("set `count: %ld` for %s under `nodes`", count, group);
-    return edit_prove(&edit, edited, (struct change){.group = group, .count = count});
+    return edit_verify(&edit, edited, (struct change){.group = group, .count = count});
 }
 
 const char *inventory_apply(const char *text, const char *path,

@@ -42,7 +42,7 @@ static int read_driver_version(const struct field *field, void *target)
     const char *version = field_text(field);
     size_t numbers = count_numbers(version);
     if (numbers < 2 || numbers > 3 || strtol(version, NULL, 10) < LOWEST_BRANCH)
-        return reject_value(field, "a driver's full version",
+        return reject_value(field, "a full driver version",
                             "write it as 580.178.04, or give only a `branch`");
     return setting_store(target, "driver.version", json_string(version));
 }
@@ -52,15 +52,15 @@ static int read_sha256(const struct field *field, void *sum)
     return field_sha256(field, "`sha256sum` on the runfile prints it", sum);
 }
 
-/* Branch, version and checksum name one driver, so a nearer one replaces all three. */
-static int settle_release(const struct field *field, json_t *settings)
+/* Branch, version and checksum name one driver, so setting one on a host overrides all three. */
+static int resolve_release(const struct field *field, json_t *settings)
 {
     const char *version = json_member(settings, "driver.version");
     const json_t *branch = json_object_get(settings, "driver.branch");
     if (!version && json_object_get(settings, "driver.sha256")) {
         struct field sum = field_at(field, "sha256");
-        return reject_key(&sum, "put the runfile's `version` beside it",
-                          "a checksum is for one version, and there is none here");
+        return reject_key(&sum, "add the runfile's `version`",
+                          "a driver checksum needs a driver version");
     }
     if (!version && !branch)
         return 0;
@@ -68,8 +68,8 @@ static int settle_release(const struct field *field, json_t *settings)
     long number = version ? strtol(version, NULL, 10) : (long)json_integer_value(branch);
     if (branch && json_integer_value(branch) != number) {
         struct field own = field_at(field, "branch");
-        return reject(&own, "remove `branch`: the version names it",
-                      "driver %s is not of branch %s", version, field_text(&own));
+        return reject(&own, "remove `branch`: the version implies it",
+                      "driver %s is not in branch %s", version, field_text(&own));
     }
     json_object_set(settings, "driver.branch", json_integer(number));
     json_object_update_missing(settings,
@@ -87,7 +87,7 @@ int read_driver(const struct field *field, void *target)
         {"sha256", read_sha256, .setting = "driver.sha256"},
         {0},
     };
-    return field_map(field, keys, target) ? -1 : settle_release(field, *(json_t **)target);
+    return field_map(field, keys, target) ? -1 : resolve_release(field, *(json_t **)target);
 }
 
 static int read_toolkit_version(const struct field *field, void *target)

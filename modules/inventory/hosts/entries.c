@@ -1,4 +1,4 @@
-/* The entries under `masters` and `nodes`, each of which stands for one host or for many. */
+/* The entries under `masters` and `nodes`, each of which describes one or more hosts. */
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
@@ -11,7 +11,7 @@
 struct entry {
     json_t *settings;
     const char *name;
-    struct field address, hosts; /* `value` is NULL when they are left out */
+    struct field address, hosts; /* `value` is NULL when they are not set */
     struct draft *draft;
     bool is_master;
     struct field count, kind_key; /* likewise */
@@ -106,7 +106,7 @@ static int read_kind(const struct field *field, void *target)
     return read_machine_kind(field, &entry->kind);
 }
 
-/* A setting that may also stand at the top, and that many entries may get from one alias. */
+/* A setting that is also valid at the top level, and that many entries may get from one alias. */
 static int read_setting(const struct field *field, void *target)
 {
     struct entry *entry = target;
@@ -148,11 +148,11 @@ static int read_group(const struct field *field, struct entry entry)
     };
     if (entry.address.value || entry.hosts.value || json_member(entry.settings, "internal_address"))
         return reject_key(&entry.count, "the cloud gives each machine its addresses",
-                          "`count` cannot stand with address, hosts or internal_address");
+                          "`count` cannot be combined with address, hosts or internal_address");
     if (!is_dns_label(group.name) || !strchr(LOWER_CASE, *group.name) ||
         strlen(group.name) > LONGEST_GROUP_NAME)
         return reject(field, "use at most 20 letters, digits and '-', with a letter first",
-                      "machines' names cannot begin with %s", group.name);
+                      "machine names cannot begin with %s", group.name);
     if (field_number(&entry.count, entry.is_master, LARGEST_GROUP, &group.count))
         return -1;
     for (long number = 1; number <= group.count; number++) {
@@ -182,7 +182,7 @@ static int read_entry(const struct field *field, void *list)
     bool single = entry.name || entry.address.value;
     if (entry.hosts.value && (single || json_object_get(entry.settings, "internal_address")))
         return reject_key(&entry.hosts, "give that host an entry of its own",
-                          "`hosts` cannot stand with name, address or internal_address");
+                          "`hosts` cannot be combined with name, address or internal_address");
     if (entry.hosts.value)
         return field_list(&entry.hosts, read_pattern, &entry);
     if (entry.address.value)

@@ -41,12 +41,12 @@ static int add_instances(const struct field *field, const char *text, long count
     const char *profile = str_lower(str_trim(text));
     if (!is_profile(profile))
         return reject_key(field, "write a name such as 1g.10gb, as `nvidia-smi mig -lgip` does",
-                          "\"%.120s\" is no MIG profile", text);
+                          "\"%.120s\" is not a MIG profile", text);
     while (count--)
         strlist_add(profiles, profile);
     if (profiles->count > MOST_INSTANCES)
-        return reject(field, "list the instances of one card: every card gets the same",
-                      "no card holds more than %d MIG instances", MOST_INSTANCES);
+        return reject(field, "list the instances of one GPU: every GPU gets the same",
+                      "a GPU cannot have more than %d MIG instances", MOST_INSTANCES);
     return 0;
 }
 
@@ -66,7 +66,7 @@ static int read_counted_profile(const struct field *field, void *profiles)
     return add_instances(field, field->key->text, count, profiles);
 }
 
-/* The driver places instances as they come, and small ones can leave no place for a large one. */
+/* The driver places instances in order, and small ones can leave no room for a large one. */
 static int largest_first(const void *a, const void *b)
 {
     const char *first = *(const char *const *)a, *second = *(const char *const *)b;
@@ -144,16 +144,16 @@ int gpu_settings_check(const struct field *entry, const json_t *own, const struc
         return reject(entry, "remove `isolation`, or use time-slicing",
                       "gpushare cannot isolate the GPUs of %s", host->name);
     if (str_equal(sharing->mode, SHARING_TIME_SLICING) && !sharing->replicas)
-        return reject(entry, "say how many pods may share a card, as in `replicas: 4`",
+        return reject(entry, "say how many pods may share a GPU, as in `replicas: 4`",
                       "time-slicing on %s needs gpu.replicas", host->name);
     if (str_equal(sharing->mode, SHARING_MIG) && !sharing->profiles.count)
-        return reject(entry, "list the instances of one card, as in `profiles: {1g.10gb: 7}`",
+        return reject(entry, "list the instances of one GPU, as in `profiles: {1g.10gb: 7}`",
                       "MIG on %s needs gpu.profiles", host->name);
     STRLIST_EACH(profile, sharing->profiles)
         if (str_equal(sharing->strategy, MIG_SINGLE) &&
             !str_equal(profile, sharing->profiles.items[0]))
             return reject(entry, "keep to one profile, or write `strategy: mixed`",
-                          "the single strategy cannot offer both %s and %s on %s",
+                          "the single strategy cannot advertise both %s and %s on %s",
                           sharing->profiles.items[0], profile, host->name);
     return 0;
 }

@@ -22,7 +22,7 @@ enum isolation_setting {
 struct sharing_settings {
     const char *mode;        /* NULL where pods get whole GPUs */
     long replicas;           /* with time-slicing */
-    struct strlist profiles; /* with MIG: each card's instances, the largest first */
+    struct strlist profiles; /* with MIG: each GPU's instances, the largest first */
     const char *strategy;    /* with MIG */
 };
 

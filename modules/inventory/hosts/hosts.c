@@ -1,4 +1,4 @@
-/* Turns the mentions of hosts into hosts: one for each machine, with a name of its own. */
+/* Merges `masters` and `nodes` into one host for each machine, with a unique name. */
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
@@ -59,7 +59,7 @@ static int join_roles(struct listed_host *master, const struct listed_host *node
     return 0;
 }
 
-/* Adds the nodes after the masters in `hosts`, but for those that are masters too. */
+/* Adds the nodes after the masters in `hosts`, except those that are masters too. */
 static int add_nodes(const struct draft *draft, struct listed_host *hosts, size_t *count)
 {
     struct table masters = {0};
@@ -79,7 +79,8 @@ static int add_nodes(const struct draft *draft, struct listed_host *hosts, size_
     return 0;
 }
 
-static int claim(json_t *lines, const char *what, const struct field *field, const char *hint)
+static int check_unused(json_t *lines, const char *what, const struct field *field,
+                        const char *hint)
 {
     const json_t *first = json_object_get(lines, what);
     if (first)
@@ -94,13 +95,13 @@ static int check_host(const struct draft *draft, const struct listed_host *host,
     if (!is_node_name(name_of(host)))
         return reject(field, str_format("name it: {name: gpu1, address: %s}", address_of(host)),
                       "%s " NOT_A_NODE_NAME, name_of(host));
-    if (claim(lines, by_address(draft, host), field, "list each host once") ||
-        claim(lines, by_name(host), field, "give each host a `name` of its own"))
+    if (check_unused(lines, by_address(draft, host), field, "list each host once") ||
+        check_unused(lines, by_name(host), field, "give each host a `name` of its own"))
         return -1;
 
     const char *internal = json_member(host->settings, "internal_address");
-    return internal ? claim(lines, str_format("the internal_address %s", internal), field,
-                            "give each host an internal_address of its own")
+    return internal ? check_unused(lines, str_format("the internal_address %s", internal), field,
+                                   "give each host an internal_address of its own")
                     : 0;
 }
 
@@ -145,15 +146,15 @@ int resolve_hosts(const struct field *root, struct draft *draft)
     return 0;
 }
 
-/* Equal words are one text, and all hosts inherit the same, so its address names the result. */
-static void apply_once(json_t *(*with)(const json_t *, const char *), json_t **marks,
+/* Equal `words` share one string and all hosts inherit alike, so its address is the cache key. */
+static void apply_once(json_t *(*with)(const json_t *, const char *), json_t **values,
                        const char **words, struct table *made)
 {
     if (!*words)
         return;
     const char *id = str_format("%p", (const void *)*words);
     json_t *known = table_get(made, id);
-    *marks = known ? known : table_put(made, id, with(*marks, *words));
+    *values = known ? known : table_put(made, id, with(*values, *words));
     *words = NULL;
 }
 
@@ -163,7 +164,7 @@ static void apply_to_host(struct host *host, struct table *made)
     apply_once(taints_with, &host->taints, &host->own_taints, made);
 }
 
-void apply_own_marks(struct cluster *cluster)
+void apply_own_labels_and_taints(struct cluster *cluster)
 {
     struct table made = {0};
     for (size_t i = 0; i < cluster->host_count; i++)

@@ -99,6 +99,6 @@ bool *inventory_select(const struct cluster *cluster, const char *pattern, struc
     if (memchr(chosen, true, cluster->host_count))
         return chosen;
     error_set(err, ERROR_USAGE, "\"%s\" leaves no host", pattern);
-    error_set_hint(err, "a part that begins with ! takes hosts away from the others");
+    error_set_hint(err, "a part that begins with ! excludes hosts from the other parts");
     return NULL;
 }

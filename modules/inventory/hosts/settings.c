@@ -32,7 +32,7 @@ int read_data_dir(const struct field *field, void *target)
 {
     struct strbuf path = {0};
     struct strlist parts = str_split(field_text(field), '/');
-    /* Overlay mounts take their folders in a list with commas and colons. */
+    /* Overlay mounts separate their directories with commas and colons. */
     bool is_plain = *field_text(field) == '/' && made_of(field_text(field), ALPHANUMERIC "/._-+");
     STRLIST_EACH(part, parts) {
         is_plain &= !str_equal(part, ".") && !str_equal(part, "..");
@@ -40,27 +40,26 @@ int read_data_dir(const struct field *field, void *target)
             strbuf_addf(&path, "/%s", part);
     }
     if (!is_plain || !path.data)
-        return reject_value(field, "the full path of a folder",
+        return reject_value(field, "an absolute directory path",
                             "write it as /data, with letters, digits and . _ - + only");
     struct strlist reserved = str_words(RESERVED_DIRECTORIES);
     STRLIST_EACH(directory, reserved)
         if (str_starts(str_format("%s/", path.data), str_format("%s/", directory)))
-            return reject(field,
-                          "mount the disk on a folder of its own, and name that, as in /data",
+            return reject(field, "mount the disk on a separate directory, such as /data",
                           "data_dir cannot be in %s", directory);
     return setting_store(target, "data_dir", json_string(path.data));
 }
 
-/* Not json_compact(), which refuses a path that is not in UTF-8. */
-static void spell(const json_t *value, struct strbuf *text)
+/* Not json_compact(), which fails for a path that is not in UTF-8. */
+static void serialize(const json_t *value, struct strbuf *text)
 {
     struct strlist keys = json_keys(value);
     STRLIST_EACH(key, keys) {
         strbuf_add(text, key);
-        spell(json_object_get(value, key), text);
+        serialize(json_object_get(value, key), text);
     }
     JSON_EACH(item, value)
-        spell(item, text);
+        serialize(item, text);
     if (json_is_string(value))
         strbuf_addf(text, "%zu:%s", json_string_length(value), json_string_value(value));
     else if (!json_is_object(value) && !json_is_array(value))
@@ -77,10 +76,10 @@ int settings_read_shared(const struct field *field, const struct key *keys, json
     struct strlist names = json_keys(found);
     STRLIST_EACH(key, names) {
         const json_t *value = json_object_get(found, key);
-        struct strbuf spelled = {0};
-        strbuf_add(&spelled, key);
-        spell(value, &spelled);
-        const char *id = sha256_hex(spelled.data);
+        struct strbuf serialized = {0};
+        strbuf_add(&serialized, key);
+        serialize(value, &serialized);
+        const char *id = sha256_hex(serialized.data);
 
         WITHIN(scratch.outer);
         json_t *kept = table_get(&shared->values, id);
@@ -90,7 +89,7 @@ int settings_read_shared(const struct field *field, const struct key *keys, json
     return 0;
 }
 
-static bool holds_marks(const char *key)
+static bool is_labels_or_taints(const char *key)
 {
     return str_equal(key, "labels") || str_equal(key, "taints");
 }
@@ -103,12 +102,12 @@ const char *settings_conflict(const json_t *a, const json_t *b)
         if (!json_object_get(b, key) ||
             json_equal(json_object_get(a, key), json_object_get(b, key)))
             continue;
-        if (!holds_marks(key))
+        if (!is_labels_or_taints(key))
             return key;
-        const char *mark = words_conflict(json_member(a, key), json_member(b, key));
+        const char *conflict = words_conflict(json_member(a, key), json_member(b, key));
         WITHIN(scratch.outer);
-        if (mark)
-            return str_format("%s.%s", key, mark);
+        if (conflict)
+            return str_format("%s.%s", key, conflict);
     }
     return NULL;
 }
@@ -120,7 +119,7 @@ json_t *settings_join(const json_t *a, const json_t *b)
     struct strlist keys = json_keys(b);
     STRLIST_EACH(key, keys) {
         const char *first = json_member(a, key), *second = json_member(b, key);
-        if (holds_marks(key) && first && first != second)
+        if (is_labels_or_taints(key) && first && first != second)
             json_put(both, key, str_format("%s %s", first, second));
     }
     return both;

@@ -10,7 +10,7 @@
 #include "inventory/cluster.h"
 #include "inventory/field.h"
 
-/* What many hosts have alike is kept once. Begins zeroed. */
+/* Values that many hosts share are stored once. Begins zeroed. */
 struct shared_settings {
     struct table values, fingerprints;
     json_t *labels, *taints; /* the inherited ones */
@@ -24,19 +24,19 @@ int read_labels(const struct field *field, void *target);
 int read_taints(const struct field *field, void *target);
 extern const struct key gpu_keys[], toolkit_keys[];
 
-/* Refuses an `ssh` under `map` that is too large to copy for each host. */
+/* Rejects an `ssh` under `map` that is too large to copy for each host. */
 int settings_check_size(const struct field *map);
 
-/* Stores a setting in such a target, and gives 0. */
+/* Stores a setting in such a target, and returns 0. */
 int setting_store(void *target, const char *key, json_t *value);
 
-/* Reads into `settings`, and keeps only those values that no other host has had. */
+/* field_by_key() into `settings`. A value that another host already has is shared. */
 int settings_read_shared(const struct field *field, const struct key *keys, json_t *settings,
                          struct shared_settings *shared);
 
 /* The first key that both have with different values, or NULL. */
 const char *settings_conflict(const json_t *a, const json_t *b);
-/* Of two that have no conflict. */
+/* Merges two that have no conflict. */
 json_t *settings_join(const json_t *a, const json_t *b);
 void settings_apply(const json_t *inherited, const json_t *own, struct shared_settings *shared,
                     struct host *host);

@@ -10,14 +10,15 @@ enum {
     FINGERPRINT_DIGITS = 43
 };
 
-/* Two keys that do one job. The null hides an inherited rival, so that the nearer one wins. */
-static int store_instead_of(const char *rival, const struct field *field, void *target,
+/* For mutually exclusive keys. The null hides an inherited alternative, so the host's key wins. */
+static int store_instead_of(const char *alternative, const struct field *field, void *target,
                             const char *key, json_t *value)
 {
-    const json_t *other = json_object_get(*(json_t **)target, rival);
+    const json_t *other = json_object_get(*(json_t **)target, alternative);
     if (other && !json_is_null(other))
-        return reject_key(field, "keep one of the two", "%s and %s exclude each other", rival, key);
-    setting_store(target, rival, json_null());
+        return reject_key(field, "keep one of the two", "%s and %s exclude each other", alternative,
+                          key);
+    setting_store(target, alternative, json_null());
     return setting_store(target, key, value);
 }
 

@@ -86,7 +86,7 @@ int read_cloud(const struct field *field, void *draft)
     if (field_map(field, keys, cloud))
         return -1;
     if (!cloud->provider || !cloud->zone)
-        return reject_key(field, "write, for one, {provider: gce, zone: us-central1-a, ...}",
+        return reject_key(field, "for example, write {provider: gce, zone: us-central1-a, ...}",
                           "cloud needs a %s", cloud->provider ? "zone" : "provider");
     if (!cloud->allow_from.count)
         return reject_key(field, "list your public address, as in `allow_from: [203.0.113.7]`",
@@ -131,7 +131,7 @@ static int add_group(struct draft *draft, struct machine_group group)
     group.kind.disk_type = str_or(group.kind.disk_type, cloud->kind.disk_type);
     group.kind.disk = group.kind.disk ? group.kind.disk : cloud->kind.disk;
 
-    /* The master may also stand under `nodes`, with more settings. */
+    /* The master may also be listed under `nodes`, with more settings. */
     if (group.pattern.is_master)
         group.pattern = draft->cluster->hosts[0];
     else

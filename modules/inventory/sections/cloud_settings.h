@@ -1,4 +1,4 @@
-/* The `cloud` section, and the entries that stand for a number of its machines. */
+/* The `cloud` section, and the entries that have a `count` of machines. */
 #pragma once
 
 #include "base/clock.h"
@@ -31,12 +31,12 @@ struct cloud_settings {
     const char *provider, *region, *zone, *project, *profile;
     const char *network, *subnet;
     struct strlist allow_from;
-    struct machine_kind kind; /* what groups leave out */
+    struct machine_kind kind; /* defaults for the groups */
     millis timeout;
     bool rollback;
     struct machine_group *groups; /* the master's first */
     size_t group_count;
-    struct field root; /* of the inventory, for a provider's own complaints */
+    struct field root; /* of the inventory, for a provider's error positions */
 };
 
 struct draft;

@@ -17,7 +17,7 @@ enum {
     NARROWEST_SERVICE_PREFIX = 28
 };
 
-/* The version without its "v", if it has so many numbers; else NULL. */
+/* The version without its "v", if it has `fewest` to `most` numbers; else NULL. */
 static const char *version_of(const struct field *field, size_t fewest, size_t most)
 {
     const char *text = str_lower(field_text(field));
@@ -65,7 +65,7 @@ static const char *network_hint(const char *word)
         return "only Flannel is built in: give the path or URL of that network's manifest, or "
                "write none and install it yourself";
     return suggestion(word, str_words(NETWORK_FLANNEL " " NETWORK_NONE),
-                      "a relative path starts from the inventory's folder");
+                      "a relative path starts from the inventory's directory");
 }
 
 static int read_network_manifest(const struct field *field, struct kubernetes_settings *settings)
@@ -78,7 +78,7 @@ static int read_network_manifest(const struct field *field, struct kubernetes_se
     return 0;
 }
 
-/* A bare URL is refused only where it would be applied: the inventories of 0.1.0 must open. */
+/* A bare URL fails only where it would be applied: inventories for 0.1.0 must still load. */
 static int read_network(const struct field *field, void *target)
 {
     if (field->value->kind == YAML_MAP)
@@ -176,7 +176,7 @@ int check_subnets(const struct field *root, const struct cluster *cluster)
     struct field field =
         field_at(root, pod_cidr ? "kubernetes.pod_cidr" : "kubernetes.service_cidr");
     if (subnets_overlap(pods, services))
-        return reject(&field, "set pod_cidr and service_cidr to subnets that are apart",
+        return reject(&field, "set pod_cidr and service_cidr to subnets that do not overlap",
                       "%s overlaps %s", subnet_text("pod_cidr", pod_cidr, DEFAULT_POD_CIDR),
                       subnet_text("service_cidr", service_cidr, DEFAULT_SERVICE_CIDR));
 

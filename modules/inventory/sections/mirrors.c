@@ -96,8 +96,8 @@ static int read_source(const struct field *field, void *mirrors)
         return -1;
     if (!url.is_https && !row->is_verified)
         return reject_value(field, "an https URL",
-                            "upstream publishes no checksum or signature for these programs, so "
-                            "only TLS can vouch for them");
+                            "upstream publishes no checksum or signature for these binaries, so "
+                            "only TLS can verify them");
     return json_object_set(mirrors, row->key, json_string(url.text));
 }
 
@@ -119,7 +119,7 @@ static int read_image(const struct field *field, void *images)
 {
     if (!is_image_prefix(field->key->text))
         return reject_key(field, "write it as registry.k8s.io or nvcr.io/nvidia",
-                          "\"%.120s\" is not how an image's full name begins", field->key->text);
+                          "\"%.120s\" is not the prefix of a full image name", field->key->text);
     if (!is_image_prefix(field_text(field)))
         return reject(field, "write it as harbor.example.com/k8s, without a scheme or a tag",
                       "%s must be a registry, with or without a path", field->name);
@@ -144,7 +144,7 @@ static void add_missing(json_t *object, const char *key, const char *value)
         json_object_set(object, key, json_string(value));
 }
 
-/* The inventory's own entries win, wherever the preset stands among them. */
+/* The inventory's own entries win, whether they come before or after the preset. */
 static int read_preset(const struct field *field, void *mirrors)
 {
     static const char *const registries[] = {KUBERNETES_REGISTRY, "docker.io", "ghcr.io", "nvcr.io",

@@ -26,8 +26,8 @@ static bool is_subnet(const char *text)
             str_to_long(parts.items[1], &prefix) && prefix > 0 && prefix <= 128);
 }
 
-/* Only the spellings that apt, curl and Go read alike. */
-static const char *exception_of(const char *text)
+/* Only the forms that apt, curl and Go interpret the same way. */
+static const char *normalize_no_proxy(const char *text)
 {
     text += str_starts(text, "*.");
     if (is_subnet(text))
@@ -36,16 +36,16 @@ static const char *exception_of(const char *text)
     return address && *text == '.' ? str_format(".%s", address) : address;
 }
 
-static int read_exceptions(const struct field *field, void *proxy)
+static int read_no_proxy(const struct field *field, void *proxy)
 {
     struct strlist entries = str_split(field_text(field), ',');
     STRLIST_EACH(entry, entries) {
-        const char *exception = exception_of(str_trim(entry));
-        if (!exception)
+        const char *normalized = normalize_no_proxy(str_trim(entry));
+        if (!normalized)
             return reject_value(field, "names, domains, addresses or subnets",
                                 "write them as in [mirror.example.com, .corp.example, 10.0.0.0/8], "
                                 "without a scheme or a port");
-        strlist_add(&((struct proxy *)proxy)->no_proxy, exception);
+        strlist_add(&((struct proxy *)proxy)->no_proxy, normalized);
     }
     return 0;
 }
@@ -54,7 +54,7 @@ int read_proxy(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
         {"url", read_url},
-        {"no_proxy", read_exceptions, KEY_LIST},
+        {"no_proxy", read_no_proxy, KEY_LIST},
         {"user", read_login_user, INTO(proxy, login.user)},
         {"password_env", named_secret_parse, INTO(proxy, login.password)},
         {"password_file", named_secret_parse, INTO(proxy, login.password)},

@@ -48,7 +48,8 @@ static int read_registry(const struct field *field, void *target)
         return reject_key(field, "write it as harbor.example.com or 192.0.2.5:5000",
                           "a registry's name is HOST[:PORT], without a scheme, a user or a path");
     if (str_ends(registry.name, "." DOCKER_HUB))
-        return reject_key(field, "write " DOCKER_HUB, "runtimes know Docker Hub by another name");
+        return reject_key(field, "write " DOCKER_HUB,
+                          "container runtimes use another name for Docker Hub");
     if (field_map(field, keys, &registry) || check_login(field, &registry.login))
         return -1;
     if (registry.plain_http && registry.ca_file)

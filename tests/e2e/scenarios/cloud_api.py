@@ -103,7 +103,7 @@ def clouds_ask_first_explain_failures_and_roll_back(lab):
     foreign = cloud(lab, "foreign=demo")["others"]
     for provider in PLACES:
         write_inventory(provider)
-        assert "is not this cluster's" in lab.gkube("up", "--yes", status=1).stderr
+        assert "does not belong to this cluster" in lab.gkube("up", "--yes", status=1).stderr
         lab.gkube(*DOWN, status=int(provider == "aliyun"))
     assert cloud(lab)["others"] == foreign
     check_secrets_stay_out_of_logs(lab)

@@ -28,7 +28,7 @@ static struct cloud *cloud_with(const char *text, const char *machines)
         fail_msg("%s", err.message);
     struct strlist names = str_words(machines);
     STRLIST_EACH(name, names)
-        APPEND(cloud->estate.machines, cloud->estate.machine_count) =
+        APPEND(cloud->resources.machines, cloud->resources.machine_count) =
             (struct machine){name, "i-1", str_format("198.51.100.%zu", name_at + 1),
                              .private_address = str_format("10.0.0.%zu", name_at + 1)};
     return cloud;
@@ -56,7 +56,7 @@ TEST(entries_are_either_addresses_or_counts)
     refused("masters: {count: 1}", "there is no cloud");
     refused("masters: {name: m, type: big}", "for machines that a cloud creates");
     refused(GCE "nodes: [192.0.2.1]", "only machines that gkube creates");
-    refused(GCE "nodes: {count: 1, address: a}", "cannot stand with address");
+    refused(GCE "nodes: {count: 1, address: a}", "cannot be combined with address");
     refused(GCE "nodes: [{count: 0}, {count: 1}]", "called node too");
     refused(GCE "nodes: {count: 1, name: 4gpu}", "a letter first");
     refused(GCE "ssh: {port: 2222}", "do not apply to new machines");
@@ -116,7 +116,7 @@ TEST(a_renamed_master_is_not_replaced)
 {
     struct error err = {0};
     struct cloud *cloud = cloud_with(GCE, "boss-1");
-    assert_int_equal(cloud_vet(cloud, cloud_order(cloud), &err), -1);
+    assert_int_equal(cloud_validate(cloud, cloud_order(cloud), &err), -1);
     assert_int_equal(err.code, ERROR_IDENTITY);
 }
 
@@ -125,11 +125,12 @@ TEST(only_this_clusters_tags_are_claimed)
     struct error err = {0};
     struct cloud *cloud = cloud_with(GCE, "");
     json_t *tags = cloud_tags(cloud);
-    assert_int_equal(cloud_claim(cloud, tags, "it", &(struct estate){0}, &err), 0);
-    assert_int_equal(cloud_claim(cloud, tags, "it", &(struct estate){.id = "other"}, &err), -1);
-    assert_int_equal(cloud_claim(cloud, NULL, "it", &(struct estate){0}, &err), -1);
+    assert_int_equal(cloud_check_tags(cloud, tags, "it", &(struct cloud_resources){0}, &err), 0);
+    assert_int_equal(
+        cloud_check_tags(cloud, tags, "it", &(struct cloud_resources){.id = "other"}, &err), -1);
+    assert_int_equal(cloud_check_tags(cloud, NULL, "it", &(struct cloud_resources){0}, &err), -1);
     json_put(tags, TAG_FORMAT, "2");
-    assert_int_equal(cloud_claim(cloud, tags, "it", &(struct estate){0}, &err), -1);
+    assert_int_equal(cloud_check_tags(cloud, tags, "it", &(struct cloud_resources){0}, &err), -1);
     assert_contains(err.message, "newer gkube");
 }
 

@@ -54,10 +54,10 @@ static const char *await_machine(const char *first_key, millis time, const struc
     cluster->cloud->groups[0].pattern.ssh = sshd->host.ssh;
 
     struct machine machine = {
-        "master-1",      "compute.1", "127.0.0.1", "127.0.0.1", str_words(fingerprint(first_key)),
-        .is_young = true};
+        "master-1",        "compute.1", "127.0.0.1", "127.0.0.1", str_words(fingerprint(first_key)),
+        .is_booting = true};
     struct fleet fleet = {.cloud = {cluster, &provider_gce, &gce, .deadline = NEVER,
-                                    .estate = {.machines = &machine, .machine_count = 1}}};
+                                    .resources = {.machines = &machine, .machine_count = 1}}};
     *warning = '\0';
     fleet_attach(&fleet,
                  (struct run_options){.deadline = clock_now() + time, .on_event = keep_warning},

@@ -106,9 +106,9 @@ TEST(the_environment_goes_before_the_current_profile_but_not_before_a_named_one)
 TEST(unusable_google_credentials_are_named_and_not_quoted)
 {
     const char *const cases[][2] = {
-        {"{\"private_key\": \"hidden", "is no file of credentials"},
+        {"{\"private_key\": \"hidden", "is not a credentials file"},
         {"{\"type\": \"external_account\"}", "type external_account"},
-        {"{\"type\": \"authorized_user\", \"token_uri\": \"http://a/b\"}", "no https URL"},
+        {"{\"type\": \"authorized_user\", \"token_uri\": \"http://a/b\"}", "not an https URL"},
         {"{\"type\": \"service_account\", \"client_email\": \"a\", \"private_key\": \"hidden\"}",
          "RSA key"},
         {"{\"type\": \"authorized_user\", \"refresh_token\": \"r-hidden\"}",
@@ -143,7 +143,7 @@ TEST(what_is_sent_is_in_golden_files)
 static struct cloud *stack_edited(const char *before, const char *after)
 {
     struct aliyun *state = NEW(struct aliyun);
-    state->standing = json_at(preview_of(before, NEW(struct aliyun)), "Resources");
+    state->existing = json_at(preview_of(before, NEW(struct aliyun)), "Resources");
     return cloud_of(after, state);
 }
 
@@ -177,9 +177,9 @@ TEST(a_listener_that_must_change_goes_first)
 
 TEST(both_clouds_times_are_read)
 {
-    assert_true(cloud_is_young(clock_timestamp(-MINUTES(9))));
-    assert_false(cloud_is_young(clock_timestamp(-MINUTES(11))));
-    assert_false(cloud_is_young(NULL));
+    assert_true(cloud_may_be_booting(clock_timestamp(-MINUTES(9))));
+    assert_false(cloud_may_be_booting(clock_timestamp(-MINUTES(11))));
+    assert_false(cloud_may_be_booting(NULL));
     millis utc = clock_since("2020-01-01T08:00:00"),
            pacific = clock_since("2020-01-01T00:00:00.123-08:00");
     assert_in_range(pacific - utc, 0, SECONDS(60));

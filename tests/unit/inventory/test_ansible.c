@@ -149,7 +149,7 @@ TEST(ssh_arguments_are_followed)
     const struct cluster *cluster =
         CLUSTER(INI_PAIR "[all:vars]\nansible_ssh_args=-C -o ControlMaster=auto -o Ciphers=x");
     assert_int_equal(cluster->warnings.count, 1);
-    assert_contains(warnings_of(cluster), "inventory:6: gkube does not follow Ciphers in");
+    assert_contains(warnings_of(cluster), "inventory:6: gkube ignores Ciphers in");
 }
 
 TEST(a_bastion_is_a_group_or_a_host)
@@ -216,8 +216,7 @@ TEST(another_folder_for_images_is_not_passed_over_in_silence)
         CLUSTER(INI_PAIR "[all:vars]\ndocker_daemon_graph=/var/lib/docker\n"
                          "containerd_storage_dir=/data/c");
     assert_int_equal(cluster->warnings.count, 1);
-    assert_contains(warnings_of(cluster),
-                    "inventory:7: gkube does not follow containerd_storage_dir");
+    assert_contains(warnings_of(cluster), "inventory:7: gkube ignores containerd_storage_dir");
 }
 
 TEST(a_name_leads_to_no_file_outside_its_folder)

@@ -51,7 +51,7 @@ TEST(what_cannot_be_honoured_is_named)
     refused(ALL_VARS "ansible_become_method=su", "6:1", "ansible_become_method su is not");
     refused(ALL_VARS "kube_network_plugin=calico", "6:1", "is calico, and only Flannel");
     refused(INI_PAIR "h kube_version=1.34", "5:3",
-            "kube_version counts for the whole cluster, and differs between m and h");
+            "kube_version applies to the whole cluster, and differs between m and h");
     refused(ALL_VARS "nvidia_driver_ubuntu_branch=570\nnvidia_driver_rhel_branch=580", "7:1",
             "differs");
     refused(ALL_VARS "ansible_ssh_common_args=-F conf", "6:1", "-F in ansible_ssh_common_args");
@@ -62,7 +62,7 @@ TEST(what_cannot_be_honoured_is_named)
 TEST(jinja_and_vaults_are_named_where_they_matter)
 {
     refused(INI_PAIR "h ansible_host='{{ a }}'", "5:3", "ansible_host holds a Jinja template");
-    refused(INI_PAIR "h ip={{ a }}", "5:9", "a Jinja template stands here");
+    refused(INI_PAIR "h ip={{ a }}", "5:9", "this Jinja template has no quotes");
     refused_variables("node_labels:\n  a: \"{% if b %}\"", "2:6", "node_labels.a holds a Jinja");
     refused_variables("ansible_password: '{{ \"" SECRET "\" }}'", "1:19", "holds a Jinja");
     refused_variables("ansible_password: \"{{ lookup('file', 'relative') }}\"", "1:19", "/PATH");
@@ -117,7 +117,7 @@ TEST(slips_are_named_without_showing_a_password)
     refused(ALL_VARS "ansible_private_key_file=/k # old", "6:1", "looks like a comment");
     refused(INI_PAIR "h\xe9", "5:1", "UTF-8");
     refused(INI_PAIR "[kube_node: vars]", "5:1", "not a valid section header");
-    refused(INI_PAIR "[kube_node:var]", "5:1", "no kind of section \"var\"");
+    refused(INI_PAIR "[kube_node:var]", "5:1", "unknown section type \"var\"");
     refused(INI_PAIR "[kube_nodes:vars]", "5:1", "did you mean \"kube_node\"?");
     refused(INI_PAIR "[a:children]\nb\n[b:children]\na", "5:1", "among its own children");
     refused(INI_PAIR "[a:children]\nall", "5:1", "`all` cannot be a child");

@@ -29,7 +29,7 @@ TEST(slips_in_the_file_are_named)
     refused("name:\u00a0a\n" M, "1:6", "no-break space");
     refused("```yaml\n" M, "1:1", "Markdown fence");
     refused(M "---\nnodes: g", "3:1", "second YAML document");
-    refused(M "ssh: {user:ada}", "2:7", "blank after the colon");
+    refused(M "ssh: {user:ada}", "2:7", "space after the colon");
 }
 
 TEST(unknown_keys_name_the_nearest)
@@ -66,7 +66,7 @@ TEST(hosts_are_checked)
     refused("masters: gpu_1", "1:10", "cannot be a Node's name");
     refused(str_format("masters: {name: a%063d}", 0), "1:17", "at most 63");
     refused("masters: {address: 'm[1:2]'}", "1:20", "under `hosts`");
-    refused("masters: {name: m, hosts: a}", "1:20", "cannot stand with name");
+    refused("masters: {name: m, hosts: a}", "1:20", "cannot be combined with name");
     refused("masters: {maintenance: true}", "1:10", "names no host");
     refused("masters: {name: m, internal_address: m}", "1:38", "IPv4");
     refused(M "nodes: g[2:1]", "2:8", "runs backwards");

@@ -27,7 +27,8 @@ TEST(a_hosts_own_data_dir_wins)
     assert_string_equal(cluster->hosts[0].data_dir, "/data/k8s");
     assert_string_equal(cluster->hosts[1].data_dir, "/big");
     for (const char *const *path = LIST_OF("data", "/", "/a/../b", "/a b", "/a,b"); *path; path++)
-        assert_contains(inventory_refusal(str_format("data_dir: '%s'\n", *path)), "full path");
+        assert_contains(inventory_refusal(str_format("data_dir: '%s'\n", *path)),
+                        "absolute directory path");
     assert_contains(inventory_refusal("data_dir: /dev/sdb\n"), "mount the disk");
 }
 

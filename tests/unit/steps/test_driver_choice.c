@@ -116,11 +116,12 @@ static const char *complaint(const char *settings)
 
 TEST(wrong_settings_are_refused_in_the_inventory)
 {
-    assert_contains(complaint("driver: {version: 580}"), "full version");
-    assert_contains(complaint("driver: {version: '580.1;id'}"), "full version");
-    assert_contains(complaint("driver: {version: 580.1.1, branch: 595}"), "not of branch 595");
+    assert_contains(complaint("driver: {version: 580}"), "full driver version");
+    assert_contains(complaint("driver: {version: '580.1;id'}"), "full driver version");
+    assert_contains(complaint("driver: {version: 580.1.1, branch: 595}"), "not in branch 595");
     assert_contains(complaint("driver: {version: 580.1.1, sha256: abc}"), "64 hexadecimal");
-    assert_contains(complaint(str_format("driver: {sha256: '%064d'}", 0)), "for one version");
+    assert_contains(complaint(str_format("driver: {sha256: '%064d'}", 0)),
+                    "checksum needs a driver version");
     assert_contains(complaint("driver: {source: ppa}"), "driver.source");
     assert_contains(complaint("toolkit: {version: 2.14.0}"), "Container Toolkit release");
 }

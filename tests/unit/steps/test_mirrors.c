@@ -105,7 +105,7 @@ TEST(mirrors_that_cannot_work_are_refused)
         {"{runfiles: 'http://m.test'}", "must be an https URL"},
         {"{docker: 'm.test/d'}", "must be an http or https URL"},
         {"{docker: 'https://m.test/a b'}", "must be an http or https URL"},
-        {"{images: {nvidia: m.test}}", "is not how an image's full name begins"},
+        {"{images: {nvidia: m.test}}", "is not the prefix of a full image name"},
         {"{images: {nvcr.io: 'https://m.test'}}", "without a scheme"},
         {"{images: {registry.k8s.io/etcd: m.test/etcd}}", "a mirror for all of registry.k8s.io"},
         {"{images: {nvcr.io/nvidia/k8s-device-plugin: m.test/p}}", "end in /k8s-device-plugin"},

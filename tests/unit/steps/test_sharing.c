@@ -78,11 +78,11 @@ TEST(the_inventory_gives_each_mode_its_own_keys)
     assert_contains(inventory_refusal("gpu: {sharing: time-slicing}"), "needs gpu.replicas");
     assert_contains(inventory_refusal("gpu: {replicas: 1}"), "from 2 to 1000");
     assert_contains(inventory_refusal(MIG("[]")), "needs gpu.profiles");
-    assert_contains(inventory_refusal(MIG("['1g.5gb; reboot']")), "is no MIG profile");
+    assert_contains(inventory_refusal(MIG("['1g.5gb; reboot']")), "is not a MIG profile");
     assert_contains(inventory_refusal(MIG("[{1g.5gb: 2}]")), "names of profiles");
     assert_contains(inventory_refusal(MIG("{1g.5gb: 7, 2g.10gb: 1}")), "more than 7");
     assert_contains(inventory_refusal(MIG("[1g.5gb, 2g.10gb], strategy: single")), "both 2g.10gb");
-    assert_contains(inventory_refusal("gpushare: {plugin_image: 'a b'}"), "an image's name");
+    assert_contains(inventory_refusal("gpushare: {plugin_image: 'a b'}"), "an image name");
 
     struct error err = {0};
     assert_null(inventory_parse("masters: [{name: m, gpu: {replicas: 2}}]", "i.yml", &err));
