@@ -35,6 +35,9 @@ static int attempt(struct cloud *cloud, const struct call *call, struct reply *r
 
 int cloud_call(struct cloud *cloud, const struct call *call, struct reply *reply, struct error *err)
 {
+    /* The jitter keeps throttled clients from retrying in step. */
+    millis jitter = FIRST_BACKOFF * (*random_text(1) % 8) / 16;
+    struct retry retry = {cloud->deadline, FIRST_BACKOFF + jitter, LONGEST_BACKOFF};
     for (int attempts = 1;; attempts++) {
         bool answered = attempt(cloud, call, reply, err) == 0;
         bool is_transient =
@@ -47,9 +50,7 @@ int cloud_call(struct cloud *cloud, const struct call *call, struct reply *reply
             break;
         cloud_report(cloud, NULL, "trying %s again: %s", call->name,
                      answered ? str_format("the cloud answered %d", reply->status) : err->message);
-        millis backoff = MIN(FIRST_BACKOFF << (attempts - 1), LONGEST_BACKOFF);
-        clock_sleep(backoff + backoff * (*random_text(1) % 8) / 16);
-        if (deadline_check(cloud->deadline, str_format("an answer to %s", call->name), err))
+        if (retry_wait(&retry, str_format("an answer to %s", call->name), err))
             return -1;
     }
     if (err->code == ERROR_UNREACHABLE || err->code == ERROR_API) {
@@ -78,15 +79,8 @@ const char *form_encode(const json_t *fields)
     return strlist_join(pairs, "&");
 }
 
-struct polling polling_begin(const struct cloud *cloud, const char *awaited)
+struct retry cloud_polling(const struct cloud *cloud)
 {
     millis own = clock_now() + cloud->cluster->cloud->timeout + GRACE;
-    return (struct polling){MIN(own, cloud->deadline), FIRST_PAUSE, awaited};
-}
-
-int polling_pause(struct polling *polling, struct error *err)
-{
-    clock_sleep(polling->pause);
-    polling->pause = MIN(polling->pause * 5 / 4, LONGEST_PAUSE);
-    return deadline_check(polling->deadline, polling->awaited, err);
+    return (struct retry){MIN(own, cloud->deadline), FIRST_PAUSE, LONGEST_PAUSE};
 }

@@ -1,6 +1,7 @@
 /* What a provider implements, and the helpers that providers share. */
 #pragma once
 
+#include "base/retry.h"
 #include "cloud/cloud.h"
 #include "http/client.h"
 
@@ -80,11 +81,5 @@ int cloud_call(struct cloud *cloud, const struct call *call, struct reply *reply
 int cloud_fail(const struct cloud *cloud, const char *what, const char *cause, struct error *err);
 /* A form or a query, in the order of the object's keys. */
 const char *form_encode(const json_t *fields);
-
-/* For loops that poll an operation. The pauses grow. */
-struct polling {
-    millis deadline, pause;
-    const char *awaited;
-};
-struct polling polling_begin(const struct cloud *cloud, const char *awaited);
-int polling_pause(struct polling *polling, struct error *err);
+/* For loops that poll an operation. */
+struct retry cloud_polling(const struct cloud *cloud);

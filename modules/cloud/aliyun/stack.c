@@ -262,7 +262,7 @@ static int get_stack(struct cloud *cloud, json_t **stack, struct error *err)
 static int wait_for_stack(struct cloud *cloud, struct event_log *event_log, const char *goal,
                           struct error *err)
 {
-    struct polling polling = polling_begin(cloud, "the stack");
+    struct retry polling = cloud_polling(cloud);
     json_t *stack;
     for (millis last_active = clock_now();;) {
         struct error ignored = {0};
@@ -274,7 +274,7 @@ static int wait_for_stack(struct cloud *cloud, struct event_log *event_log, cons
             last_active = clock_now();
         else if (!is_about_to_roll_back(stack) || clock_now() > last_active + ROLLBACK_DELAY)
             break;
-        if (polling_pause(&polling, err))
+        if (retry_wait(&polling, "the stack", err))
             return -1;
     }
     const char *status = str_or(json_text(stack, "Status"), "unknown");

@@ -149,7 +149,7 @@ int gce_apply(struct cloud *cloud, const struct gce_change *changes, size_t coun
         result = begin(cloud, changes[i], &operations[i], err);
 
     /* What was begun is waited for even after a failure, so that the resources are known. */
-    struct polling polling = polling_begin(cloud, "the cloud's operations");
+    struct retry polling = cloud_polling(cloud);
     polling.deadline = MIN(polling.deadline, clock_now() + cloud->cluster->cloud->timeout);
     for (struct error later = {0};;) {
         size_t open = 0;
@@ -161,7 +161,7 @@ int gce_apply(struct cloud *cloud, const struct gce_change *changes, size_t coun
         }
         if (!open)
             return result;
-        if (polling_pause(&polling, err))
+        if (retry_wait(&polling, "the cloud's operations", err))
             return -1;
     }
 }

@@ -244,10 +244,11 @@ static int list(struct cloud *cloud, struct cloud_resources *resources, struct e
 
 static int wait_until_idle(struct cloud *cloud, struct error *err)
 {
-    struct polling polling = polling_begin(cloud, "the machines to start and publish host keys");
-    cloud_report(cloud, NULL, "wait for %s", polling.awaited);
+    const char *awaited = "the machines to start and publish host keys";
+    struct retry polling = cloud_polling(cloud);
+    cloud_report(cloud, NULL, "wait for %s", awaited);
     while (cloud->resources.is_changing)
-        if (polling_pause(&polling, err) || cloud_list(cloud, err))
+        if (retry_wait(&polling, awaited, err) || cloud_list(cloud, err))
             return -1;
     return 0;
 }

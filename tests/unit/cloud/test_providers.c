@@ -9,6 +9,7 @@
 #include "cloud/gce/gce.h"
 #include "inventory/inventory.h"
 #include "tests/unit/golden.h"
+#include "tests/unit/http/server.h"
 
 #define PLACE "name: demo\nmasters: {count: 1}\ncloud: {allow_from: 203.0.113.7, "
 #define ALIYUN PLACE "provider: aliyun, zone: cn-beijing-h}\n"
@@ -185,6 +186,34 @@ TEST(both_clouds_times_are_read)
     assert_in_range(pacific - utc, 0, SECONDS(60));
 }
 
+TEST(a_transient_error_is_retried_until_the_deadline)
+{
+    const char *request = "GET /compute/v1/projects/p/thing";
+    const struct exchange script[] = {
+        {request, 503, .body = "{}"},
+        {request, 200, .body = "{\"name\": \"thing\"}"},
+        {request, 429, .body = "{}"},
+        {0},
+    };
+    struct server *server = server_start("IP:127.0.0.1", false, script);
+    setenv("no_proxy", "*", 1);
+    struct gce gce = {.project = "p", .token = "t", .token_ends = NEVER};
+    gce.api = http_client_new(
+        (struct http_server){.name = str_format("127.0.0.1:%d", server_port(server)),
+                             .authority = file_read(server_file(server, "ca.crt"), NULL, &err)});
+    struct cloud *cloud = cloud_of(GCE, &gce);
+    json_t *thing;
+
+    cloud->deadline = NEVER;
+    assert_int_equal(gce_get(cloud, "/thing", &thing, &err), 0);
+    assert_string_equal(json_text(thing, "name"), "thing");
+    cloud->deadline = clock_now();
+    assert_int_equal(gce_get(cloud, "/thing", &thing, &err), -1);
+    assert_int_equal(err.code, ERROR_TIMEOUT);
+    http_client_free(gce.api);
+    server_finish(server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +227,7 @@ int main(void)
         cmocka_unit_test(an_update_leaves_existing_machines_word_for_word),
         cmocka_unit_test(a_listener_that_must_change_goes_first),
         cmocka_unit_test(both_clouds_times_are_read),
+        cmocka_unit_test(a_transient_error_is_retried_until_the_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
