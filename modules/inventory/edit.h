@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "inventory/cluster.h"
 
 struct new_host {
     const char *entry; /* as typed: address or range, user@host, host:port */
@@ -23,16 +23,24 @@ struct inventory_change {
     json_t *counts; /* of machines, by group; or NULL */
 };
 
-/* All of a change, by the functions below. Gives `text` itself if there is nothing to change. */
+/* All of a change, by the functions below. Returns `text` itself if there is nothing to change. */
 const char *inventory_apply(const char *text, const char *path,
                             const struct inventory_change *change, struct error *err);
 
 const char *inventory_add_node(const char *text, const char *path, struct new_host host,
                                struct error *err);
-/* `name` is the Node's name. The only master is refused. */
+/* `name` is the Node's name. Fails for the only master. */
 const char *inventory_remove_node(const char *text, const char *path, const char *name,
                                   struct error *err);
 const char *inventory_set_count(const char *text, const char *path, const char *group, long count,
                                 struct error *err);
 const char *inventory_set_plugin_version(const char *text, const char *path, const char *version,
                                          struct error *err);
+
+/* Reads `value` as the top-level `key` of a trial inventory. Errors name no file or line. */
+const struct cluster *edit_try(const char *key, json_t *value, struct error *err);
+/* A trial inventory with one master, followed by the hosts that `host` expands to. */
+const struct cluster *edit_try_host(struct new_host host, struct error *err);
+/* The version as the inventory resolves it, if it suits the plugin's other settings. */
+const char *edit_try_plugin_version(const struct cluster *cluster, const char *version,
+                                    struct error *err);

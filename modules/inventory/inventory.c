@@ -4,12 +4,12 @@
 
 #include "inventory/ansible/ansible.h"
 #include "inventory/draft.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/limits.h"
 #include "inventory/mirrors.h"
 #include "inventory/names.h"
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
-#include "inventory/settings.h"
 #include "inventory/source.h"
 
 enum {
@@ -22,7 +22,7 @@ static int read_format_version(const struct field *field, void *draft)
     long version;
     if (!str_to_long(field_text(field), &version) || version < 1)
         return reject_value(field, "1",
-                            "this is the version of the file's format; that of Kubernetes goes "
+                            "this is the version of the file's format; the Kubernetes version goes "
                             "under `kubernetes`");
     if (version > FORMAT_VERSION)
         return reject(field, "use a newer gkube",
@@ -50,8 +50,8 @@ const struct key top_keys[] = {
     {"kubernetes", read_kubernetes},
     {"runtime", read_runtime},
     {"driver", read_driver},
-    {"toolkit", read_toolkit},
-    {"gpu", read_gpu},
+    {"toolkit", .type = KEY_MAP, .keys = toolkit_keys},
+    {"gpu", .type = KEY_MAP, .keys = gpu_keys},
     {"gpushare", read_gpushare},
     {"plugin", read_plugin},
     {"labels", read_labels},
@@ -106,7 +106,7 @@ struct cluster *inventory_parse(const char *text, const char *path, struct error
 {
     struct cluster *cluster = check_text(text, path, err);
     if (cluster)
-        apply_own_marks(cluster);
+        apply_own_labels_and_taints(cluster);
     return cluster;
 }
 

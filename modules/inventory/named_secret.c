@@ -6,8 +6,9 @@
 #include "inventory/names.h"
 
 /* No message shows the value, because it may be the secret itself, written in the wrong place. */
-int named_secret_parse(const struct field *field, struct named_secret *secret)
+int named_secret_parse(const struct field *field, void *target)
 {
+    struct named_secret *secret = target;
     const char *text = field_text(field);
     if (secret->key)
         return reject_key(field, "keep one of the two", "%s and %s name the same secret",
@@ -34,7 +35,7 @@ int named_secret_refuse_inline(const struct field *field, void *target)
     return reject_key(
         field,
         str_format("name an environment variable in `%s_env`, or a file in `%s_file`", key, key),
-        "%s is a secret, and an inventory holds none", field->name);
+        "%s is a secret, and must not be written in the inventory", field->name);
 }
 
 bool named_secret_equal(struct named_secret a, struct named_secret b)

@@ -1,21 +1,22 @@
 #include "inventory/source.h"
 
 #include <ctype.h>
+#include <iconv.h>
 
 #include "base/file.h"
 #include "format/utf8.h"
 
-#define STARTER_HINT "it needs at least `masters: [ADDRESS]`; `gkube init` writes a starter"
+#define STARTER_HINT "it needs at least `masters: [ADDRESS]`; `gkube init` writes an example"
 
 /* What word processors and web pages put in place of plain characters. */
 static const struct lookalike {
     const char *character, *cause, *hint;
 } lookalikes[] = {
-    {"\u201c", "curly quotes are not quotes here", "type straight quotes: \""},
-    {"\u201d", "curly quotes are not quotes here", "type straight quotes: \""},
-    {"\u2018", "curly quotes are not quotes here", "type straight quotes: '"},
-    {"\u2019", "curly quotes are not quotes here", "type straight quotes: '"},
-    {"\u00a0", "a no-break space is not a blank here", "type an ordinary space"},
+    {"\u201c", "curly quotes are not valid here", "type straight quotes: \""},
+    {"\u201d", "curly quotes are not valid here", "type straight quotes: \""},
+    {"\u2018", "curly quotes are not valid here", "type straight quotes: '"},
+    {"\u2019", "curly quotes are not valid here", "type straight quotes: '"},
+    {"\u00a0", "a no-break space is not valid here", "type an ordinary space"},
     {"\u2013", "a typographic dash is not a hyphen", "type a plain hyphen: -"},
     {"\u200b", "there is an invisible zero-width space here", "type the line again"},
 };
@@ -27,22 +28,18 @@ static int reject_at(const char *path, struct yaml_problem problem, struct error
     return reject(&field, problem.hint, "%s", problem.cause);
 }
 
-/* A surrogate without its partner passes through, and the YAML reader reports where it is. */
-static struct strbuf from_utf16(const unsigned char *bytes, size_t length, bool big_endian)
+/* Converts in place. On failure, `text` has what precedes the invalid character. */
+static bool convert_utf16(struct strbuf *text)
 {
-    struct strbuf text = {0};
-    for (size_t i = 0; i + 1 < length; i += 2) {
-        unsigned code = (unsigned)bytes[i + !big_endian] << 8 | bytes[i + big_endian];
-        unsigned next = i + 3 < length
-                            ? (unsigned)bytes[i + 2 + !big_endian] << 8 | bytes[i + 2 + big_endian]
-                            : 0;
-        if (code >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (next & 0x3ff));
-            i += 2;
-        }
-        utf8_add(&text, code);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t input_left = text->length, output_left = text->length / 2 * 3;
+    char *input = text->data, *output = text->data = NEW_ARRAY(char, output_left + 1);
+    if ((intptr_t)converter != -1) {
+        iconv(converter, &input, &input_left, &output, &output_left);
+        iconv_close(converter);
     }
-    return text;
+    text->length = (size_t)(output - text->data);
+    return !input_left;
 }
 
 /* Counted from 1; NULL past the last. */
@@ -54,27 +51,31 @@ static const char *line_of(const char *text, int number)
     return *text ? str_copy_bytes(text, length - (length && text[length - 1] == '\r')) : NULL;
 }
 
+bool source_is_utf16(const char *bytes)
+{
+    return str_starts(bytes, "\xff\xfe") || str_starts(bytes, "\xfe\xff");
+}
+
 const char *source_read(const char *path, struct error *err)
 {
     struct strbuf text = {0};
     text.data = file_read(path, &text.length, err);
     if (!text.data) {
         err->code = ERROR_INVENTORY;
-        error_set_hint(err, "name the inventory with -i FILE; `gkube init` writes a starter");
+        error_set_hint(err, "name the inventory with -i FILE; `gkube init` writes an example");
         return NULL;
     }
 
-    const char *bytes = text.data;
-    bool big_endian = str_starts(bytes, "\xfe\xff") || !bytes[0];
-    if (text.length >= 2 && text.length % 2 == 0 &&
-        (big_endian || str_starts(bytes, "\xff\xfe") || !bytes[1]))
-        text = from_utf16((const unsigned char *)bytes, text.length, big_endian);
-    if (strlen(strbuf_text(&text)) == text.length)
-        return strbuf_text(&text);
+    bool is_decoded = !source_is_utf16(text.data) || convert_utf16(&text);
+    if (is_decoded && strlen(text.data) == text.length)
+        return text.data;
 
-    struct yaml_problem problem = {1, 1, "the file holds a NUL byte",
-                                   "save it as plain text, in UTF-8"};
-    for (const char *c = strbuf_text(&text); *c; c++) {
+    struct yaml_problem problem = {
+        1, 1,
+        is_decoded ? "the file has a NUL byte: it is binary, or UTF-16 without a byte order mark"
+                   : "cannot decode the file as UTF-16",
+        "save it as UTF-8, or as UTF-16 with a byte order mark"};
+    for (const char *c = text.data; *c; c++) {
         problem.line += *c == '\n';
         problem.column = *c == '\n' ? 1 : problem.column + 1;
     }
@@ -129,7 +130,7 @@ static bool at_unquoted_range(const char *line, int column)
     return *at == '[' && at > line && isalnum((unsigned char)at[1]) && at[-1] != ' ';
 }
 
-/* libyaml says what it expected; this says what the writer did. */
+/* libyaml says what it expected; this names the likely mistake. */
 static struct yaml_problem explain(const char *text, struct yaml_problem problem)
 {
     const char *line = line_of(text, problem.line);
@@ -143,29 +144,29 @@ static struct yaml_problem explain(const char *text, struct yaml_problem problem
         return problem;
 
     const char *code = str_copy_bytes(line, strcspn(line, "#")), *tab = strchr(code, '\t');
-    struct yaml_problem slip = {.line = problem.line, .column = 1};
+    struct yaml_problem typo = {.line = problem.line, .column = 1};
     if (tab && (size_t)(tab - code) < strspn(code, " \t-"))
         return (struct yaml_problem){problem.line, column_of(code, tab),
                                      "YAML does not allow a tab in the indentation",
                                      "indent with spaces"};
-    if (source_find_lookalike(code, &slip))
-        return slip;
+    if (source_find_lookalike(code, &typo))
+        return typo;
     if (at_unquoted_range(line, problem.column))
         return (struct yaml_problem){problem.line, problem.column,
                                      "a range inside [...] or {...} needs quotes",
                                      "write it as [\"gpu[01:04]\"]"};
     if (str_starts(line, "```"))
         return (struct yaml_problem){problem.line, 1, "a Markdown fence is not YAML",
-                                     "remove the lines of backquotes"};
+                                     "remove the lines of backticks"};
 
     /* A no-break space after a key shows only on the next line, which then seems to continue it. */
     const char *above = problem.line > 1 ? line_of(text, problem.line - 1) : "";
-    slip.line--;
-    return source_find_lookalike(str_copy_bytes(above, strcspn(above, "#")), &slip) ? slip
+    typo.line--;
+    return source_find_lookalike(str_copy_bytes(above, strcspn(above, "#")), &typo) ? typo
                                                                                     : problem;
 }
 
-const char *source_without_marks(const char *text)
+const char *source_skip_bom(const char *text)
 {
     while (str_starts(text, UTF8_MARK))
         text += strlen(UTF8_MARK);
@@ -190,7 +191,7 @@ int source_parse_loosely(const char *text, const char *path, const struct yaml_v
                          struct error *err)
 {
     struct yaml_problem problem;
-    text = source_without_marks(text);
+    text = source_skip_bom(text);
     const struct yaml_value *documents = yaml_tree_parse_loosely(text, &problem);
     return documents ? source_one_document(documents, path, root, err)
                      : reject_at(path, explain(text, problem), err);
@@ -199,7 +200,7 @@ int source_parse_loosely(const char *text, const char *path, const struct yaml_v
 int source_parse(const char *text, const char *path, struct field *root, struct error *err)
 {
     struct yaml_problem problem;
-    text = source_without_marks(text);
+    text = source_skip_bom(text);
     const struct yaml_value *documents = yaml_tree_parse(text, &problem), *value;
     if (!documents)
         return reject_at(path, explain(text, problem), err);

@@ -11,14 +11,15 @@ static const char *host_of(const char *authority)
     return address_normalize(endpoint.host);
 }
 
-int field_url(const struct field *field, struct url *url)
+int field_url(const struct field *field, void *target)
 {
+    struct url *url = target;
     char *text = str_copy(field_text(field));
     /* The value is not shown, because it may hold a password or a token. */
     if (strpbrk(text, "@?"))
         return reject(field,
                       "a proxy or a registry takes `user` with `password_env` or `password_file`; "
-                      "other mirrors must answer without a login",
+                      "other mirrors must not need a login",
                       "%s must be a URL without a user, a password or a query", field->name);
     while (str_ends(text, "/"))
         text[strlen(text) - 1] = '\0';
@@ -65,12 +66,12 @@ bool is_download_url(const char *text)
     return *host != '/' && made_of(host, ALPHANUMERIC "-._~:/?#[]@!$&'()*+,;=%");
 }
 
-int field_image(const struct field *field, const char **image)
+int field_image(const struct field *field, void *image)
 {
-    *image = field_text(field);
-    if (made_of(*image, ALPHANUMERIC "._-/:@") && strchr(ALPHANUMERIC, **image))
+    const char *text = *(const char **)image = field_text(field);
+    if (made_of(text, ALPHANUMERIC "._-/:@") && strchr(ALPHANUMERIC, *text))
         return 0;
-    return reject_value(field, "an image's name", "write it as registry.example.com/name:tag");
+    return reject_value(field, "an image name", "write it as registry.example.com/name:tag");
 }
 
 const char *image_in_full(const char *image)
@@ -88,4 +89,26 @@ const char *image_in_full(const char *image)
     return str_format("%s%s%s%s", has_registry ? "" : "docker.io/",
                       parts.count > 1 ? "" : "library/", name,
                       str_or(digest, str_or(tag, ":latest")));
+}
+
+/* In HTTP basic authentication a colon ends the name. What follows one may be a password.
+ */
+int read_login_user(const struct field *field, void *target)
+{
+    const char *user = field_text(field);
+    if (!*user || strpbrk(user, ":\n\t") || !str_equal(str_printable(user), user))
+        return reject(field, "name the password in `password_env` or `password_file`",
+                      "%s must be a user name, without a colon", field->name);
+    *(const char **)target = user;
+    return 0;
+}
+
+int check_login(const struct field *field, const struct login *login)
+{
+    if (login->user && !login->password.key)
+        return reject_key(field, "add `password_env` or `password_file`",
+                          "%s has a user without a password", field->name);
+    if (!login->user && login->password.key)
+        return reject_key(field, "add `user`", "%s has a password without a user", field->name);
+    return 0;
 }

@@ -7,18 +7,18 @@
 #include "format/hostlist.h"
 #include "inventory/ansible/translate.h"
 #include "inventory/draft.h"
-#include "inventory/edit_proof.h"
 
 static struct group *node_group(struct ansible *ansible)
 {
-    for (size_t i = 0; i < ansible->group_count; i++)
-        if (ansible->groups[i]->is_declared &&
-            group_name_role(ansible->groups[i]->name) == ROLE_NODE)
-            return ansible->groups[i];
+    for (size_t i = 0; i < ansible->groups.count; i++) {
+        struct group *group = ansible->groups.items[i];
+        if (group->is_declared && group_name_role(group->name) == ROLE_NODE)
+            return group;
+    }
     return group_named(ansible, "kube_node", &ansible->top);
 }
 
-/* An inherited ansible_ssh_user would beat a new ansible_user, so the name in force is kept. */
+/* An inherited ansible_ssh_user would override a new ansible_user, so its name is reused. */
 static void set_variable(struct yaml_value *variables, const struct yaml_value *inherited,
                          const char *name, const struct yaml_value *value)
 {
@@ -85,7 +85,7 @@ static int add_host(struct ansible *ansible, const struct host *asked, const jso
 {
     struct group *group = node_group(ansible);
     const char *name = str_or(json_member(spellings, asked->name), asked->name);
-    const struct ansible_host *known = host_find(ansible, name);
+    const struct ansible_host *known = table_get(&ansible->hosts, name);
     if (known && known->roles & IN_CLUSTER)
         return fail(ansible->err, ERROR_USAGE, "%s already has a host named %s", ansible->path,
                     name);
@@ -93,10 +93,10 @@ static int add_host(struct ansible *ansible, const struct host *asked, const jso
     json_t *layer = json_object();
     if (hosts_add(ansible, group, yaml_new_text(group->place, name), layer))
         return -1;
-    struct ansible_host *host = host_find(ansible, name);
-    if (group_settle(ansible, group))
+    struct ansible_host *host = table_get(&ansible->hosts, name);
+    if (group_resolve(ansible, group))
         return -1;
-    host_settle(ansible, host);
+    host_resolve(ansible, host);
     struct scope scope = scope_of(ansible, host);
     const char *node_name = variable_text(&scope, VARIABLE(&scope, "kube_override_hostname"));
     if (node_name && !str_equal(str_lower(node_name), asked->name)) {
@@ -126,9 +126,10 @@ static int add_hosts(struct ansible *ansible, const struct inventory_change *cha
     if (!change->added_count)
         return 0;
     json_t *spellings = json_object();
-    for (size_t i = 0; i < ansible->host_count; i++)
-        json_object_set(spellings, str_lower(ansible->hosts[i]->name),
-                        json_string(ansible->hosts[i]->name));
+    for (size_t i = 0; i < ansible->hosts.count; i++) {
+        const struct ansible_host *host = ansible->hosts.items[i];
+        json_object_set(spellings, str_lower(host->name), json_string(host->name));
+    }
 
     const struct group *group = node_group(ansible);
     const char *where = ansible->is_ini ? str_format("[%s]", group->name)
@@ -193,8 +194,8 @@ static void describe_removals(const struct ansible *ansible, struct strlist node
     json_t *asked = json_object(), *removed = json_object();
     STRLIST_EACH(name, node_names)
         json_object_set(asked, name, json_true());
-    for (size_t i = 0; i < ansible->host_count; i++) {
-        const struct ansible_host *host = ansible->hosts[i];
+    for (size_t i = 0; i < ansible->hosts.count; i++) {
+        const struct ansible_host *host = ansible->hosts.items[i];
         if (host->node_name && json_object_get(asked, host->node_name))
             json_object_set(removed, host->name, json_true());
     }
@@ -235,7 +236,7 @@ struct cluster *ansible_change(const char *text, const char *path,
     if (!cluster || (change->plugin_version &&
                      set_plugin_version(ansible, root, cluster, change->plugin_version, &words)))
         return NULL;
-    apply_own_marks(cluster);
+    apply_own_labels_and_taints(cluster);
     describe_removals(ansible, change->removed, &words);
     size_t kept = 0;
     for (size_t i = 0; i < cluster->host_count; i++)

@@ -5,29 +5,22 @@
 #include "inventory/ansible/translate.h"
 #include "inventory/draft.h"
 
-struct entries {
-    const struct yaml_value **items;
-    size_t count;
-};
-
 /* Without the second mention of a master, which has only its name. */
-static struct entries entries_of(const struct yaml_value *root)
+static struct table entries_of(const struct yaml_value *root)
 {
     const struct yaml_value *masters = yaml_at(root, "masters"), *nodes = yaml_at(root, "nodes");
-    struct entries entries = {0};
-    json_t *names = json_object();
+    struct table entries = {0};
     for (size_t i = 0; i < masters->count + nodes->count; i++) {
         const struct yaml_value *entry =
             i < masters->count ? masters->items[i].value : nodes->items[i - masters->count].value;
         const char *name = yaml_at(entry, "name")->text;
-        if (!json_object_get(names, name))
-            APPEND(entries.items, entries.count) = entry;
-        json_object_set(names, name, json_true());
+        if (!table_get(&entries, name))
+            table_put(&entries, name, (void *)entry);
     }
     return entries;
 }
 
-static void share(struct entries entries, const char *path, struct yaml_value *shared)
+static void share(struct table entries, const char *path, struct yaml_value *shared)
 {
     const struct yaml_value *first = entries.count ? yaml_at(entries.items[0], path) : NULL;
     const char *spelled = first ? yaml_spell(first) : NULL;
@@ -39,10 +32,10 @@ static void share(struct entries entries, const char *path, struct yaml_value *s
     yaml_put(shared, path, first);
 }
 
-/* What all hosts have alike goes to the top. Only in `ssh` does each key stand for itself. */
+/* Settings that all hosts share move to the top level. Only `ssh` is compared key by key. */
 static const struct yaml_value *shared_settings(const struct yaml_value *root)
 {
-    struct entries entries = entries_of(root);
+    struct table entries = entries_of(root);
     const struct yaml_value *first = yaml_at(root, "masters")->items[0].value;
     const struct yaml_value *ssh = yaml_at(first, "ssh");
     struct yaml_value *shared = yaml_new(YAML_MAP, first);
@@ -93,7 +86,7 @@ static void write_keys(struct strbuf *text, const struct yaml_value *map,
     }
 }
 
-static void warn_of_paths(struct ansible *ansible, const char *to)
+static void warn_about_paths(struct ansible *ansible, const char *to)
 {
     for (size_t i = 0; i < ansible->variable_count; i++) {
         const struct variable *variable = ansible->variables[i];
@@ -119,7 +112,7 @@ const char *ansible_convert(const char *text, const char *path, const char *to,
     write_keys(&native, shared, shared);
     write_keys(&native, root, shared);
 
-    warn_of_paths(ansible, to);
+    warn_about_paths(ansible, to);
     *warnings = ansible->warnings;
     for (size_t i = 0; i < ansible->secret_count; i++) {
         const struct inline_secret *secret = &ansible->secrets[i];

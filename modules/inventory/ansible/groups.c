@@ -1,4 +1,4 @@
-/* What groups mean to Kubernetes, and the order in which their variables count. */
+/* What groups mean to Kubernetes, and the precedence of their variables. */
 #include "inventory/ansible/model.h"
 
 static const struct {
@@ -25,25 +25,20 @@ unsigned group_name_role(const char *name)
     return 0;
 }
 
-static bool is_all(const struct ansible *ansible, const struct group *group)
-{
-    return group == ansible->groups[0];
-}
-
-/* The depth is the longest way up to `all`, which has depth 0. */
-static int settle(struct ansible *ansible, struct group *group, int level)
+/* The depth is the longest path up to `all`, which has depth 0. */
+static int resolve(struct ansible *ansible, struct group *group, int level)
 {
     if (group->depth < 0)
         return refuse(ansible, group->place, "take it out of the children of one of them",
                       "the group %.120s is among its own children, or theirs", group->name);
-    if (group->depth || is_all(ansible, group))
+    if (group->depth || str_equal(group->name, "all"))
         return 0;
 
     int depth = 1;
     group->depth = -1;
     group->roles = group_name_role(group->name);
     for (size_t i = 0; i < group->parent_count && level <= YAML_DEPTH_LIMIT; i++) {
-        if (settle(ansible, group->parents[i], level + 1))
+        if (resolve(ansible, group->parents[i], level + 1))
             return -1;
         depth = MAX(depth, group->parents[i]->depth + 1);
         group->roles |= group->parents[i]->roles;
@@ -55,20 +50,20 @@ static int settle(struct ansible *ansible, struct group *group, int level)
                   "groups are nested more than %d levels deep", YAML_DEPTH_LIMIT);
 }
 
-int group_settle(struct ansible *ansible, struct group *group)
+int group_resolve(struct ansible *ansible, struct group *group)
 {
-    return settle(ansible, group, 1);
+    return resolve(ansible, group, 1);
 }
 
-/* Kubespray puts hosts in today's groups as it starts, so that their group_vars count. */
+/* Kubespray puts hosts in the groups' current names at startup, so those group_vars apply. */
 static void join(struct ansible *ansible, struct ansible_host *host, const char *name)
 {
     struct group *group = group_named(ansible, name, &ansible->top);
-    group_settle(ansible, group);
+    group_resolve(ansible, group);
     APPEND(host->groups, host->group_count) = group;
 }
 
-void host_settle(struct ansible *ansible, struct ansible_host *host)
+void host_resolve(struct ansible *ansible, struct ansible_host *host)
 {
     for (size_t i = 0; i < host->group_count; i++)
         host->roles |= host->groups[i]->roles;
@@ -80,17 +75,17 @@ void host_settle(struct ansible *ansible, struct ansible_host *host)
         join(ansible, host, "k8s_cluster");
 }
 
-int groups_settle(struct ansible *ansible)
+int groups_resolve(struct ansible *ansible)
 {
-    const struct group *all = ansible->groups[0];
+    const struct group *all = ansible->groups.items[0];
     if (all->parent_count)
         return refuse(ansible, all->parents[0]->place, "take it out of the children",
                       "`all` cannot be a child of %.120s", all->parents[0]->name);
-    for (size_t i = 0; i < ansible->group_count; i++)
-        if (group_settle(ansible, ansible->groups[i]))
+    for (size_t i = 0; i < ansible->groups.count; i++)
+        if (group_resolve(ansible, ansible->groups.items[i]))
             return -1;
-    for (size_t i = 0; i < ansible->host_count; i++)
-        host_settle(ansible, ansible->hosts[i]);
+    for (size_t i = 0; i < ansible->hosts.count; i++)
+        host_resolve(ansible, ansible->hosts.items[i]);
     return 0;
 }
 
@@ -122,7 +117,7 @@ static void visit(struct ansible *ansible, struct group *group, struct visited *
 
 struct group **groups_of(struct ansible *ansible, const struct ansible_host *host, size_t *count)
 {
-    struct group *all = ansible->groups[0], *ungrouped = ansible->groups[1];
+    struct group *all = ansible->groups.items[0], *ungrouped = ansible->groups.items[1];
     struct visited visited = {0};
     all->visit = ungrouped->visit = ++ansible->visits;
     for (size_t i = 0; i < host->group_count; i++)

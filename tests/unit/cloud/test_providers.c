@@ -9,6 +9,7 @@
 #include "cloud/gce/gce.h"
 #include "inventory/inventory.h"
 #include "tests/unit/golden.h"
+#include "tests/unit/http/server.h"
 
 #define PLACE "name: demo\nmasters: {count: 1}\ncloud: {allow_from: 203.0.113.7, "
 #define ALIYUN PLACE "provider: aliyun, zone: cn-beijing-h}\n"
@@ -106,9 +107,9 @@ TEST(the_environment_goes_before_the_current_profile_but_not_before_a_named_one)
 TEST(unusable_google_credentials_are_named_and_not_quoted)
 {
     const char *const cases[][2] = {
-        {"{\"private_key\": \"hidden", "is no file of credentials"},
+        {"{\"private_key\": \"hidden", "is not a credentials file"},
         {"{\"type\": \"external_account\"}", "type external_account"},
-        {"{\"type\": \"authorized_user\", \"token_uri\": \"http://a/b\"}", "no https URL"},
+        {"{\"type\": \"authorized_user\", \"token_uri\": \"http://a/b\"}", "not an https URL"},
         {"{\"type\": \"service_account\", \"client_email\": \"a\", \"private_key\": \"hidden\"}",
          "RSA key"},
         {"{\"type\": \"authorized_user\", \"refresh_token\": \"r-hidden\"}",
@@ -143,7 +144,7 @@ TEST(what_is_sent_is_in_golden_files)
 static struct cloud *stack_edited(const char *before, const char *after)
 {
     struct aliyun *state = NEW(struct aliyun);
-    state->standing = json_at(preview_of(before, NEW(struct aliyun)), "Resources");
+    state->existing = json_at(preview_of(before, NEW(struct aliyun)), "Resources");
     return cloud_of(after, state);
 }
 
@@ -177,12 +178,40 @@ TEST(a_listener_that_must_change_goes_first)
 
 TEST(both_clouds_times_are_read)
 {
-    assert_true(cloud_is_young(clock_timestamp(-MINUTES(9))));
-    assert_false(cloud_is_young(clock_timestamp(-MINUTES(11))));
-    assert_false(cloud_is_young(NULL));
+    assert_true(cloud_may_be_booting(clock_timestamp(-MINUTES(9))));
+    assert_false(cloud_may_be_booting(clock_timestamp(-MINUTES(11))));
+    assert_false(cloud_may_be_booting(NULL));
     millis utc = clock_since("2020-01-01T08:00:00"),
            pacific = clock_since("2020-01-01T00:00:00.123-08:00");
     assert_in_range(pacific - utc, 0, SECONDS(60));
+}
+
+TEST(a_transient_error_is_retried_until_the_deadline)
+{
+    const char *request = "GET /compute/v1/projects/p/thing";
+    const struct exchange script[] = {
+        {request, 503, .body = "{}"},
+        {request, 200, .body = "{\"name\": \"thing\"}"},
+        {request, 429, .body = "{}"},
+        {0},
+    };
+    struct server *server = server_start("IP:127.0.0.1", false, script);
+    setenv("no_proxy", "*", 1);
+    struct gce gce = {.project = "p", .token = "t", .token_ends = NEVER};
+    gce.api = http_client_new(
+        (struct http_server){.name = str_format("127.0.0.1:%d", server_port(server)),
+                             .authority = file_read(server_file(server, "ca.crt"), NULL, &err)});
+    struct cloud *cloud = cloud_of(GCE, &gce);
+    json_t *thing;
+
+    cloud->deadline = NEVER;
+    assert_int_equal(gce_get(cloud, "/thing", &thing, &err), 0);
+    assert_string_equal(json_text(thing, "name"), "thing");
+    cloud->deadline = clock_now();
+    assert_int_equal(gce_get(cloud, "/thing", &thing, &err), -1);
+    assert_int_equal(err.code, ERROR_TIMEOUT);
+    http_client_free(gce.api);
+    server_finish(server);
 }
 
 int main(void)
@@ -198,6 +227,7 @@ int main(void)
         cmocka_unit_test(an_update_leaves_existing_machines_word_for_word),
         cmocka_unit_test(a_listener_that_must_change_goes_first),
         cmocka_unit_test(both_clouds_times_are_read),
+        cmocka_unit_test(a_transient_error_is_retried_until_the_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

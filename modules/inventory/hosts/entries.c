@@ -1,9 +1,9 @@
-/* The entries under `masters` and `nodes`, each of which stands for one host or for many. */
+/* The entries under `masters` and `nodes`, each of which describes one or more hosts. */
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 #include "inventory/starter.h"
 
 #define ADDRESS_HINT "write an IP address or a host name, as in ubuntu@192.0.2.10:22"
@@ -11,7 +11,7 @@
 struct entry {
     json_t *settings;
     const char *name;
-    struct field address, hosts; /* `value` is NULL when they are left out */
+    struct field address, hosts; /* `value` is NULL when they are not set */
     struct draft *draft;
     bool is_master;
     struct field count, kind_key; /* likewise */
@@ -99,41 +99,6 @@ static int read_name(const struct field *field, void *target)
                               "digit at each end");
 }
 
-static int note_address(const struct field *field, void *entry)
-{
-    ((struct entry *)entry)->address = *field;
-    return 0;
-}
-
-static int note_hosts(const struct field *field, void *entry)
-{
-    ((struct entry *)entry)->hosts = *field;
-    return 0;
-}
-
-static int read_internal_address(const struct field *field, void *entry)
-{
-    uint32_t address;
-    if (!ipv4_parse(field_text(field), &address))
-        return reject_value(field, "an IPv4 address",
-                            "write the address that the other hosts reach this one at");
-    return setting_store(entry, "internal_address", json_string(field_text(field)));
-}
-
-static int read_maintenance(const struct field *field, void *entry)
-{
-    bool maintenance;
-    if (field_boolean(field, &maintenance))
-        return -1;
-    return setting_store(entry, "maintenance", json_boolean(maintenance));
-}
-
-static int note_count(const struct field *field, void *entry)
-{
-    ((struct entry *)entry)->count = *field;
-    return 0;
-}
-
 static int read_kind(const struct field *field, void *target)
 {
     struct entry *entry = target;
@@ -141,22 +106,21 @@ static int read_kind(const struct field *field, void *target)
     return read_machine_kind(field, &entry->kind);
 }
 
-/* A setting that may also stand at the top, and that many entries may get from one alias. */
+/* A setting that is also valid at the top level, and that many entries may get from one alias. */
 static int read_setting(const struct field *field, void *target)
 {
     struct entry *entry = target;
-    const struct key *key = top_keys;
-    while (!str_equal(key->name, field->key->text))
-        key++;
-    return settings_read_shared(field, key->read, entry->settings, &entry->draft->shared);
+    return settings_read_shared(field, top_keys, entry->settings, &entry->draft->shared);
 }
 
 const struct key entry_keys[] = {
     {"name", read_name},
-    {"address", note_address},
-    {"hosts", note_hosts},
-    {"internal_address", read_internal_address},
-    {"maintenance", read_maintenance},
+    {"address", .type = KEY_FIELD, INTO(entry, address)},
+    {"hosts", .type = KEY_FIELD, INTO(entry, hosts)},
+    {"internal_address", .type = KEY_TEXT, .setting = "internal_address", .is_valid = is_ipv4,
+     .expected = "an IPv4 address",
+     .hint = "write the address at which the other hosts reach this one"},
+    {"maintenance", .type = KEY_BOOLEAN, .setting = "maintenance"},
     {"ssh", read_setting},
     {"gpu", read_setting},
     {"driver", read_setting},
@@ -164,7 +128,7 @@ const struct key entry_keys[] = {
     {"labels", read_setting},
     {"taints", read_setting},
     {"data_dir", read_setting},
-    {"count", note_count},
+    {"count", .type = KEY_FIELD, INTO(entry, count)},
     {"type", read_kind},
     {"accelerator", read_kind},
     {"image", read_kind},
@@ -184,11 +148,11 @@ static int read_group(const struct field *field, struct entry entry)
     };
     if (entry.address.value || entry.hosts.value || json_member(entry.settings, "internal_address"))
         return reject_key(&entry.count, "the cloud gives each machine its addresses",
-                          "`count` cannot stand with address, hosts or internal_address");
+                          "`count` cannot be combined with address, hosts or internal_address");
     if (!is_dns_label(group.name) || !strchr(LOWER_CASE, *group.name) ||
         strlen(group.name) > LONGEST_GROUP_NAME)
         return reject(field, "use at most 20 letters, digits and '-', with a letter first",
-                      "machines' names cannot begin with %s", group.name);
+                      "machine names cannot begin with %s", group.name);
     if (field_number(&entry.count, entry.is_master, LARGEST_GROUP, &group.count))
         return -1;
     for (long number = 1; number <= group.count; number++) {
@@ -218,7 +182,7 @@ static int read_entry(const struct field *field, void *list)
     bool single = entry.name || entry.address.value;
     if (entry.hosts.value && (single || json_object_get(entry.settings, "internal_address")))
         return reject_key(&entry.hosts, "give that host an entry of its own",
-                          "`hosts` cannot stand with name, address or internal_address");
+                          "`hosts` cannot be combined with name, address or internal_address");
     if (entry.hosts.value)
         return field_list(&entry.hosts, read_pattern, &entry);
     if (entry.address.value)

@@ -1,11 +1,13 @@
-#include "inventory/gpu_settings.h"
+#include "inventory/hosts/gpu_settings.h"
 
 #include "inventory/draft.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 #include "inventory/url.h"
 
 #define NO_SHARING "none"
+#define MODES SHARING_GPUSHARE " " SHARING_TIME_SLICING " " SHARING_MIG " " NO_SHARING
+#define STRATEGIES MIG_SINGLE " " MIG_MIXED
 
 enum {
     MOST_GPUS = 1024,
@@ -20,42 +22,6 @@ static const struct {
     {"gpu.profiles", SHARING_MIG},
     {"gpu.strategy", SHARING_MIG},
 };
-
-static int store_number(const struct field *field, void *target, const char *key, long lowest,
-                        long highest)
-{
-    long number;
-    if (field_number(field, lowest, highest, &number))
-        return -1;
-    return setting_store(target, key, json_integer(number));
-}
-
-static int read_count(const struct field *field, void *target)
-{
-    return store_number(field, target, "gpu.count", 0, MOST_GPUS);
-}
-
-static int read_replicas(const struct field *field, void *target)
-{
-    return store_number(field, target, "gpu.replicas", 2, MOST_REPLICAS);
-}
-
-static int read_sharing(const struct field *field, void *target)
-{
-    const char *mode;
-    if (field_choice(
-            field, SHARING_GPUSHARE " " SHARING_TIME_SLICING " " SHARING_MIG " " NO_SHARING, &mode))
-        return -1;
-    return setting_store(target, "gpu.sharing", json_string(mode));
-}
-
-static int read_strategy(const struct field *field, void *target)
-{
-    const char *strategy;
-    if (field_choice(field, MIG_SINGLE " " MIG_MIXED, &strategy))
-        return -1;
-    return setting_store(target, "gpu.strategy", json_string(strategy));
-}
 
 /* 1g.5gb, or with attributes: 1g.5gb+me, 1g.24gb-me, 1g.24gb+me.all */
 static bool is_profile(const char *text)
@@ -75,12 +41,12 @@ static int add_instances(const struct field *field, const char *text, long count
     const char *profile = str_lower(str_trim(text));
     if (!is_profile(profile))
         return reject_key(field, "write a name such as 1g.10gb, as `nvidia-smi mig -lgip` does",
-                          "\"%.120s\" is no MIG profile", text);
+                          "\"%.120s\" is not a MIG profile", text);
     while (count--)
         strlist_add(profiles, profile);
     if (profiles->count > MOST_INSTANCES)
-        return reject(field, "list the instances of one card: every card gets the same",
-                      "no card holds more than %d MIG instances", MOST_INSTANCES);
+        return reject(field, "list the instances of one GPU: every GPU gets the same",
+                      "a GPU cannot have more than %d MIG instances", MOST_INSTANCES);
     return 0;
 }
 
@@ -100,7 +66,7 @@ static int read_counted_profile(const struct field *field, void *profiles)
     return add_instances(field, field->key->text, count, profiles);
 }
 
-/* The driver places instances as they come, and small ones can leave no place for a large one. */
+/* The driver places instances in order, and small ones can leave no room for a large one. */
 static int largest_first(const void *a, const void *b)
 {
     const char *first = *(const char *const *)a, *second = *(const char *const *)b;
@@ -120,50 +86,23 @@ static int read_profiles(const struct field *field, void *target)
     return setting_store(target, "gpu.profiles", json_from_strlist(profiles));
 }
 
-static int read_isolation(const struct field *field, void *target)
-{
-    bool isolates;
-    if (field_boolean(field, &isolates))
-        return -1;
-    return setting_store(target, "gpu.isolation", json_boolean(isolates));
-}
-
-int read_gpu(const struct field *field, void *target)
-{
-    static const struct key keys[] = {
-        {"count", read_count},
-        {"sharing", read_sharing},
-        {"replicas", read_replicas},
-        {"profiles", read_profiles},
-        {"strategy", read_strategy},
-        {"isolation", read_isolation},
-        {0},
-    };
-    return field_map(field, keys, target);
-}
-
-static int read_extender_image(const struct field *field, void *gpushare)
-{
-    return field_image(field, &((struct gpushare_settings *)gpushare)->extender_image);
-}
-
-static int read_plugin_image(const struct field *field, void *gpushare)
-{
-    return field_image(field, &((struct gpushare_settings *)gpushare)->plugin_image);
-}
-
-static int read_memory_unit(const struct field *field, void *gpushare)
-{
-    return field_choice(field, UNIT_GIB " " UNIT_MIB,
-                        &((struct gpushare_settings *)gpushare)->memory_unit);
-}
+const struct key gpu_keys[] = {
+    {"count", .type = KEY_NUMBER, .setting = "gpu.count", .min = 0, .max = MOST_GPUS},
+    {"sharing", .type = KEY_CHOICE, .setting = "gpu.sharing", .choices = MODES},
+    {"replicas", .type = KEY_NUMBER, .setting = "gpu.replicas", .min = 2, .max = MOST_REPLICAS},
+    {"profiles", read_profiles},
+    {"strategy", .type = KEY_CHOICE, .setting = "gpu.strategy", .choices = STRATEGIES},
+    {"isolation", .type = KEY_BOOLEAN, .setting = "gpu.isolation"},
+    {0},
+};
 
 int read_gpushare(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"memory_unit", read_memory_unit},
-        {"extender_image", read_extender_image},
-        {"plugin_image", read_plugin_image},
+        {"memory_unit", .type = KEY_CHOICE, INTO(gpushare_settings, memory_unit),
+         .choices = UNIT_GIB " " UNIT_MIB},
+        {"extender_image", field_image, INTO(gpushare_settings, extender_image)},
+        {"plugin_image", field_image, INTO(gpushare_settings, plugin_image)},
         {0},
     };
     return field_map(field, keys, &((struct draft *)draft)->cluster->gpushare);
@@ -205,16 +144,16 @@ int gpu_settings_check(const struct field *entry, const json_t *own, const struc
         return reject(entry, "remove `isolation`, or use time-slicing",
                       "gpushare cannot isolate the GPUs of %s", host->name);
     if (str_equal(sharing->mode, SHARING_TIME_SLICING) && !sharing->replicas)
-        return reject(entry, "say how many pods may share a card, as in `replicas: 4`",
+        return reject(entry, "say how many pods may share a GPU, as in `replicas: 4`",
                       "time-slicing on %s needs gpu.replicas", host->name);
     if (str_equal(sharing->mode, SHARING_MIG) && !sharing->profiles.count)
-        return reject(entry, "list the instances of one card, as in `profiles: {1g.10gb: 7}`",
+        return reject(entry, "list the instances of one GPU, as in `profiles: {1g.10gb: 7}`",
                       "MIG on %s needs gpu.profiles", host->name);
     STRLIST_EACH(profile, sharing->profiles)
         if (str_equal(sharing->strategy, MIG_SINGLE) &&
             !str_equal(profile, sharing->profiles.items[0]))
             return reject(entry, "keep to one profile, or write `strategy: mixed`",
-                          "the single strategy cannot offer both %s and %s on %s",
+                          "the single strategy cannot advertise both %s and %s on %s",
                           sharing->profiles.items[0], profile, host->name);
     return 0;
 }

@@ -1,9 +1,12 @@
-#include "inventory/settings.h"
+#include "inventory/hosts/settings.h"
 
 #include "base/crypto.h"
-#include "inventory/gpu_settings.h"
-#include "inventory/marks.h"
 #include "inventory/names.h"
+
+/* Not for data_dir: these do not survive a reboot, are emptied by `down`, or are what moves. */
+#define RESERVED_DIRECTORIES                                                                  \
+    "/dev /proc /run /sys /tmp /var/run /var/lib/gkube /var/lib/kubelet /var/lib/containerd " \
+    "/var/lib/docker"
 
 enum {
     MOST_SSH_VALUES = 1000
@@ -25,36 +28,58 @@ int setting_store(void *target, const char *key, json_t *value)
     return 0;
 }
 
-/* Not json_compact(), which refuses a path that is not in UTF-8. */
-static void spell(const json_t *value, struct strbuf *text)
+int read_data_dir(const struct field *field, void *target)
+{
+    struct strbuf path = {0};
+    struct strlist parts = str_split(field_text(field), '/');
+    /* Overlay mounts separate their directories with commas and colons. */
+    bool is_plain = *field_text(field) == '/' && made_of(field_text(field), ALPHANUMERIC "/._-+");
+    STRLIST_EACH(part, parts) {
+        is_plain &= !str_equal(part, ".") && !str_equal(part, "..");
+        if (*part)
+            strbuf_addf(&path, "/%s", part);
+    }
+    if (!is_plain || !path.data)
+        return reject_value(field, "an absolute directory path",
+                            "write it as /data, with letters, digits and . _ - + only");
+    struct strlist reserved = str_words(RESERVED_DIRECTORIES);
+    STRLIST_EACH(directory, reserved)
+        if (str_starts(str_format("%s/", path.data), str_format("%s/", directory)))
+            return reject(field, "mount the disk on a separate directory, such as /data",
+                          "data_dir cannot be in %s", directory);
+    return setting_store(target, "data_dir", json_string(path.data));
+}
+
+/* Not json_compact(), which fails for a path that is not in UTF-8. */
+static void serialize(const json_t *value, struct strbuf *text)
 {
     struct strlist keys = json_keys(value);
     STRLIST_EACH(key, keys) {
         strbuf_add(text, key);
-        spell(json_object_get(value, key), text);
+        serialize(json_object_get(value, key), text);
     }
     JSON_EACH(item, value)
-        spell(item, text);
+        serialize(item, text);
     if (json_is_string(value))
         strbuf_addf(text, "%zu:%s", json_string_length(value), json_string_value(value));
     else if (!json_is_object(value) && !json_is_array(value))
         strbuf_add(text, json_compact(value));
 }
 
-int settings_read_shared(const struct field *field, int (*read)(const struct field *, void *),
-                         json_t *settings, struct shared_settings *shared)
+int settings_read_shared(const struct field *field, const struct key *keys, json_t *settings,
+                         struct shared_settings *shared)
 {
     SCRATCH(scratch);
     json_t *found = json_object();
-    if (read(field, &found))
+    if (field_by_key(field, keys, &found))
         return -1;
-    struct strlist keys = json_keys(found);
-    STRLIST_EACH(key, keys) {
+    struct strlist names = json_keys(found);
+    STRLIST_EACH(key, names) {
         const json_t *value = json_object_get(found, key);
-        struct strbuf spelled = {0};
-        strbuf_add(&spelled, key);
-        spell(value, &spelled);
-        const char *id = sha256_hex(spelled.data);
+        struct strbuf serialized = {0};
+        strbuf_add(&serialized, key);
+        serialize(value, &serialized);
+        const char *id = sha256_hex(serialized.data);
 
         WITHIN(scratch.outer);
         json_t *kept = table_get(&shared->values, id);
@@ -64,7 +89,7 @@ int settings_read_shared(const struct field *field, int (*read)(const struct fie
     return 0;
 }
 
-static bool holds_marks(const char *key)
+static bool is_labels_or_taints(const char *key)
 {
     return str_equal(key, "labels") || str_equal(key, "taints");
 }
@@ -77,12 +102,12 @@ const char *settings_conflict(const json_t *a, const json_t *b)
         if (!json_object_get(b, key) ||
             json_equal(json_object_get(a, key), json_object_get(b, key)))
             continue;
-        if (!holds_marks(key))
+        if (!is_labels_or_taints(key))
             return key;
-        const char *mark = marks_conflict(json_member(a, key), json_member(b, key));
+        const char *conflict = words_conflict(json_member(a, key), json_member(b, key));
         WITHIN(scratch.outer);
-        if (mark)
-            return str_format("%s.%s", key, mark);
+        if (conflict)
+            return str_format("%s.%s", key, conflict);
     }
     return NULL;
 }
@@ -94,7 +119,7 @@ json_t *settings_join(const json_t *a, const json_t *b)
     struct strlist keys = json_keys(b);
     STRLIST_EACH(key, keys) {
         const char *first = json_member(a, key), *second = json_member(b, key);
-        if (holds_marks(key) && first && first != second)
+        if (is_labels_or_taints(key) && first && first != second)
             json_put(both, key, str_format("%s %s", first, second));
     }
     return both;
@@ -136,13 +161,4 @@ void settings_apply(const json_t *inherited, const json_t *own, struct shared_se
     host->taints = shared->taints;
     host->own_labels = json_member(own, "labels");
     host->own_taints = json_member(own, "taints");
-}
-
-int setting_store_choice(const struct field *field, void *target, const char *key,
-                         const char *choices)
-{
-    const char *choice;
-    if (field_choice(field, choices, &choice))
-        return -1;
-    return setting_store(target, key, json_string(choice));
 }

@@ -29,23 +29,18 @@ static int read_ca_file(const struct field *field, void *registry)
     return 0;
 }
 
-static int read_mirror(const struct field *field, void *registry)
-{
-    return field_url(field, &((struct registry *)registry)->mirror);
-}
-
-static int read_plain_http(const struct field *field, void *registry)
-{
-    return field_boolean(field, &((struct registry *)registry)->plain_http);
-}
-
 static int read_registry(const struct field *field, void *target)
 {
-    static const struct key keys[] = {LOGIN_KEYS,
-                                      {"ca_file", read_ca_file},
-                                      {"mirror", read_mirror},
-                                      {"plain_http", read_plain_http},
-                                      {0}};
+    static const struct key keys[] = {
+        {"user", read_login_user, INTO(registry, login.user)},
+        {"password_env", named_secret_parse, INTO(registry, login.password)},
+        {"password_file", named_secret_parse, INTO(registry, login.password)},
+        {"password", named_secret_refuse_inline},
+        {"ca_file", read_ca_file},
+        {"mirror", field_url, INTO(registry, mirror)},
+        {"plain_http", .type = KEY_BOOLEAN, INTO(registry, plain_http)},
+        {0},
+    };
     struct cluster *cluster = target;
     struct registry registry = {.name = field->key->text};
     /* The name is not shown, because it may hold a login. */
@@ -53,7 +48,8 @@ static int read_registry(const struct field *field, void *target)
         return reject_key(field, "write it as harbor.example.com or 192.0.2.5:5000",
                           "a registry's name is HOST[:PORT], without a scheme, a user or a path");
     if (str_ends(registry.name, "." DOCKER_HUB))
-        return reject_key(field, "write " DOCKER_HUB, "runtimes know Docker Hub by another name");
+        return reject_key(field, "write " DOCKER_HUB,
+                          "container runtimes use another name for Docker Hub");
     if (field_map(field, keys, &registry) || check_login(field, &registry.login))
         return -1;
     if (registry.plain_http && registry.ca_file)

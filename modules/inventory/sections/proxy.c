@@ -26,8 +26,8 @@ static bool is_subnet(const char *text)
             str_to_long(parts.items[1], &prefix) && prefix > 0 && prefix <= 128);
 }
 
-/* Only the spellings that apt, curl and Go read alike. */
-static const char *exception_of(const char *text)
+/* Only the forms that apt, curl and Go interpret the same way. */
+static const char *normalize_no_proxy(const char *text)
 {
     text += str_starts(text, "*.");
     if (is_subnet(text))
@@ -36,29 +36,31 @@ static const char *exception_of(const char *text)
     return address && *text == '.' ? str_format(".%s", address) : address;
 }
 
-static int read_exceptions(const struct field *field, void *proxy)
+static int read_no_proxy(const struct field *field, void *proxy)
 {
     struct strlist entries = str_split(field_text(field), ',');
     STRLIST_EACH(entry, entries) {
-        const char *exception = exception_of(str_trim(entry));
-        if (!exception)
+        const char *normalized = normalize_no_proxy(str_trim(entry));
+        if (!normalized)
             return reject_value(field, "names, domains, addresses or subnets",
                                 "write them as in [mirror.example.com, .corp.example, 10.0.0.0/8], "
                                 "without a scheme or a port");
-        strlist_add(&((struct proxy *)proxy)->no_proxy, exception);
+        strlist_add(&((struct proxy *)proxy)->no_proxy, normalized);
     }
     return 0;
-}
-
-static int read_no_proxy(const struct field *field, void *proxy)
-{
-    return field_list(field, read_exceptions, proxy);
 }
 
 int read_proxy(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"url", read_url}, {"no_proxy", read_no_proxy}, LOGIN_KEYS, {0}};
+        {"url", read_url},
+        {"no_proxy", read_no_proxy, KEY_LIST},
+        {"user", read_login_user, INTO(proxy, login.user)},
+        {"password_env", named_secret_parse, INTO(proxy, login.password)},
+        {"password_file", named_secret_parse, INTO(proxy, login.password)},
+        {"password", named_secret_refuse_inline},
+        {0},
+    };
     if (field->value->kind == YAML_SCALAR && str_equal(str_lower(field_text(field)), "none")) {
         ((struct draft *)draft)->cluster->ignores_site_proxy = true;
         return 0;

@@ -1,8 +1,8 @@
 #include "inventory/starter.h"
 
 #include "format/template.h"
-#include "format/yaml/edit.h"
-#include "inventory/edit_proof.h"
+#include "format/yaml_edit.h"
+#include "inventory/edit.h"
 #include "inventory/source.h"
 
 static struct yaml_editor editor_of(const char *text)

@@ -1,11 +1,10 @@
-/* Turns the mentions of hosts into hosts: one for each machine, with a name of its own. */
+/* Merges `masters` and `nodes` into one host for each machine, with a unique name. */
 #include "inventory/draft.h"
 
 #include "format/hostlist.h"
+#include "inventory/hosts/settings.h"
 #include "inventory/limits.h"
-#include "inventory/marks.h"
 #include "inventory/names.h"
-#include "inventory/settings.h"
 
 static const char *name_of(const struct listed_host *host)
 {
@@ -60,19 +59,18 @@ static int join_roles(struct listed_host *master, const struct listed_host *node
     return 0;
 }
 
-/* Adds the nodes after the masters in `hosts`, but for those that are masters too. */
+/* Adds the nodes after the masters in `hosts`, except those that are masters too. */
 static int add_nodes(const struct draft *draft, struct listed_host *hosts, size_t *count)
 {
-    json_t *masters = json_object();
+    struct table masters = {0};
     for (size_t i = 0; i < draft->master_count; i++) {
-        json_object_set(masters, by_name(&hosts[i]), json_integer((json_int_t)i));
-        json_object_set(masters, by_address(draft, &hosts[i]), json_integer((json_int_t)i));
+        table_put(&masters, by_name(&hosts[i]), &hosts[i]);
+        table_put(&masters, by_address(draft, &hosts[i]), &hosts[i]);
     }
     for (size_t i = 0; i < draft->node_count; i++) {
         const struct listed_host *node = &draft->nodes[i];
-        const json_t *number = json_object_get(masters, by_name(node));
-        number = number ? number : json_object_get(masters, by_address(draft, node));
-        struct listed_host *master = number ? &hosts[json_integer_value(number)] : NULL;
+        struct listed_host *master = table_get(&masters, by_name(node));
+        master = master ? master : table_get(&masters, by_address(draft, node));
         if (!master || master->is_node)
             hosts[(*count)++] = *node;
         else if (limits_check_memory(&node->field) || join_roles(master, node))
@@ -81,7 +79,8 @@ static int add_nodes(const struct draft *draft, struct listed_host *hosts, size_
     return 0;
 }
 
-static int claim(json_t *lines, const char *what, const struct field *field, const char *hint)
+static int check_unused(json_t *lines, const char *what, const struct field *field,
+                        const char *hint)
 {
     const json_t *first = json_object_get(lines, what);
     if (first)
@@ -95,16 +94,14 @@ static int check_host(const struct draft *draft, const struct listed_host *host,
     const struct field *field = &host->field;
     if (!is_node_name(name_of(host)))
         return reject(field, str_format("name it: {name: gpu1, address: %s}", address_of(host)),
-                      "%s cannot be a Node's name, which has at most 63 letters, digits, '-' "
-                      "and '.'",
-                      name_of(host));
-    if (claim(lines, by_address(draft, host), field, "list each host once") ||
-        claim(lines, by_name(host), field, "give each host a `name` of its own"))
+                      "%s " NOT_A_NODE_NAME, name_of(host));
+    if (check_unused(lines, by_address(draft, host), field, "list each host once") ||
+        check_unused(lines, by_name(host), field, "give each host a `name` of its own"))
         return -1;
 
     const char *internal = json_member(host->settings, "internal_address");
-    return internal ? claim(lines, str_format("the internal_address %s", internal), field,
-                            "give each host an internal_address of its own")
+    return internal ? check_unused(lines, str_format("the internal_address %s", internal), field,
+                                   "give each host an internal_address of its own")
                     : 0;
 }
 
@@ -149,15 +146,15 @@ int resolve_hosts(const struct field *root, struct draft *draft)
     return 0;
 }
 
-/* Equal words are one text, and all hosts inherit the same, so its address names the result. */
-static void apply_once(json_t *(*with)(const json_t *, const char *), json_t **marks,
+/* Equal `words` share one string and all hosts inherit alike, so its address is the cache key. */
+static void apply_once(json_t *(*with)(const json_t *, const char *), json_t **values,
                        const char **words, struct table *made)
 {
     if (!*words)
         return;
     const char *id = str_format("%p", (const void *)*words);
     json_t *known = table_get(made, id);
-    *marks = known ? known : table_put(made, id, with(*marks, *words));
+    *values = known ? known : table_put(made, id, with(*values, *words));
     *words = NULL;
 }
 
@@ -167,7 +164,7 @@ static void apply_to_host(struct host *host, struct table *made)
     apply_once(taints_with, &host->taints, &host->own_taints, made);
 }
 
-void apply_own_marks(struct cluster *cluster)
+void apply_own_labels_and_taints(struct cluster *cluster)
 {
     struct table made = {0};
     for (size_t i = 0; i < cluster->host_count; i++)
