@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 #define COMMON "inventory json verbose quiet yes "
 #define CONNECTS COMMON "timeout log ask-sudo-password "

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "workflows/machines.h"
 
 struct invocation {

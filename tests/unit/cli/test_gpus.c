@@ -1,6 +1,6 @@
 #include "tests/unit/steps/scene.h"
 
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "diagnosis/gpu_use.h"
 
 #define CHECKPOINT "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/secret.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "engine/internal.h"
 #include "workflows/workflows.h"
 

@@ -1,7 +1,7 @@
 #include "tests/unit/test.h"
 
 #include "base/file.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "engine/chain.h"
 
 static const struct host m1 = {.name = "m1"}, g1 = {.name = "g1"};

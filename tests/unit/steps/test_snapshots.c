@@ -1,6 +1,6 @@
 #include "tests/unit/steps/probe.h"
 
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "diagnosis/checks.h"
 #include "inventory/inventory.h"
 #include "workflows/restore.h"

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "format/hostlist.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 static const char *escaped(const char *text)
 {

@@ -7,7 +7,7 @@ enum {
     SCHEMA_VERSION = 1
 };
 
-/* render_text.c */
+/* text.c */
 enum color {
     COLOR_NONE,
     COLOR_RED,
@@ -33,7 +33,7 @@ const char *snapshots_text(const json_t *snapshots);
 /* Rows of cells, in aligned columns. */
 const char *table_text(const struct strlist *rows, size_t count);
 
-/* render_json.c */
+/* json.c */
 json_t *history_json(const json_t *entry); /* NULL gives null */
 json_t *json_error(const struct error *err);
 json_t *json_event(const struct event *event);
@@ -44,7 +44,7 @@ void json_print_long_result(const json_t *fields, const char *key, size_t count,
                             json_t *(*item)(size_t index, const void *context),
                             const void *context);
 
-/* render_board.c: a line for each host on a terminal, redrawn by a thread of its own. */
+/* board.c: a line for each host on a terminal, redrawn by a thread of its own. */
 struct board;
 struct board *board_new(const struct cluster *cluster);
 void board_update(struct board *board, const struct event *event);
@@ -68,33 +68,33 @@ struct board_row {
 struct strlist board_lines(const struct board_row *rows, size_t count, millis elapsed, size_t width,
                            size_t height);
 
-/* render_gpus.c and render_inspect.c: a report of diagnosis/gpu_use.h. */
+/* gpus.c and inspect.c: a report of diagnosis/gpu_use.h. */
 const char *gpus_text(const json_t *report, bool with_pods);
 const char *inspect_text(const json_t *report, bool with_pods);
 /* What a pod holds of one GPU; for NULL, of GPUs that are not known. */
 long gpus_share_of(const json_t *pod, const json_t *gpu);
 long gpus_unplaced(const json_t *resource);
 
-/* render_junit.c: a test case for each step on each host. `err` ended the run early, or is NULL. */
+/* junit.c: a test case for each step on each host. `err` ended the run early, or is NULL. */
 const char *junit_report(const struct run *run, const struct error *err);
 
-/* render_trace.c */
+/* trace.c */
 struct trace;
 struct trace *trace_open(const char *path, millis began, struct error *err);
 void trace_update(struct trace *trace, const struct event *event);
 void trace_close(struct trace *trace); /* accepts NULL */
 
-/* render_chain.c: the run's slowest chain. The text names only its longer links. */
+/* chain.c: the run's slowest chain. The text names only its longer links. */
 json_t *chain_json(const struct run *run);
 const char *chain_text(const struct run *run);
 
-/* render_plan.c */
+/* plan.c */
 /* Of what run_differences() gives. */
 const char *differences_text(const json_t *differences);
 const char *plan_text(const struct run *run);
 json_t *plan_hosts_json(const struct run *run);
 size_t plan_change_count(const struct run *run);
 
-/* render_summary.c */
+/* summary.c */
 json_t *summary_json(const struct run *run);
 const char *summary_table(const json_t *summary);

@@ -1,7 +1,7 @@
 /* gkube under the name of a kubectl plugin. It needs a kubeconfig, and no inventory or SSH. */
 #include "base/file.h"
 #include "cli/cli.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "diagnosis/gpu_use.h"
 
 #define USAGE "kubectl inspect gpushare [-d] [--kubeconfig FILE] [--context NAME] [NODE]"

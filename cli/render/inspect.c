@@ -1,5 +1,5 @@
 /* The tables of `kubectl inspect gpushare`, which people's scripts parse. */
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "diagnosis/gpu_use.h"
 
 #define RULE "--------------------------------------------------\n"

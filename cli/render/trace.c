@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "base/stream.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 struct trace {
     FILE *file;

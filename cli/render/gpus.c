@@ -1,5 +1,5 @@
 /* The tables of `gkube gpus`. */
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 enum {
     BAR_WIDTH = 16

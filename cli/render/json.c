@@ -1,5 +1,5 @@
 /* The names in this file are a contract with users' scripts: add, but never rename or remove. */
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 static json_t *text_or_null(const char *text)
 {

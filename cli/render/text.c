@@ -1,5 +1,5 @@
 #include "base/stream.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 const char *paint(FILE *stream, enum color color, const char *text)
 {

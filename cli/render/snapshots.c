@@ -1,5 +1,5 @@
 /* What `status` says of the masters' daily snapshots. */
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "workflows/snapshots.h"
 
 static const char *const state_names[] = {

@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "cloud/cloud.h"
 #include "inventory/inventory.h"
 

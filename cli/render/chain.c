@@ -1,4 +1,4 @@
-#include "cli/render.h"
+#include "cli/render/render.h"
 
 enum {
     LONGEST_LINE = 8,

@@ -1,4 +1,4 @@
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "engine/history.h"
 #include "format/hostlist.h"
 

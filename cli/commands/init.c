@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "cli/cli.h"
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "format/hostlist.h"
 #include "inventory/ansible/ansible.h"
 #include "inventory/inventory.h"

@@ -1,5 +1,5 @@
 /* How a run left the cluster. */
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "engine/gpu_resources.h"
 
 static json_t *host_json(const struct member *member, const struct run *run)
