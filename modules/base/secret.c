@@ -74,6 +74,13 @@ static const char *value_after(const char *line, const char *mark)
     return *mark == '=' || *mark == ':' ? mark : NULL;
 }
 
+/* As in the kubelet's "cacheAuthorizedTTL: 5m0s". */
+static bool is_ttl(const char *line, const char *value)
+{
+    return str_ends(str_copy_bytes(line, (size_t)(value - line)), "TTL") &&
+           !value[1 + strspn(value + 1, " \"0123456789hms")];
+}
+
 /* Files that others own hold registry passwords and proxy logins, which a diff's context shows. */
 static const char *masked(const char *line)
 {
@@ -82,7 +89,8 @@ static const char *masked(const char *line)
     for (size_t i = 0; i < LENGTH(marks); i++)
         for (const char *mark = lower; (mark = strstr(mark, marks[i])); mark++) {
             const char *value = value_after(line, line + (mark - lower));
-            if (value && value[1 + strspn(value + 1, " \t\r")] && (!first || value < first))
+            if (value && value[1 + strspn(value + 1, " \t\r")] && !is_ttl(line, value) &&
+                (!first || value < first))
                 first = value + 1;
             if (value)
                 break;

@@ -44,6 +44,20 @@ json_t *kubelet_record(const json_t *settings)
     return json_pack("{s:i, s:o}", "format", RECORD_FORMAT, "settings", settings);
 }
 
+/* yaml_write() quotes values such as 0s. Lines that had no quotes get none, for a short diff. */
+static const char *written_like(const json_t *config, const char *old_text)
+{
+    const char *quoted = yaml_write(config);
+    struct strlist lines = str_lines(quoted), old_lines = str_lines(old_text);
+    struct strbuf text = {0};
+    STRLIST_EACH(line, lines) {
+        const char *plain = strlist_join(str_split(line, '"'), "");
+        strbuf_addf(&text, "%s\n", strlist_has(old_lines, plain) ? plain : line);
+    }
+    const json_t *reread = yaml_read_map(strbuf_text(&text), "", &(struct error){0});
+    return json_equal(reread, config) ? text.data : quoted;
+}
+
 const char *kubelet_merged(struct kubelet_merge merge, struct error *err)
 {
     json_t *before = yaml_read_map(merge.text, merge.source, err), *config = json_deep_copy(before);
@@ -62,7 +76,7 @@ const char *kubelet_merged(struct kubelet_merge merge, struct error *err)
         set_resolv_conf(config, merge.resolv_conf);
     if (json_equal(before, config))
         return merge.text;
-    return json_equal(original, config) ? merge.original : yaml_write(config);
+    return json_equal(original, config) ? merge.original : written_like(config, merge.text);
 }
 
 static int check_resolv_conf(const struct facts *facts, const json_t *wanted, struct error *err)

@@ -30,6 +30,9 @@ TEST(what_looks_like_a_credential_is_masked)
         {"Bearer eyJhbGciOi.x.y", "Bearer [secret]"},
         {"-----BEGIN EC PRIVATE KEY-----\nMHc\n-----END EC PRIVATE KEY-----\nafter",
          "[secret]\n[secret]\n[secret]\nafter"},
+        {"  cacheUnauthorizedTTL: 5m0s", "  cacheUnauthorizedTTL: 5m0s"},
+        {"tokenTTL: 5m hunter2", "tokenTTL:[secret]"},
+        {"password: 30s", "password:[secret]"},
         {"Xid 48 on ada@gpu1, see kubelet.go:12", "Xid 48 on ada@gpu1, see kubelet.go:12"},
     };
     for (size_t i = 0; i < LENGTH(lines); i++)

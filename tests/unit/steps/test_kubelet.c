@@ -163,6 +163,26 @@ TEST(a_node_that_joined_without_its_name_gets_it_without_a_restart)
     assert_contains(text_written(plan, path), "=\"--hostname-override=n1 --node-ip=192.0.2.21\"");
 }
 
+TEST(a_changed_setting_is_the_whole_diff)
+{
+    struct scene *scene =
+        node_with("kubernetes: {kubelet: {maxPods: 64}}",
+                  "authorization:\n  webhook:\n    cacheAuthorizedTTL: 0s\nmaxPods: 110\n"
+                  "cgroupDriver: systemd\nclusterDNS:\n- 10.96.0.10\nsyncFrequency: 1m0s\n"
+                  "same: 0\nsize: \"0\"\n");
+    assert_string_equal(
+        action_diff(action_with(plan_of(&step_kubelet_settings, scene), CONFIG)),
+        "@@ -1,7 +1,7 @@\n authorization:\n   webhook:\n     cacheAuthorizedTTL: 0s\n"
+        "-maxPods: 110\n+maxPods: 64\n cgroupDriver: systemd\n clusterDNS:\n - 10.96.0.10\n");
+}
+
+TEST(a_number_that_becomes_a_string_gets_its_quotes)
+{
+    struct scene *scene = node_with("kubernetes: {kubelet: {providerID: '7'}}", "providerID: 7\n");
+    assert_contains(text_written(plan_of(&step_kubelet_settings, scene), CONFIG),
+                    "providerID: \"7\"\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +198,8 @@ int main(void)
         cmocka_unit_test(the_masters_resolv_conf_is_not_passed_on),
         cmocka_unit_test(a_node_is_not_given_a_resolv_conf_that_it_lacks),
         cmocka_unit_test(a_node_that_joined_without_its_name_gets_it_without_a_restart),
+        cmocka_unit_test(a_changed_setting_is_the_whole_diff),
+        cmocka_unit_test(a_number_that_becomes_a_string_gets_its_quotes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
