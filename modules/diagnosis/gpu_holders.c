@@ -70,7 +70,10 @@ void gpu_use_locate(struct gpu_use *use, const char *node, const struct facts *f
     const json_t *checkpoint =
         json_loads(str_or(facts_text(facts, DEVICE_CHECKPOINT), "{}"), 0, NULL);
     const json_t *indexes = indexes_by_uuid(facts);
-    JSON_EACH(resource, json_at(json_object_get(use->nodes, node), "resources")) {
+    json_t *row = json_object_get(use->nodes, node);
+    if (row && facts->driver.gpu_count)
+        json_put(row, "model", facts->driver.gpus[0].name);
+    JSON_EACH(resource, json_at(row, "resources")) {
         const char *name = json_text(resource, "name");
         if (str_equal(name, GPUSHARE_RESOURCE))
             continue;

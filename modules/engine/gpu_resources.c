@@ -121,7 +121,14 @@ const char *node_card_model(const json_t *node)
     const char *product = node_label(node, "nvidia.com/gpu.product");
     const char *suffix =
         product ? str_or(strstr(product, "-MIG-"), strstr(product, "-SHARED")) : NULL;
-    return suffix ? str_copy_bytes(product, (size_t)(suffix - product)) : product;
+    if (!product)
+        return NULL;
+    char *model = str_copy_bytes(product, suffix ? (size_t)(suffix - product) : strlen(product));
+    /* The label has dashes for blanks. Names such as "Tesla V100-SXM2-16GB" have only one blank. */
+    bool has_dashes = str_contains(model, "-SXM") || str_contains(model, "-PCIE-");
+    for (char *dash = strchr(model, '-'); dash; dash = has_dashes ? NULL : strchr(dash, '-'))
+        *dash = ' ';
+    return model;
 }
 
 long node_cards_offered(const json_t *node)

@@ -161,6 +161,27 @@ TEST(inspect_prints_that_tools_details)
         "\n\nAllocated/Total GPU Memory In Cluster:  15/30 (50%)\n");
 }
 
+static const char *first_model(void)
+{
+    return json_text(json_array_get(json_at(gpu_use_report(&use), "nodes"), 0), "model");
+}
+
+TEST(a_model_is_spelled_as_by_nvidia_smi)
+{
+    const char *const labels[][2] = {{"Tesla-T4", "Tesla T4"},
+                                     {"NVIDIA-H100-80GB-HBM3-SHARED", "NVIDIA H100 80GB HBM3"},
+                                     {"NVIDIA-A100-SXM4-80GB-MIG-1g.10gb", "NVIDIA A100-SXM4-80GB"},
+                                     {"Tesla-V100-PCIE-16GB", "Tesla V100-PCIE-16GB"}};
+    for (size_t i = 0; i < LENGTH(labels); i++) {
+        use = gpu_use_new();
+        add_node("g1", str_format("nvidia.com/gpu.product: %s", labels[i][0]),
+                 "nvidia.com/gpu: '1'");
+        assert_string_equal(first_model(), labels[i][1]);
+    }
+    gpu_use_locate(&use, "g1", facts_of("smi GPU-a, 143771, NVIDIA H20-3e\n"));
+    assert_string_equal(first_model(), "NVIDIA H20-3e");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +192,7 @@ int main(void)
         cmocka_unit_test(a_node_whose_plugin_is_down_still_shows),
         cmocka_unit_test(inspect_prints_that_tools_summary),
         cmocka_unit_test(inspect_prints_that_tools_details),
+        cmocka_unit_test(a_model_is_spelled_as_by_nvidia_smi),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -107,14 +107,14 @@ TEST(shared_cards_are_labelled_as_by_nvidia)
     json_t *node = patch_for(
         with_node(worker_scene("gpu: {sharing: time-slicing, replicas: 4}", card), "kind: Node"));
     assert_string_equal(node_label(node, "nvidia.com/gpu.product"), "NVIDIA-A100-SHARED");
-    assert_string_equal(node_card_model(node), "NVIDIA-A100");
+    assert_string_equal(node_card_model(node), "NVIDIA A100");
 
     node = patch_for(with_node(
         worker_scene("gpu: {sharing: mig, profiles: {3g.40gb: 2}, strategy: single}", card),
         "kind: Node"));
     assert_string_equal(node_label(node, "nvidia.com/gpu.product"), "NVIDIA-A100-MIG-3g.40gb");
     assert_string_equal(node_label(node, "nvidia.com/gpu.count"), "2");
-    assert_string_equal(node_card_model(node), "NVIDIA-A100");
+    assert_string_equal(node_card_model(node), "NVIDIA A100");
     assert_int_equal(node_card_count(node), 1);
 }
 
