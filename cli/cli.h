@@ -1,6 +1,8 @@
 /* The commands and their options. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "inventory/cluster.h"
 
@@ -34,14 +36,24 @@ struct example {
     const char *line, *meaning;
 };
 
+enum command_trait {
+    READ_ONLY = 1 << 0,   /* it may stop when its reader leaves; others could be changing a host */
+    NO_PROGRESS = 1 << 1, /* unless -v is given */
+};
+
+/* What a command has to report, beside an error, it leaves in the invocation. */
+struct invocation;
+typedef int command_function(struct invocation *invocation, struct error *err);
+
 struct command {
     const char *name, *operands, *summary;
     struct example examples[3]; /* at least one */
     const char *page;           /* of the manual, without ".md" */
     /* The long names of those that it takes, separated by spaces; NAME=VALUE for a namesake. */
     const char *flags;
-    int (*run)(const struct options *options);
+    command_function *run;
     size_t most_operands;
+    unsigned traits;
 };
 
 extern const struct command commands[];
@@ -63,15 +75,10 @@ struct strlist completions(struct strlist words);
 
 /* All that main() does. */
 int program_run(int argc, char **argv);
+/* Runs a parsed command, prints its error and its JSON result, and returns the exit status. */
+int command_run(const struct options *options);
 /* Sets up the signals, the deadline, and what happens if the reader leaves. */
 void ending_prepare(const struct options *options);
-/* Flushes stdout, and gives what becomes of `status` if output was lost. */
-int ending_status(int status);
-
-/* Prints the error, with a result under --json, and returns the exit status for it. */
-int exit_with(const struct options *options, const struct error *err);
-/* For a command that makes no run, and so has no events of its own. */
-void print_warnings(const struct options *options, struct strlist warnings);
 int exit_status_for(const struct error *err);
 /* "gkube verify -i FILE", for a hint that can be pasted. */
 const char *command_line(const struct options *options, const char *command);
@@ -79,28 +86,34 @@ const char *command_line(const struct options *options, const char *command);
 /* Refuses an output that is an input or another output. Without an inventory, `cluster` is NULL. */
 int check_outputs(const struct options *options, const struct cluster *cluster, struct error *err);
 
-int command_init(const struct options *options);
-int command_validate(const struct options *options);
-int command_plan(const struct options *options);
-int command_up(const struct options *options);
-int command_add_node(const struct options *options);
-int command_remove_node(const struct options *options);
-int command_upgrade_plugin(const struct options *options);
-int command_status(const struct options *options);
-int command_gpus(const struct options *options);
-int command_doctor(const struct options *options);
-int command_down(const struct options *options);
-int command_verify(const struct options *options);
-int command_kubeconfig(const struct options *options);
-int command_exec(const struct options *options);
-int command_upgrade(const struct options *options);
-int command_backup(const struct options *options);
-int command_restore(const struct options *options);
-int command_renew_certs(const struct options *options);
-int command_bundle(const struct options *options);
-int command_open(const struct options *options);
-int command_help(const struct options *options);
-int command_completion(const struct options *options);
+/* Where logs and backups go unless the operator says otherwise, or NULL without a home. */
+const char *state_folder(void);
+/* Begins the run's log and sets `path`. In the state folder, this also removes old logs. */
+FILE *log_open(const struct options *options, const char *cluster, const char **path,
+               struct error *err);
 
-/* What the program does when it is called kubectl-inspect-gpushare. Returns the exit status. */
-int inspect_gpushare(char **arguments);
+command_function command_init;
+command_function command_validate;
+command_function command_plan;
+command_function command_up;
+command_function command_add_node;
+command_function command_remove_node;
+command_function command_upgrade_plugin;
+command_function command_status;
+command_function command_gpus;
+command_function command_doctor;
+command_function command_down;
+command_function command_verify;
+command_function command_kubeconfig;
+command_function command_exec;
+command_function command_upgrade;
+command_function command_backup;
+command_function command_restore;
+command_function command_renew_certs;
+command_function command_bundle;
+command_function command_open;
+command_function command_help;
+command_function command_completion;
+
+/* What the program does when it is called kubectl-inspect-gpushare. */
+int inspect_gpushare(char **arguments, struct error *err);

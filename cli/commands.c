@@ -1,5 +1,4 @@
 #include "cli/cli.h"
-#include "cli/render/render.h"
 
 #define COMMON "inventory json verbose quiet yes "
 #define CONNECTS COMMON "timeout log ask-sudo-password "
@@ -14,8 +13,8 @@ const struct command commands[] = {
       {"gkube init --from config/inventory", "start from DeepOps' inventory"}},
      "inventory",
      COMMON "force from masters",
-     command_init,
-     SIZE_MAX},
+     .run = command_init,
+     .most_operands = SIZE_MAX},
     {"validate",
      "[INVENTORY]",
      "check an inventory without connecting",
@@ -23,8 +22,8 @@ const struct command commands[] = {
       {"gkube validate --json", "print it with every default filled in"}},
      "inventory",
      COMMON,
-     command_validate,
-     0},
+     .run = command_validate,
+     .traits = READ_ONLY},
     {"plan",
      "[INVENTORY]",
      "show what `up` would change, and change nothing",
@@ -32,8 +31,8 @@ const struct command commands[] = {
       {"gkube plan --check", "look for drift, in a script"}},
      "hosts",
      ON_HOSTS "limit check template skip-check readmit bundle",
-     command_plan,
-     0},
+     .run = command_plan,
+     .traits = READ_ONLY},
     {"up",
      "[INVENTORY]",
      "make the cluster match the inventory, and prove that it works",
@@ -42,8 +41,7 @@ const struct command commands[] = {
       {"gkube up --yes --json --kubeconfig kubeconfig", "in a script"}},
      "hosts",
      ON_HOSTS "limit kubeconfig skip-check readmit bundle",
-     command_up,
-     0},
+     .run = command_up},
     {"add-node",
      "[INVENTORY] [HOST... | GROUP]",
      "join the named hosts, or all that are not in the cluster yet",
@@ -52,8 +50,8 @@ const struct command commands[] = {
       {"gkube add-node --count 2 --yes", "create two more machines in the cloud"}},
      "operations",
      ON_HOSTS "limit name label count no-write skip-check bundle",
-     command_add_node,
-     SIZE_MAX},
+     .run = command_add_node,
+     .most_operands = SIZE_MAX},
     {"remove-node",
      "[INVENTORY] NAME...",
      "drain nodes, reset them, and take them out of the inventory",
@@ -61,8 +59,8 @@ const struct command commands[] = {
       {"gkube remove-node gpu8 gpu9 --yes", "in a script"}},
      "operations",
      ON_HOSTS "no-write",
-     command_remove_node,
-     SIZE_MAX},
+     .run = command_remove_node,
+     .most_operands = SIZE_MAX},
     {"upgrade-plugin",
      "[INVENTORY]",
      "move the device plugin to another version, one node first",
@@ -70,8 +68,7 @@ const struct command commands[] = {
       {"gkube upgrade-plugin --version 0.20.2", "to this one, and note it in the inventory"}},
      "operations",
      ON_HOSTS "version recreate-pods no-write",
-     command_upgrade_plugin,
-     0},
+     .run = command_upgrade_plugin},
     {"upgrade",
      "[INVENTORY]",
      "move Kubernetes, drivers, toolkit and runtime to the inventory's versions",
@@ -79,24 +76,24 @@ const struct command commands[] = {
       {"gkube upgrade --yes --wait-for-jobs", "let training runs finish first"}},
      "upgrades",
      ON_HOSTS "limit check wait-for-jobs force skip-check",
-     command_upgrade,
-     0},
+     .run = command_upgrade},
     {"status",
      "[INVENTORY]",
      "show the cluster at a glance",
      {{"gkube status", "a row for each host"}, {"gkube status --json", "the same for a script"}},
      "commands",
      CONNECTS "parallel limit",
-     command_status,
-     0},
+     .run = command_status,
+     .traits = READ_ONLY | NO_PROGRESS},
     {"gpus",
      "[INVENTORY] [NODE]",
      "show who holds which GPU",
      {{"gkube gpus", "each node's cards"}, {"gkube gpus -d gpu3", "the pods on one node's"}},
      "gpus",
      CONNECTS "parallel details",
-     command_gpus,
-     1},
+     .run = command_gpus,
+     .most_operands = 1,
+     .traits = READ_ONLY | NO_PROGRESS},
     {"verify",
      "[INVENTORY]",
      "prove again that every node's GPUs work in pods",
@@ -104,8 +101,7 @@ const struct command commands[] = {
       {"gkube verify --strict --junit report.xml", "in CI"}},
      "hosts",
      ON_HOSTS "limit strict junit",
-     command_verify,
-     0},
+     .run = command_verify},
     {"doctor",
      "[INVENTORY]",
      "say why a GPU or the cluster does not work, and change nothing",
@@ -113,8 +109,8 @@ const struct command commands[] = {
       {"gkube doctor --report support.tar.gz", "collect the evidence too"}},
      "troubleshooting",
      CONNECTS "parallel limit report skip-check",
-     command_doctor,
-     0},
+     .run = command_doctor,
+     .traits = READ_ONLY | NO_PROGRESS},
     {"kubeconfig",
      "[INVENTORY]",
      "print or save the cluster's credentials",
@@ -122,8 +118,8 @@ const struct command commands[] = {
       {"gkube kubeconfig -o research.yaml", "save it in a file of its own"}},
      "commands",
      CONNECTS "output merge",
-     command_kubeconfig,
-     0},
+     .run = command_kubeconfig,
+     .traits = READ_ONLY},
     {"exec",
      "[INVENTORY] -- COMMAND...",
      "run a command on every host, and fold equal output",
@@ -131,8 +127,7 @@ const struct command commands[] = {
       {"gkube exec --sudo -- dmesg --level=err", "as root"}},
      "commands",
      CONNECTS "parallel limit sudo",
-     command_exec,
-     0},
+     .run = command_exec},
     {"open",
      "[INVENTORY] NAME",
      "lead a local port to jupyter, dashboard or api, through SSH",
@@ -140,8 +135,9 @@ const struct command commands[] = {
       {"gkube open api --port 6443", "for kubectl, behind a bastion"}},
      "addons",
      CONNECTS "port",
-     command_open,
-     1},
+     .run = command_open,
+     .most_operands = 1,
+     .traits = READ_ONLY | NO_PROGRESS},
     {"backup",
      "[INVENTORY]",
      "save etcd, the certificates and the inventory in one file, or check one",
@@ -150,8 +146,7 @@ const struct command commands[] = {
       {"gkube backup --check research.backup", "verify it, and list what it holds"}},
      "backups",
      CONNECTS "output force encrypt check=FILE decrypt",
-     command_backup,
-     0},
+     .run = command_backup},
     {"restore",
      "[INVENTORY]",
      "bring the cluster back from a backup or a snapshot",
@@ -160,16 +155,14 @@ const struct command commands[] = {
       {"gkube restore --snapshot latest --confirm research", "from the masters' daily snapshots"}},
      "backups",
      ON_HOSTS "from snapshot confirm kubeconfig skip-check bundle",
-     command_restore,
-     0},
+     .run = command_restore},
     {"renew-certs",
      "[INVENTORY]",
      "renew the certificates, master by master",
      {{"gkube renew-certs", "also after they have expired"}},
      "backups",
      CONNECTS "parallel lock-timeout kubeconfig",
-     command_renew_certs,
-     0},
+     .run = command_renew_certs},
     {"bundle",
      "[INVENTORY]",
      "collect all that the cluster needs, for hosts without a way out",
@@ -177,8 +170,7 @@ const struct command commands[] = {
       {"gkube bundle --via builder -o research.bundle", "collect them"}},
      "offline",
      CONNECTS "parallel limit list via output force",
-     command_bundle,
-     0},
+     .run = command_bundle},
     {"down",
      "[INVENTORY]",
      "destroy the cluster and reset its hosts",
@@ -186,59 +178,25 @@ const struct command commands[] = {
       {"gkube down --confirm research --purge", "remove those that gkube installed"}},
      "operations",
      ON_HOSTS "confirm purge",
-     command_down,
-     0},
+     .run = command_down},
     {"completion",
      "SHELL",
      "print the completions for bash, zsh or fish",
      {{"gkube completion bash", "for ~/.local/share/bash-completion/completions/gkube"}},
      "commands",
      "",
-     command_completion,
-     1},
+     .run = command_completion,
+     .most_operands = 1},
     {"help",
      "[COMMAND]",
      "list the commands, or show one's flags and examples",
      {{"gkube help up", "the same as `gkube up --help`"}},
      "commands",
      "man",
-     command_help,
-     1},
+     .run = command_help,
+     .most_operands = 1},
     {0},
 };
-
-int exit_status_for(const struct error *err)
-{
-    switch (err->code) {
-    case ERROR_USAGE:
-    case ERROR_INVENTORY:
-        return EXIT_USAGE;
-    case ERROR_LOCKED:
-        return EXIT_LOCKED;
-    case ERROR_INTERRUPTED:
-        return EXIT_INTERRUPTED;
-    default:
-        return EXIT_FAILED;
-    }
-}
-
-int exit_with(const struct options *options, const struct error *err)
-{
-    fputs(error_text(err), stderr);
-    if (options->json)
-        json_print_result(json_pack("{s:o}", "error", json_error(err)), exit_status_for(err));
-    return exit_status_for(err);
-}
-
-void print_warnings(const struct options *options, struct strlist warnings)
-{
-    STRLIST_EACH(warning, warnings) {
-        struct event event = {EVENT_WARNING, .message = warning};
-        fputs(event_text(&event, DETAIL_PROBLEMS), stderr);
-        if (options->json)
-            json_print_line(json_event(&event));
-    }
-}
 
 const char *command_line(const struct options *options, const char *command)
 {

@@ -1,6 +1,7 @@
 /* The shells' scripts only pass the line on to `gkube __complete`, which asks the tables. */
 #include "base/file.h"
 #include "cli/flags.h"
+#include "cli/invocation.h"
 #include "engine/plan.h"
 #include "format/template.h"
 #include "inventory/inventory.h"
@@ -92,15 +93,14 @@ struct strlist completions(struct strlist words)
     return fitting;
 }
 
-int command_completion(const struct options *options)
+int command_completion(struct invocation *invocation, struct error *err)
 {
+    const struct options *options = invocation->options;
     const char *shell = options->operands.count ? options->operands.items[0] : "";
     if (!strlist_has(list_of(shells), shell)) {
-        struct error err = {0};
-        error_set(&err, ERROR_USAGE, "`gkube completion` needs bash, zsh or fish");
-        error_set_hint(&err, "as in `%s`", options->command->examples[0].line);
-        return exit_with(options, &err);
+        error_set(err, ERROR_USAGE, "`gkube completion` needs bash, zsh or fish");
+        return fail_hint(err, "as in `%s`", options->command->examples[0].line);
     }
     fputs(template_text(str_format("completions/%s", shell)), stdout);
-    return EXIT_DONE;
+    return 0;
 }

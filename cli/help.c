@@ -1,6 +1,7 @@
 /* The tables of commands and flags, for a terminal and as a man page. */
 #include "base/defaults.h"
 #include "cli/flags.h"
+#include "cli/invocation.h"
 #include "format/template.h"
 
 static const char *usage(const struct command *command)
@@ -87,12 +88,12 @@ const char *man_page(void)
     return page.data;
 }
 
-int command_help(const struct options *options)
+int command_help(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
+    const struct options *options = invocation->options;
     const struct command *command = NULL;
-    if (options->operands.count && !(command = find_command(options->operands.items[0], &err)))
-        return exit_with(options, &err);
+    if (options->operands.count && !(command = find_command(options->operands.items[0], err)))
+        return -1;
     fputs(options->man ? man_page() : command ? help_text(command) : overview(), stdout);
-    return EXIT_DONE;
+    return 0;
 }

@@ -46,51 +46,48 @@ int inventory_edit_in_memory(struct invocation *invocation, const struct invento
 }
 
 static int print_ansible_edit(const struct invocation *invocation, const char *text,
-                              const struct inventory_change *change, json_t *fields,
-                              struct error *err)
+                              const struct inventory_change *change, struct error *err)
 {
     const char *by_hand;
     if (!ansible_change(text, invocation->options->inventory, change, &by_hand, err))
         return -1;
-    json_put(fields, "inventory_edit", str_or(by_hand, NULL));
-    if (*by_hand && !invocation->options->json)
-        invocation_print(
-            invocation,
-            str_format("gkube does not write Ansible inventories. Make this edit:\n%s", by_hand));
+    json_put(invocation->result, "inventory_edit", str_or(by_hand, NULL));
+    if (*by_hand)
+        invocation_print(invocation,
+                         "gkube does not write Ansible inventories. Make this edit:\n%s", by_hand);
     return 0;
 }
 
 /* The cluster's lock, which every caller holds, keeps two gkubes from editing at once. */
 int inventory_edit_on_disk(struct invocation *invocation, const struct inventory_change *change,
-                           json_t *fields, struct error *err)
+                           struct error *err)
 {
-    json_put(fields, "inventory_diff", NULL);
-    json_put(fields, "inventory_edit", NULL);
+    json_put(invocation->result, "inventory_diff", NULL);
+    json_put(invocation->result, "inventory_edit", NULL);
     if (is_empty(change))
         return 0;
     const struct options *options = invocation->options;
     const char *path = options->inventory, *text = ansible_text(path);
     if (text)
-        return print_ansible_edit(invocation, text, change, fields, err);
+        return print_ansible_edit(invocation, text, change, err);
 
     text = file_read(path, NULL, err);
     const char *edited = text ? inventory_apply(text, path, change, err) : NULL;
     if (!edited)
         return -1;
     const char *diff = str_printable(diff_unified(text, edited));
-    json_put(fields, "inventory_diff", *diff ? diff : NULL);
+    json_put(invocation->result, "inventory_diff", *diff ? diff : NULL);
     if (!*diff)
         return 0;
 
     if (options->no_write) {
-        if (!options->json)
-            invocation_print(invocation, str_format("--- %s\n+++ %s\n%s", path, path, diff));
+        invocation_print(invocation, "--- %s\n+++ %s\n%s", path, path, diff);
         return 0;
     }
     struct stat status;
     if (file_write(path, edited, stat(path, &status) ? 0644 : status.st_mode & 0777, err))
         return fail_hint(err, "make it writable, or use --no-write and edit it by hand");
-    if (!options->json && !options->quiet)
-        invocation_print(invocation, str_format("Updated %s.\n", path));
+    if (!options->quiet)
+        invocation_print(invocation, "Updated %s.\n", path);
     return 0;
 }

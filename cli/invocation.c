@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "base/defaults.h"
-#include "cli/log_files.h"
 #include "engine/chain.h"
-#include "engine/history.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
 #include "workflows/workflows.h"
 
 void invocation_log(const struct invocation *invocation, const char *text)
 {
+    if (!invocation->log)
+        return;
     fputs(indented(text, str_format("%8.2f ", (double)(clock_now() - invocation->began) / 1000)),
           invocation->log);
     fflush(invocation->log);
@@ -21,17 +21,30 @@ void invocation_log(const struct invocation *invocation, const char *text)
 
 static void print_above_board(const struct invocation *invocation, FILE *stream, const char *text)
 {
-    if (invocation->board)
-        board_pause(invocation->board);
+    board_pause(invocation->board);
     fputs(text, stream);
     fflush(stream);
-    if (invocation->board)
-        board_resume(invocation->board);
+    board_resume(invocation->board);
 }
 
-void invocation_print(const struct invocation *invocation, const char *text)
+void invocation_print(const struct invocation *invocation, const char *format, ...)
 {
-    print_above_board(invocation, stdout, text);
+    va_list arguments;
+    va_start(arguments, format);
+    if (!invocation->options->json)
+        print_above_board(invocation, stdout, str_vformat(format, arguments));
+    va_end(arguments);
+}
+
+const char *invocation_elapsed(const struct invocation *invocation)
+{
+    return duration_text(clock_now() - invocation->began);
+}
+
+static bool hides_progress(const struct options *options)
+{
+    return options->json || options->quiet ||
+           (options->command->traits & NO_PROGRESS && !options->verbose);
 }
 
 struct held_events {
@@ -42,11 +55,10 @@ struct held_events {
 
 static void hold(struct held_events *held, struct event event)
 {
-    struct arena *callers = arena_use(held->arena);
+    WITHIN(held->arena);
     event.message = str_copy(event.message);
     event.detail = str_copy(event.detail);
     APPEND(held->events, held->count) = event;
-    arena_use(callers);
 }
 
 /* False if the object has that key already. */
@@ -55,9 +67,8 @@ static bool keep_once(const struct invocation *invocation, json_t *object, const
 {
     if (json_object_get(object, key))
         return false;
-    struct arena *callers = arena_use(invocation->arena);
+    WITHIN(invocation->arena);
     json_object_set(object, key, json_deep_copy(value));
-    arena_use(callers);
     return true;
 }
 
@@ -94,49 +105,18 @@ void invocation_report(const struct event *event, void *context)
 
     if (options->json && (event->type != EVENT_OUTPUT || options->verbose)) {
         json_t *line = json_event(event);
-        json_set(line, "elapsed_ms", json_integer(clock_now() - invocation->began));
+        if (invocation->log)
+            json_set(line, "elapsed_ms", json_integer(clock_now() - invocation->began));
         json_print_line(line);
     }
 
     bool shown_otherwise = invocation->board && !interrupt_requested() && event->type != EVENT_NOTE;
-    enum detail detail = options->json || options->quiet || shown_otherwise ? DETAIL_PROBLEMS
-                         : options->verbose                                 ? DETAIL_ALL
-                                                                            : DETAIL_PROGRESS;
+    enum detail detail = hides_progress(options) || shown_otherwise ? DETAIL_PROBLEMS
+                         : options->verbose                         ? DETAIL_ALL
+                                                                    : DETAIL_PROGRESS;
     const char *text = event_text(event, detail);
     if (*text)
         print_above_board(invocation, stderr, text);
-}
-
-static bool can_ask(const struct options *options)
-{
-    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && !options->json;
-}
-
-const char *invocation_ask(struct invocation *invocation, const char *question)
-{
-    if (!can_ask(invocation->options))
-        return NULL;
-    if (invocation->board)
-        board_pause(invocation->board);
-    fputs(str_printable(question), stderr);
-    char line[256] = "";
-    const char *answer = fgets(line, sizeof(line), stdin) ? str_trim(line) : "";
-    if (invocation->board)
-        board_resume(invocation->board);
-    /* Only a bare verdict: what was typed may have been meant for another window. */
-    invocation_log(invocation,
-                   str_format("%s(%s)\n", question, *answer ? "answered" : "no answer"));
-    return answer;
-}
-
-bool is_yes(const char *answer)
-{
-    return answer && (str_equal(str_lower(answer), "y") || str_equal(str_lower(answer), "yes"));
-}
-
-static bool confirm(const char *question, void *invocation)
-{
-    return is_yes(invocation_ask(invocation, str_format("%sGo ahead? [y/N] ", question)));
 }
 
 static const char *one_line(const char *text)
@@ -168,18 +148,14 @@ static json_t *author_of(const struct invocation *invocation)
                      invocation->cluster->sha256, "gkube_version", GKUBE_VERSION);
 }
 
-static millis deadline_of(const struct invocation *invocation)
+int invocation_load(struct invocation *invocation, struct error *err)
 {
-    return invocation->options->timeout ? invocation->began + invocation->options->timeout : NEVER;
-}
-
-int invocation_load(struct invocation *invocation, const struct options *options, struct error *err)
-{
-    *invocation = (struct invocation){.options = options,
-                                      .began = clock_now(),
-                                      .arena = arena_new(),
-                                      .evicted = json_object(),
-                                      .skipped = json_object()};
+    const struct options *options = invocation->options;
+    invocation->began = clock_now();
+    invocation->deadline = options->timeout ? invocation->began + options->timeout : NEVER;
+    invocation->arena = arena_new();
+    invocation->evicted = json_object();
+    invocation->skipped = json_object();
     invocation->cluster = inventory_load(options->inventory, err);
     if (!invocation->cluster || cloud_check(invocation->cluster, err) ||
         check_outputs(options, invocation->cluster, err))
@@ -195,18 +171,23 @@ int invocation_load(struct invocation *invocation, const struct options *options
     if (!invocation->cluster->cloud)
         return 0;
     invocation->fleet = NEW(struct fleet);
-    if (cloud_open(&invocation->fleet->cloud, invocation->cluster, deadline_of(invocation), err))
+    if (cloud_open(&invocation->fleet->cloud, invocation->cluster, invocation->deadline, err))
         return -1;
     invocation->cluster = cloud_cluster(&invocation->fleet->cloud, (struct strlist){0});
     return 0;
 }
 
-int invocation_begin(struct invocation *invocation, const struct options *options,
-                     const struct workflow *workflow, struct error *err)
+int invocation_begin(struct invocation *invocation, const struct workflow *workflow,
+                     struct error *err)
 {
-    return invocation_load(invocation, options, err)
-               ? -1
-               : invocation_observe(invocation, workflow, NULL, err);
+    return invocation_load(invocation, err) ? -1
+                                            : invocation_observe(invocation, workflow, NULL, err);
+}
+
+int invocation_observe_master(struct invocation *invocation, struct error *err)
+{
+    bool *none = NEW_ARRAY(bool, invocation->cluster->host_count);
+    return invocation_observe(invocation, &workflow_credentials, none, err);
 }
 
 int invocation_prepare(struct invocation *invocation, const bool *selected, struct error *err)
@@ -230,8 +211,7 @@ int invocation_start(struct invocation *invocation, const bool *selected, struct
     STRLIST_EACH(warning, invocation->cluster->warnings)
         invocation_warn(invocation, warning);
 
-    bool on_terminal = isatty(STDERR_FILENO);
-    if (on_terminal && !options->json && !options->quiet && !options->verbose &&
+    if (isatty(STDERR_FILENO) && !hides_progress(options) && !options->verbose &&
         !str_equal(getenv("TERM"), "dumb"))
         invocation->board = board_new(invocation->cluster);
     return 0;
@@ -245,7 +225,7 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
         .selects_by_pattern = options->limit != NULL,
         .parallel = options->parallel,
         .max_unavailable = options->max_unavailable,
-        .deadline = deadline_of(invocation),
+        .deadline = invocation->deadline,
         .allowed = options->allowed,
         .wishes = {.purge = options->purge,
                    .recreate_pods = options->recreate_pods,
@@ -264,7 +244,7 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
         .credentials = invocation->credentials,
         .inputs = invocation->inputs,
         .on_event = invocation_report,
-        .confirm = confirm,
+        .confirm = invocation_agrees,
         .context = invocation,
     };
 }
@@ -327,6 +307,8 @@ int invocation_next_run(struct invocation *invocation, const struct workflow *wo
                         struct error *err)
 {
     const struct run *previous = invocation->run;
+    /* What the result says of hosts is in the run's memory. */
+    invocation->result = json_deep_copy(invocation->result);
     run_free(invocation->run);
     invocation->run = NULL;
     if (invocation_observe(invocation, workflow, NULL, err))
@@ -336,39 +318,12 @@ int invocation_next_run(struct invocation *invocation, const struct workflow *wo
     return invocation_verdict(invocation, err);
 }
 
-static bool is_by_another(const json_t *entry, const json_t *author)
-{
-    return !json_equal(json_at(entry, "user"), json_at(author, "user")) ||
-           !json_equal(json_at(entry, "inventory"), json_at(author, "inventory"));
-}
-
-static void warn_of_others_changes(struct invocation *invocation)
-{
-    const struct run *run = invocation->run;
-    json_t *steps_by_author = json_object();
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
-            const json_t *entry = history_last_change(run, task);
-            if (entry && is_by_another(entry, run->options.author))
-                json_append_under(steps_by_author, history_entry_text(entry),
-                                  json_string(task->step->name));
-        }
-    }
-    struct strlist authors = json_keys(steps_by_author);
-    STRLIST_EACH(author, authors) {
-        struct strlist steps = {0};
-        JSON_EACH(step, json_object_get(steps_by_author, author))
-            strlist_add_once(&steps, json_string_value(step));
-        invocation_warn(invocation,
-                        str_format("%s: last changed by %s", strlist_summary(steps, 8), author));
-    }
-}
-
 void invocation_execute(struct invocation *invocation)
 {
     bool is_up = invocation->run->workflow == &workflow_up;
-    if (is_up)
-        warn_of_others_changes(invocation);
+    struct strlist by_others = is_up ? last_changes(invocation->run, true) : (struct strlist){0};
+    STRLIST_EACH(line, by_others)
+        invocation_warn(invocation, line);
     run_obtain_consent(invocation->run);
     run_execute(invocation->run);
     if (is_up)
@@ -442,74 +397,4 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
     error_set(err, code, "%s", strlist_join(parts, "; "));
     return fail_hint(err, "running the command again goes on from here; the log is %s",
                      invocation->log_path);
-}
-
-static void report_chain(const struct invocation *invocation, json_t *fields)
-{
-    chain_span(invocation->run, invocation->began, clock_now());
-    const char *text = chain_text(invocation->run);
-    json_set(fields, "slowest_chain", chain_json(invocation->run));
-    invocation_log(invocation, text);
-    if (!invocation->options->quiet && !invocation->options->json)
-        fputs(text, stderr);
-}
-
-static json_t *values_of(const json_t *object)
-{
-    json_t *values = json_array();
-    struct strlist keys = json_keys(object);
-    STRLIST_EACH(key, keys)
-        json_array_append(values, json_object_get(object, key));
-    return values;
-}
-
-int invocation_end(struct invocation *invocation, json_t *fields, const struct error *err,
-                   int status)
-{
-    invocation_end_progress(invocation);
-    fflush(stdout);
-    /* What the result says of hosts is in the run's memory, which the rollback frees. */
-    fields = fields ? json_deep_copy(fields) : json_object();
-    if (invocation->run && invocation->run->tasks_ended)
-        report_chain(invocation, fields);
-    struct error failure = err ? *err : (struct error){0};
-    struct fleet *fleet = invocation->fleet;
-    if (err && fleet) {
-        err = &failure;
-        const char *admin_conf = admin_conf_of(invocation->run);
-        fleet_roll_back(fleet, invocation->run, err);
-        invocation->run = NULL;
-        if (fleet->deleted.count && !fleet->cloud.estate.id)
-            remove_default_kubeconfig(invocation->cluster, admin_conf);
-    }
-    if (err) {
-        status = interrupt_requested() ? EXIT_INTERRUPTED : exit_status_for(err);
-        fputs(error_text(err), stderr);
-    }
-
-    if (invocation->options->json) {
-        if (fleet)
-            json_object_update(json_object_at(fields, "cloud"), machines_json(fleet));
-        json_set(fields, "evicted", values_of(invocation->evicted));
-        json_set(fields, "skipped", values_of(invocation->skipped));
-        json_set(fields, "error", json_error(err));
-        json_set(fields, "duration_ms", json_integer(clock_now() - invocation->began));
-        json_put(fields, "log", invocation->log ? invocation->log_path : NULL);
-        json_print_result(fields, status);
-    }
-    run_free(invocation->run);
-    if (fleet)
-        cloud_close(&fleet->cloud);
-    trace_close(invocation->trace);
-    pack_close(invocation->backup);
-    pack_close(invocation->bundle);
-    credentials_free(invocation->credentials);
-    arena_free(invocation->arena);
-    status = ending_status(status);
-    if (invocation->log) {
-        invocation_log(invocation,
-                       str_format("%sexit status %d\n", err ? error_text(err) : "", status));
-        fclose(invocation->log);
-    }
-    return status;
 }

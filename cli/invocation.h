@@ -1,5 +1,4 @@
-/* What the commands that connect have in common: the inventory, the run, its log and its progress.
- */
+/* What commands have in common: the inventory, the run, its log, its progress and its result. */
 #pragma once
 
 #include "cli/cli.h"
@@ -19,18 +18,18 @@ struct invocation {
     struct credentials *credentials;
     FILE *log;
     const char *log_path;
-    millis began;
+    millis began, deadline;
+    json_t *result; /* the command's fields under --json; NULL if it prints no result, or its own */
+    int status;     /* to exit with, unless the command fails */
     struct arena *arena;       /* for what outlasts a run: the next two */
     json_t *evicted, *skipped; /* by name */
-    json_t
-        *approved; /* effects by host name, which the operator agreed to before the run; or NULL */
+    json_t *approved;         /* effects by host name that were agreed to before the run; or NULL */
     struct held_events *held; /* of a look that may have to be repeated */
     bool holds_errors_back; /* hosts' errors go only to the log: the command reports them itself */
 };
 
-/* Whether or not these fail, invocation_end() follows. */
-int invocation_load(struct invocation *invocation, const struct options *options,
-                    struct error *err);
+/* Reads the inventory, and in a cloud finds the machines. */
+int invocation_load(struct invocation *invocation, struct error *err);
 /* Opens the log and gathers the secrets of these hosts, or with NULL of all. */
 int invocation_prepare(struct invocation *invocation, const bool *selected, struct error *err);
 /* Prepares and starts the progress display, unless that is done. */
@@ -41,27 +40,22 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
 int invocation_observe(struct invocation *invocation, const struct workflow *workflow,
                        const bool *selected, struct error *err);
 /* invocation_load(), then invocation_observe(). */
-int invocation_begin(struct invocation *invocation, const struct options *options,
-                     const struct workflow *workflow, struct error *err);
+int invocation_begin(struct invocation *invocation, const struct workflow *workflow,
+                     struct error *err);
+/* Observes no more than one master, for its credentials. */
+int invocation_observe_master(struct invocation *invocation, struct error *err);
 /* Obtains consent, runs the workflow, and ends the progress display. */
 void invocation_execute(struct invocation *invocation);
 /* Frees the run, and then observes, executes and judges another. */
 int invocation_next_run(struct invocation *invocation, const struct workflow *workflow,
                         struct error *err);
-/* Fails unless --confirm, or the operator after reading `listing`, names the cluster. */
-int invocation_confirm(struct invocation *invocation, const char *listing, const char *deed,
-                       struct error *err);
-/* Fails if --confirm names another. */
-int invocation_check_name(const struct invocation *invocation, struct error *err);
 /* Takes the progress display away, so that a result can be printed. */
 void invocation_end_progress(struct invocation *invocation);
 /* Reports the warnings of the prediction, for a command that does not execute it. */
 void invocation_report_notes(struct invocation *invocation);
-/* What the operator types in answer, or NULL if there is nobody to ask. */
-const char *invocation_ask(struct invocation *invocation, const char *question);
-/* Prints a result while progress is still shown. */
-void invocation_print(const struct invocation *invocation, const char *text);
-bool is_yes(const char *answer);
+/* To stdout, and not under --json. */
+void invocation_print(const struct invocation *invocation, const char *format, ...) PRINTF(2);
+const char *invocation_elapsed(const struct invocation *invocation);
 void invocation_warn(struct invocation *invocation, const char *message);
 event_handler invocation_report; /* logs and shows an event */
 void invocation_log(const struct invocation *invocation, const char *text);
@@ -75,14 +69,20 @@ void invocation_warn_of_no_gpus(struct invocation *invocation);
 /* Why the run as a whole failed, if it did: an interruption, the deadline, or failed hosts. */
 int invocation_verdict(const struct invocation *invocation, struct error *err);
 
-/*
- * Prints `err` if there is one and, under --json, the result with its `fields`, which may be NULL.
- * Frees everything, and returns the exit status: that of the error, else `status`.
- */
-int invocation_end(struct invocation *invocation, json_t *fields, const struct error *err,
-                   int status);
+/* ending.c: prints `err`, if any, and the JSON result. Frees all, and returns the exit status. */
+int invocation_end(struct invocation *invocation, const struct error *err);
 
-/* secrets.c */
+/* prompts.c */
+/* What the operator types in answer, or NULL if there is nobody to ask. */
+const char *invocation_ask(struct invocation *invocation, const char *question);
+bool is_yes(const char *answer);
+/* Shows `listing`, and asks whether to go ahead. */
+bool invocation_agrees(const char *listing, void *invocation);
+/* Fails unless --confirm, or the operator after reading `listing`, names the cluster. */
+int invocation_confirm(struct invocation *invocation, const char *listing, const char *deed,
+                       struct error *err);
+/* Fails if --confirm names another. */
+int invocation_check_name(const struct invocation *invocation, struct error *err);
 int invocation_gather_secrets(struct invocation *invocation, const bool *selected,
                               struct error *err);
 enum passphrase_use {
@@ -100,11 +100,11 @@ struct inventory_change;
 int inventory_edit_in_memory(struct invocation *invocation, const struct inventory_change *change,
                              struct error *err);
 /*
- * Edits the file as it is now, and adds `inventory_diff` and `inventory_edit` to `fields`. Under
- * --no-write, and for an Ansible inventory, it prints the edit instead.
+ * Edits the file as it is now, and adds `inventory_diff` and `inventory_edit` to the result.
+ * Under --no-write, and for an Ansible inventory, it prints the edit instead.
  */
 int inventory_edit_on_disk(struct invocation *invocation, const struct inventory_change *change,
-                           json_t *fields, struct error *err);
+                           struct error *err);
 
 /* machines.c: for an invocation with a fleet. */
 /* Starts the invocation on the machines that exist and those that the inventory asks for. */
@@ -114,17 +114,18 @@ int machines_provide(struct invocation *invocation, enum purpose purpose, struct
 /* Rows of cloud_changes(), under a heading. */
 const char *machines_text(const struct cloud *cloud, const json_t *changes);
 json_t *machines_json(const struct fleet *fleet);
+/* A flag for each host: whether the order keeps its machine. */
+bool *machines_kept(const struct cluster *cluster, struct order order);
 
 /* backup.c: takes a backup before a risky change. Returns its path, or NULL. */
 const char *save_precaution(struct invocation *invocation, struct error *err);
 /* Fails if the file is there, unless --force. */
 int check_output_is_new(const struct options *options, struct error *err);
-
-/* backup_file.c: opens a backup, which may be encrypted. */
+/* The backup may be encrypted. */
 const struct pack *open_backup(struct invocation *invocation, const char *path, struct error *err);
-/* `gkube backup` with --check or --decrypt. */
-int examine_backup(const struct options *options);
-const char *left_out_text(const json_t *left_out);
+
+/* plan.c: all that `plan` says once it has observed. There is no run before any machine exists. */
+int report_plan(struct invocation *invocation, size_t cloud_changes, struct error *err);
 
 /* kubeconfig.c */
 /* Where a kubeconfig of this name may be saved by default. */

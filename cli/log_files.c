@@ -1,5 +1,4 @@
-#include "cli/log_files.h"
-
+/* Where the logs of runs go, and how long they stay. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +11,7 @@
 #include "base/defaults.h"
 #include "base/file.h"
 #include "base/stream.h"
+#include "cli/cli.h"
 
 /* CLUSTER-TIME-COMMAND-PID.log */
 #define LOG_NAME "^[a-z0-9-]+-([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{6}Z)-[a-z-]+-([0-9]{1,9})\\.log$"

@@ -30,6 +30,14 @@ json_t *machines_json(const struct fleet *fleet)
                      json_from_strlist(created), "deleted", json_from_strlist(fleet->deleted));
 }
 
+bool *machines_kept(const struct cluster *cluster, struct order order)
+{
+    bool *kept = NEW_ARRAY(bool, cluster->host_count);
+    for (size_t i = 0; i < cluster->host_count; i++)
+        kept[i] = !strlist_has(order.remove, cluster->hosts[i].name);
+    return kept;
+}
+
 int machines_start(struct invocation *invocation, struct error *err)
 {
     struct fleet *fleet = invocation->fleet;
@@ -88,10 +96,7 @@ static int obtain_consent_for_hosts(struct invocation *invocation, struct order 
         return 0;
     const struct cluster *cluster = cloud_cluster(cloud, (struct strlist){0});
     struct run_options options = invocation->fleet->options;
-    bool *selected = NEW_ARRAY(bool, cluster->host_count);
-    for (size_t i = 0; i < cluster->host_count; i++)
-        selected[i] = !strlist_has(order.remove, cluster->hosts[i].name);
-    options.selected = selected;
+    options.selected = machines_kept(cluster, order);
     options.on_event = report_refusal;
 
     struct run *run = run_new(cluster, &workflow_plan, &options);

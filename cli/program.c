@@ -5,7 +5,7 @@
 
 #include "base/defaults.h"
 #include "base/stream.h"
-#include "cli/cli.h"
+#include "cli/invocation.h"
 
 /* Each host takes several sockets, and the usual soft limit is 1,024. */
 static void allow_many_connections(void)
@@ -25,35 +25,11 @@ static void share_one_heap(void)
 #endif
 }
 
-static int dispatch(int argc, char **argv)
+int command_run(const struct options *options)
 {
-    if (argc == 2 && (str_equal(argv[1], "--version") || str_equal(argv[1], "version"))) {
-        puts("gkube " GKUBE_VERSION);
-        return EXIT_DONE;
-    }
-
-    if (argc && str_ends(argv[0], "kubectl-inspect-gpushare"))
-        return inspect_gpushare(argv + 1);
-    if (argc > 2 && str_equal(argv[1], "__complete")) {
-        struct strlist offers =
-            completions((struct strlist){(const char **)argv + 2, (size_t)argc - 2});
-        STRLIST_EACH(offer, offers)
-            puts(offer);
-        return EXIT_DONE;
-    }
-
-    struct options options;
     struct error err = {0};
-    if (options_parse(argc, argv, &options, &err))
-        return exit_with(&options, &err);
-    if (options.help) {
-        fputs(help_text(options.command), stdout);
-        return EXIT_DONE;
-    }
-    ending_prepare(&options);
-    allow_many_connections();
-    share_one_heap();
-    return options.command->run(&options);
+    struct invocation invocation = {options, .result = json_object()};
+    return invocation_end(&invocation, options->command->run(&invocation, &err) ? &err : NULL);
 }
 
 int program_run(int argc, char **argv)
@@ -61,5 +37,30 @@ int program_run(int argc, char **argv)
     /* A reader that leaves must not kill gkube in the middle of an action. */
     signal(SIGPIPE, SIG_IGN);
     streams_guard_standard();
-    return ending_status(dispatch(argc, argv));
+
+    struct error err = {0};
+    struct options options = {0};
+    struct invocation invocation = {&options, .result = json_object()};
+    bool failed = false;
+    if (argc == 2 && (str_equal(argv[1], "--version") || str_equal(argv[1], "version"))) {
+        puts("gkube " GKUBE_VERSION);
+    } else if (argc && str_ends(argv[0], "kubectl-inspect-gpushare")) {
+        failed = inspect_gpushare(argv + 1, &err);
+    } else if (argc > 2 && str_equal(argv[1], "__complete")) {
+        struct strlist offers =
+            completions((struct strlist){(const char **)argv + 2, (size_t)argc - 2});
+        STRLIST_EACH(offer, offers)
+            puts(offer);
+    } else if (options_parse(argc, argv, &options, &err)) {
+        failed = true;
+    } else if (options.help) {
+        fputs(help_text(options.command), stdout);
+        invocation.result = NULL;
+    } else {
+        ending_prepare(&options);
+        allow_many_connections();
+        share_one_heap();
+        return command_run(&options);
+    }
+    return invocation_end(&invocation, failed ? &err : NULL);
 }

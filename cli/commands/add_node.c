@@ -89,20 +89,18 @@ static int find_additions(const struct invocation *invocation, struct inventory_
     return 0;
 }
 
-static bool *named_hosts(const struct invocation *invocation)
+static bool *named_hosts(const struct cluster *cluster, struct strlist operands)
 {
-    const struct cluster *cluster = invocation->cluster;
-    bool *selected =
-        invocation->options->operands.count ? NEW_ARRAY(bool, cluster->host_count) : NULL;
-    STRLIST_EACH(operand, invocation->options->operands) {
+    bool *selected = NEW_ARRAY(bool, cluster->host_count);
+    STRLIST_EACH(operand, operands) {
         struct strlist entries = expanded(operand);
         STRLIST_EACH(entry, entries) {
             const struct host *host = find_host(cluster, entry);
-            if (host && selected)
+            if (host)
                 selected[host - cluster->hosts] = true;
         }
     }
-    return selected;
+    return operands.count ? selected : NULL;
 }
 
 /* A mistyped name, or a host of another cluster, is not written to the inventory. */
@@ -166,7 +164,7 @@ static int grow_in_cloud(struct invocation *invocation, struct inventory_change 
 }
 
 static int grow_by_address(struct invocation *invocation, struct inventory_change *change,
-                           json_t *fields, struct error *err)
+                           struct error *err)
 {
     if (invocation->options->count) {
         error_set(err, ERROR_USAGE, "--count needs an inventory with a `cloud`");
@@ -175,46 +173,44 @@ static int grow_by_address(struct invocation *invocation, struct inventory_chang
     struct inventory_change additions = {0};
     if (find_additions(invocation, &additions, err) ||
         inventory_edit_in_memory(invocation, &additions, err) ||
-        invocation_observe(invocation, &workflow_add_node, named_hosts(invocation), err))
+        invocation_observe(invocation, &workflow_add_node,
+                           named_hosts(invocation->cluster, invocation->options->operands), err))
         return -1;
     run_obtain_consent(invocation->run);
     if (invocation->run->was_refused)
         return invocation_verdict(invocation, err);
     *change = accepted(invocation->run, additions);
-    return inventory_edit_on_disk(invocation, change, fields, err);
+    return inventory_edit_on_disk(invocation, change, err);
 }
 
-int command_add_node(const struct options *options)
+int command_add_node(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
-    struct invocation invocation;
+    if (invocation_load(invocation, err))
+        return -1;
     struct inventory_change additions = {0};
-    json_t *fields = json_object();
-    if (invocation_load(&invocation, options, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    bool master_took_workloads = invocation.cluster->hosts[0].is_node;
-    if (invocation.fleet ? grow_in_cloud(&invocation, &additions, &err)
-                         : grow_by_address(&invocation, &additions, fields, &err))
-        return invocation_end(&invocation, fields, &err, 0);
-    if (firewalls_open(invocation.run, &err))
-        return invocation_end(&invocation, fields, &err, 0);
-    invocation_execute(&invocation);
+    bool master_took_workloads = invocation->cluster->hosts[0].is_node;
+    if ((invocation->fleet ? grow_in_cloud : grow_by_address)(invocation, &additions, err) ||
+        firewalls_open(invocation->run, err))
+        return -1;
+    invocation_execute(invocation);
 
-    json_object_update(fields, summary_json(invocation.run));
-    bool failed =
-        invocation_verdict(&invocation, &err) ||
-        (invocation.fleet && inventory_edit_on_disk(&invocation, &additions, fields, &err));
-    size_t count = json_array_size(json_at(fields, "hosts"));
-    if (!options->json && count)
-        printf("\n%s", summary_table(fields));
-    if (!options->json && !count)
-        puts("Every host of the inventory is in the cluster already.");
-    else if (!options->json && !failed)
-        printf("\n%s with %s in the cluster, in %s.\n", str_count(count, "node"),
-               str_count((size_t)json_long(fields, "gpus"), "GPU"),
-               duration_text(clock_now() - invocation.began));
-    if (!failed && master_took_workloads && !invocation.cluster->hosts[0].is_node)
-        invocation_warn(&invocation, "now that there are nodes, `gkube up` will keep new pods off "
-                                     "the master, unless you list it under `nodes` too");
-    return invocation_end(&invocation, fields, failed ? &err : NULL, EXIT_DONE);
+    json_t *summary = summary_json(invocation->run);
+    json_object_update(invocation->result, summary);
+    bool failed = invocation_verdict(invocation, err) ||
+                  (invocation->fleet && inventory_edit_on_disk(invocation, &additions, err));
+    size_t count = json_array_size(json_at(summary, "hosts"));
+    if (count)
+        invocation_print(invocation, "\n%s", summary_table(summary));
+    else
+        invocation_print(invocation, "Every host of the inventory is in the cluster already.\n");
+    if (failed)
+        return -1;
+    if (count)
+        invocation_print(
+            invocation, "\n%s with %s in the cluster, in %s.\n", str_count(count, "node"),
+            str_count((size_t)json_long(summary, "gpus"), "GPU"), invocation_elapsed(invocation));
+    if (master_took_workloads && !invocation->cluster->hosts[0].is_node)
+        invocation_warn(invocation, "now that there are nodes, `gkube up` will keep new pods off "
+                                    "the master, unless you list it under `nodes` too");
+    return 0;
 }

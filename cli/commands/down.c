@@ -95,8 +95,9 @@ static void approve_drains(struct run *run)
             member->approved |= EFFECT_DISRUPT;
 }
 
-static json_t *report(const struct run *run, bool as_text)
+static void report(const struct invocation *invocation)
 {
+    const struct run *run = invocation->run;
     struct strlist reset = {0}, released = {0}, left = {0};
     json_t *hosts = json_array();
     EACH_MEMBER(member, run) {
@@ -106,39 +107,39 @@ static json_t *report(const struct run *run, bool as_text)
                                            "reset", is_done && !adopted, "adopted", adopted,
                                            "error", json_error(member->error)));
     }
-    if (as_text && reset.count)
-        printf("Reset: %s.\n", hostlist_fold(reset));
-    if (as_text && released.count)
-        printf("Left as gkube found them%s: %s.\n",
-               run->options.wishes.purge ? "" : ", but for GPU drivers and toolkits",
-               hostlist_fold(released));
-    if (as_text && left.count)
-        printf("Not %s: %s.\n", run->target.adopted ? "finished" : "reset", hostlist_fold(left));
-    return json_pack("{s:o}", "hosts", hosts);
+    if (reset.count)
+        invocation_print(invocation, "Reset: %s.\n", hostlist_fold(reset));
+    if (released.count)
+        invocation_print(invocation, "Left as gkube found them%s: %s.\n",
+                         run->options.wishes.purge ? "" : ", but for GPU drivers and toolkits",
+                         hostlist_fold(released));
+    if (left.count)
+        invocation_print(invocation, "Not %s: %s.\n", run->target.adopted ? "finished" : "reset",
+                         hostlist_fold(left));
+    json_set(invocation->result, "hosts", hosts);
 }
 
 /* Nothing is reset on a machine that is about to be deleted. */
-static int down_in_cloud(struct invocation *invocation, json_t *fields, struct error *err)
+static int down_in_cloud(struct invocation *invocation, struct error *err)
 {
     struct fleet *fleet = invocation->fleet;
+    json_set(invocation->result, "hosts", json_array());
     if (machines_start(invocation, err))
         return -1;
     if (!fleet->cloud.estate.id) {
-        if (!invocation->options->json)
-            invocation_print(invocation, str_format("The cluster has nothing in %s.\n",
-                                                    cloud_place(&fleet->cloud)));
+        invocation_print(invocation, "The cluster has nothing in %s.\n",
+                         cloud_place(&fleet->cloud));
         return 0;
     }
     struct strlist names = cloud_machine_names(&fleet->cloud);
-    if (fleet_confirm_owner(fleet, &invocation->run, err) ||
-        invocation_confirm(
-            invocation,
-            str_format(
-                "This destroys the cluster %s in %s.\n  It stops %s.\n  It deletes its network, "
-                "and these machines with all on their disks: %s.\n",
-                invocation->cluster->name, cloud_place(&fleet->cloud),
-                workloads_of(invocation->run), names.count ? hostlist_fold(names) : "none"),
-            "destroying", err))
+    if (fleet_confirm_owner(fleet, &invocation->run, err))
+        return -1;
+    const char *listing =
+        str_format("This destroys the cluster %s in %s.\n  It stops %s.\n  It deletes its network, "
+                   "and these machines with all on their disks: %s.\n",
+                   invocation->cluster->name, cloud_place(&fleet->cloud),
+                   workloads_of(invocation->run), names.count ? hostlist_fold(names) : "none");
+    if (invocation_confirm(invocation, listing, "destroying", err))
         return -1;
 
     const char *admin_conf = admin_conf_of(invocation->run);
@@ -149,45 +150,39 @@ static int down_in_cloud(struct invocation *invocation, json_t *fields, struct e
     invocation_end_progress(invocation);
     STRLIST_EACH(name, names) {
         bool is_gone = strlist_has(fleet->deleted, name);
-        json_array_append(json_at(fields, "hosts"),
+        json_array_append(json_at(invocation->result, "hosts"),
                           json_pack("{s:s, s:b, s:b, s:o}", "name", name, "reset", is_gone,
                                     "adopted", false, "error", json_error(is_gone ? NULL : err)));
     }
     if (result)
         return -1;
     remove_default_kubeconfig(invocation->cluster, admin_conf);
-    if (!invocation->options->json)
-        printf("Deleted all that the cluster had in %s.\n", cloud_place(&fleet->cloud));
+    invocation_print(invocation, "Deleted all that the cluster had in %s.\n",
+                     cloud_place(&fleet->cloud));
     return 0;
 }
 
-int command_down(const struct options *options)
+int command_down(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
-    struct invocation invocation;
-    if (invocation_load(&invocation, options, &err) || invocation_check_name(&invocation, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    if (invocation.fleet) {
-        json_t *fields = json_pack("{s:[]}", "hosts");
-        return invocation_end(&invocation, fields,
-                              down_in_cloud(&invocation, fields, &err) ? &err : NULL, EXIT_DONE);
-    }
-    if (invocation_observe(&invocation, &workflow_down, NULL, &err) ||
-        invocation_confirm(&invocation, what_goes(invocation.run),
-                           invocation.run->target.adopted ? "leaving" : "destroying", &err))
-        return invocation_end(&invocation, NULL, &err, 0);
+    if (invocation_load(invocation, err) || invocation_check_name(invocation, err))
+        return -1;
+    if (invocation->fleet)
+        return down_in_cloud(invocation, err);
+    if (invocation_observe(invocation, &workflow_down, NULL, err) ||
+        invocation_confirm(invocation, what_goes(invocation->run),
+                           invocation->run->target.adopted ? "leaving" : "destroying", err))
+        return -1;
 
     /* There may be no API to look at afterwards. */
-    struct run *run = invocation.run;
+    struct run *run = invocation->run;
     const char *admin_conf = admin_conf_of(run);
     approve_drains(run);
     run_obtain_consent(run);
     run_execute(run);
-    invocation_end_progress(&invocation);
+    invocation_end_progress(invocation);
 
     if (member_outcome(run->master, run) == OUTCOME_CHANGED)
         remove_default_kubeconfig(run->cluster, admin_conf);
-    json_t *fields = report(run, !options->json);
-    return invocation_end(&invocation, fields, invocation_verdict(&invocation, &err) ? &err : NULL,
-                          EXIT_DONE);
+    report(invocation);
+    return invocation_verdict(invocation, err);
 }

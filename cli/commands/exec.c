@@ -15,93 +15,47 @@ static const char *script_of(struct strlist words)
     return strlist_join(quoted, " ");
 }
 
-struct fold {
-    struct strlist hosts;
-    const struct exec_result *first;
-};
-
-/* In the order of each fold's first host. `key_of` gives NULL for a host to leave out. */
-struct folds {
-    struct fold *items;
-    size_t count;
-};
-
-static struct folds fold_by(const char *(*key_of)(const struct exec_result *result),
-                            const struct exec_result *results, size_t count)
+/* Equal outputs are one string, so its address is the key: it may have megabytes. */
+static const char *key_of(const char *output)
 {
-    struct folds folds = {0};
-    json_t *places = json_object();
+    return *output ? str_format("%p", (const void *)output) : "";
+}
+
+static void print_output(FILE *stream, const struct exec_result *results, size_t count)
+{
+    json_t *folds = json_object();
+    struct strlist texts = {0};
     for (const struct exec_result *result = results; result < results + count; result++) {
-        const char *key = key_of(result);
-        if (!key)
-            continue;
-        if (!json_object_get(places, key)) {
-            json_object_set_nocheck(places, key, json_integer((json_int_t)folds.count));
-            APPEND(folds.items, folds.count).first = result;
+        const char *text = stream == stdout ? result->out : result->errors;
+        if (!json_object_get(folds, key_of(text)))
+            strlist_add(&texts, text);
+        fold_add(folds, key_of(text), result->host->name);
+    }
+    STRLIST_EACH(text, texts) {
+        const char *label =
+            paint(stream, COLOR_BOLD, str_format("%s:", fold_hosts(folds, key_of(text))));
+        for (const char *line = text; *line;) {
+            int length = (int)strcspn(line, "\n");
+            fprintf(stream, "%s %.*s\n", label, length, line);
+            line += length + (line[length] == '\n');
         }
-        size_t place = (size_t)json_integer_value(json_object_get(places, key));
-        strlist_add(&folds.items[place].hosts, result->host->name);
     }
-    return folds;
-}
-
-static const char *out_key(const struct exec_result *result)
-{
-    return *result->out ? str_format("%p", (const void *)result->out) : NULL;
-}
-
-static const char *errors_key(const struct exec_result *result)
-{
-    return *result->errors ? str_format("%p", (const void *)result->errors) : NULL;
-}
-
-static const char *output_key(const struct exec_result *result)
-{
-    return str_format("%s %s", str_or(out_key(result), ""), str_or(errors_key(result), ""));
-}
-
-static const char *failure_key(const struct exec_result *result)
-{
-    if (result->error)
-        return error_text(result->error);
-    return result->status ? str_format("%d", result->status) : NULL;
-}
-
-static void print_lines(FILE *stream, struct strlist hosts, const char *text)
-{
-    const char *label = paint(stream, COLOR_BOLD, str_format("%s:", hostlist_fold(hosts)));
-    while (*text) {
-        int length = (int)strcspn(text, "\n");
-        fprintf(stream, "%s %.*s\n", label, length, text);
-        text += length + (text[length] == '\n');
-    }
-}
-
-static void print_output(const struct exec_result *results, size_t count)
-{
-    struct folds folds = fold_by(out_key, results, count);
-    for (size_t at = 0; at < folds.count; at++)
-        print_lines(stdout, folds.items[at].hosts, folds.items[at].first->out);
-    fflush(stdout);
-    folds = fold_by(errors_key, results, count);
-    for (size_t at = 0; at < folds.count; at++)
-        print_lines(stderr, folds.items[at].hosts, folds.items[at].first->errors);
+    fflush(stream);
 }
 
 static void report_failures(const struct invocation *invocation, const struct exec_result *results,
                             size_t count)
 {
-    struct folds folds = fold_by(failure_key, results, count);
-    for (size_t at = 0; at < folds.count; at++) {
-        const struct exec_result *first = folds.items[at].first;
-        struct error err;
-        if (first->error)
-            err = *first->error;
-        else
-            error_set(&err, ERROR_COMMAND, "exit status %d", first->status);
+    json_t *folds = json_object();
+    for (const struct exec_result *result = results; result < results + count; result++)
+        if (result->error)
+            fold_add(folds, error_text(result->error) + strlen("error: "), result->host->name);
+        else if (result->status)
+            fold_add(folds, str_format("exit status %d\n", result->status), result->host->name);
+    struct strlist failures = json_keys(folds);
+    STRLIST_EACH(failure, failures) {
         /* Not error_prefix(): a long list of hosts would leave no room for the message. */
-        const char *text = str_format("error: %s:%s", hostlist_fold(folds.items[at].hosts),
-                                      strchr(error_text(&err), ' '));
+        const char *text = str_format("error: %s: %s", fold_hosts(folds, failure), failure);
         fputs(text, stderr);
         invocation_log(invocation, text);
     }
@@ -109,18 +63,19 @@ static void report_failures(const struct invocation *invocation, const struct ex
 
 static json_t *results_json(const struct exec_result *results, size_t count)
 {
-    json_t *hosts = json_array();
-    for (const struct exec_result *result = results; result < results + count; result++)
+    json_t *hosts = json_array(), *outputs = json_array(), *folds = json_object();
+    for (const struct exec_result *result = results; result < results + count; result++) {
         json_array_append(hosts,
                           json_pack("{s:s, s:o, s:o}", "name", result->host->name, "exit_status",
                                     result->error ? json_null() : json_integer(result->status),
                                     "error", json_error(result->error)));
-    json_t *outputs = json_array();
-    struct folds folds = fold_by(output_key, results, count);
-    for (const struct fold *fold = folds.items; fold && fold < folds.items + folds.count; fold++)
-        json_array_append(outputs,
-                          json_pack("{s:o, s:s, s:s}", "hosts", json_from_strlist(fold->hosts),
-                                    "stdout", fold->first->out, "stderr", fold->first->errors));
+        const char *key = str_format("%s %s", key_of(result->out), key_of(result->errors));
+        fold_add(folds, key, result->host->name);
+        json_t *names = json_object_get(folds, key);
+        if (json_array_size(names) == 1)
+            json_array_append(outputs, json_pack("{s:O, s:s, s:s}", "hosts", names, "stdout",
+                                                 result->out, "stderr", result->errors));
+    }
     return json_pack("{s:o, s:o}", "hosts", hosts, "outputs", outputs);
 }
 
@@ -173,39 +128,40 @@ static size_t choose_hosts(struct invocation *invocation, const bool *selected,
     return count;
 }
 
-int command_exec(const struct options *options)
+int command_exec(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
+    const struct options *options = invocation->options;
     if (!options->words.count || !*options->words.items[0]) {
-        error_set(&err, ERROR_USAGE, "`gkube exec` needs a command after --");
-        error_set_hint(&err, "as in `gkube exec -- nvidia-smi -L`");
-        return exit_with(options, &err);
+        error_set(err, ERROR_USAGE, "`gkube exec` needs a command after --");
+        return fail_hint(err, "as in `gkube exec -- nvidia-smi -L`");
     }
-    struct invocation invocation;
     const bool *selected = NULL;
-    if (invocation_load(&invocation, options, &err) ||
+    if (invocation_load(invocation, err) ||
         (options->limit &&
-         !(selected = inventory_select(invocation.cluster, options->limit, &err))) ||
-        invocation_prepare(&invocation, selected, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
+         !(selected = inventory_select(invocation->cluster, options->limit, err))) ||
+        invocation_prepare(invocation, selected, err))
+        return -1;
 
-    struct exec_result *results = NEW_ARRAY(struct exec_result, invocation.cluster->host_count);
-    size_t count = choose_hosts(&invocation, selected, results);
+    struct exec_result *results = NEW_ARRAY(struct exec_result, invocation->cluster->host_count);
+    size_t count = choose_hosts(invocation, selected, results);
     struct exec_options exec_options = {
         .script = script_of(options->words),
         .as_root = options->sudo,
         .parallel = options->parallel,
         .total_limit = EXEC_TOTAL_LIMIT,
-        .deadline = options->timeout ? invocation.began + options->timeout : NEVER,
-        .credentials = invocation.credentials,
+        .deadline = invocation->deadline,
+        .credentials = invocation->credentials,
         .on_event = on_event,
-        .context = &invocation,
+        .context = invocation,
     };
     exec_on_hosts(results, count, &exec_options);
 
-    if (!options->json)
-        print_output(results, count);
-    report_failures(&invocation, results, count);
-    return invocation_end(&invocation, options->json ? results_json(results, count) : NULL,
-                          verdict(results, count, &err) ? &err : NULL, EXIT_DONE);
+    if (options->json) {
+        invocation->result = results_json(results, count);
+    } else {
+        print_output(stdout, results, count);
+        print_output(stderr, results, count);
+    }
+    report_failures(invocation, results, count);
+    return verdict(results, count, err);
 }

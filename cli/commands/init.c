@@ -1,6 +1,5 @@
 #include "base/file.h"
-#include "cli/cli.h"
-#include "cli/render/render.h"
+#include "cli/invocation.h"
 #include "format/hostlist.h"
 #include "inventory/ansible/ansible.h"
 #include "inventory/inventory.h"
@@ -56,24 +55,25 @@ static const char *starter(const struct options *options, struct error *err)
     return NULL;
 }
 
-int command_init(const struct options *options)
+int command_init(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
+    const struct options *options = invocation->options;
     struct strlist warnings = {0};
     const char *path = options->inventory;
-    if (check_target(options, &err))
-        return exit_with(options, &err);
-    const char *text = options->from ? converted(options, &warnings, &err) : starter(options, &err);
-    if (!text || file_write(path, text, 0644, &err))
-        return exit_with(options, &err);
+    if (check_target(options, err))
+        return -1;
+    const char *text = options->from ? converted(options, &warnings, err) : starter(options, err);
+    if (!text || file_write(path, text, 0644, err))
+        return -1;
 
-    print_warnings(options, warnings);
-    if (options->json)
-        json_print_result(json_pack("{s:s}", "inventory", str_printable(path)), EXIT_DONE);
-    else if (!options->quiet)
-        printf("Wrote %s. %s, then run `%s`.\n", path,
-               options->from || options->operands.count ? "Look it over"
-                                                        : "Put your machines' addresses in it",
-               command_line(options, "plan"));
-    return EXIT_DONE;
+    STRLIST_EACH(warning, warnings)
+        invocation_warn(invocation, warning);
+    json_put(invocation->result, "inventory", str_printable(path));
+    if (!options->quiet)
+        invocation_print(invocation, "Wrote %s. %s, then run `%s`.\n", path,
+                         options->from || options->operands.count
+                             ? "Look it over"
+                             : "Put your machines' addresses in it",
+                         command_line(options, "plan"));
+    return 0;
 }

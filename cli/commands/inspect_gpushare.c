@@ -33,26 +33,25 @@ static int parse(char **word, struct request *request, struct error *err)
     return 0;
 }
 
-int inspect_gpushare(char **arguments)
+int inspect_gpushare(char **arguments, struct error *err)
 {
-    struct error err = {0};
     struct request request = {0};
-    if (parse(arguments, &request, &err))
-        return exit_with(&(struct options){0}, &err);
+    if (parse(arguments, &request, err))
+        return -1;
     if (request.help) {
         puts("Usage: " USAGE "\n\n  show the GPU memory that pods hold; with -d, pod by pod");
-        return EXIT_DONE;
+        return 0;
     }
 
     const char *usual = str_or(getenv("KUBECONFIG"), path_resolve("~/.kube/config", "."));
     struct strlist paths =
         request.kubeconfig ? list_of(LIST_OF(request.kubeconfig)) : str_split(usual, ':');
-    struct kube *kube = kube_open(paths, request.context, &err);
+    struct kube *kube = kube_open(paths, request.context, err);
     struct gpu_use use;
-    bool failed = !kube || gpu_use_read(kube, request.node, &use, &err);
+    bool failed = !kube || gpu_use_read(kube, request.node, &use, err);
     kube_free(kube);
     if (failed)
-        return exit_with(&(struct options){0}, &err);
+        return -1;
     fputs(inspect_text(gpu_use_report(&use), request.details), stdout);
-    return EXIT_DONE;
+    return 0;
 }

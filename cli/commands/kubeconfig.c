@@ -5,7 +5,6 @@
 #include "format/yaml.h"
 #include "inventory/names.h"
 #include "ssh/route.h"
-#include "workflows/workflows.h"
 
 /* NULL where the address alone says which machine it is. */
 static const char *route_text(const struct route *route)
@@ -128,41 +127,37 @@ const char *kubectl_config_path(void)
     return str_or(first, path_resolve("~/.kube/config", "."));
 }
 
-static json_t *deliver(struct invocation *invocation, struct error *err)
+static int print_credentials(struct invocation *invocation, struct error *err)
 {
-    const struct options *options = invocation->options;
-    if (options->output || options->merge) {
-        const char *path = options->output ? options->output : kubectl_config_path();
-        const char *name = context_name(invocation, path);
-        path = save_as(invocation, name, path, err);
-        if (path && !options->json && !options->quiet)
-            printf("Saved the context %s in %s.\n", name, path);
-        return path ? json_pack("{s:s, s:s}", "kubeconfig", str_printable(path), "context", name)
-                    : NULL;
-    }
-
-    json_t *config =
-        credentials(invocation->run, invocation->run->master->host, invocation->cluster->name, err);
-    if (config && !options->json)
-        fputs(yaml_write(config), stdout);
-    return config ? json_pack("{s:o}", "config", config) : NULL;
+    const struct run *run = invocation->run;
+    json_t *config = credentials(run, run->master->host, run->cluster->name, err);
+    if (!config)
+        return -1;
+    json_set(invocation->result, "config", config);
+    invocation_print(invocation, "%s", yaml_write(config));
+    return 0;
 }
 
-int command_kubeconfig(const struct options *options)
+int command_kubeconfig(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
+    const struct options *options = invocation->options;
     if (options->output && options->merge) {
-        error_set(&err, ERROR_USAGE, "--output and --merge name two different files");
-        error_set_hint(&err, "--output alone also keeps what the file holds");
-        return exit_with(options, &err);
+        error_set(err, ERROR_USAGE, "--output and --merge name two different files");
+        return fail_hint(err, "--output alone also keeps what the file holds");
     }
+    if (invocation_load(invocation, err) || invocation_observe_master(invocation, err))
+        return -1;
+    invocation_end_progress(invocation);
+    if (!options->output && !options->merge)
+        return print_credentials(invocation, err);
 
-    struct invocation invocation;
-    if (invocation_load(&invocation, options, &err) ||
-        invocation_observe(&invocation, &workflow_credentials,
-                           NEW_ARRAY(bool, invocation.cluster->host_count), &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    invocation_end_progress(&invocation);
-    json_t *result = deliver(&invocation, &err);
-    return invocation_end(&invocation, result, result ? NULL : &err, EXIT_DONE);
+    const char *path = options->output ? options->output : kubectl_config_path();
+    const char *name = context_name(invocation, path);
+    if (!save_as(invocation, name, path, err))
+        return -1;
+    if (!options->quiet)
+        invocation_print(invocation, "Saved the context %s in %s.\n", name, path);
+    invocation->result =
+        json_pack("{s:s, s:s}", "kubeconfig", str_printable(path), "context", name);
+    return 0;
 }

@@ -2,7 +2,6 @@
 #include "inventory/names.h"
 #include "ssh/forward.h"
 #include "workflows/entrances.h"
-#include "workflows/workflows.h"
 
 static int check_usage(const struct options *options, struct error *err)
 {
@@ -52,9 +51,12 @@ static void announce(struct invocation *invocation, const struct entrance *entra
         fputs("Ctrl-C closes it.\n", stderr);
 }
 
-static int serve(struct invocation *invocation, struct error *err)
+int command_open(struct invocation *invocation, struct error *err)
 {
     const struct options *options = invocation->options;
+    if (check_usage(options, err) || invocation_load(invocation, err) ||
+        invocation_observe_master(invocation, err))
+        return -1;
     struct entrance entrance;
     if (entrance_find(invocation->run, options->operands.items[0], &entrance, err))
         return -1;
@@ -69,20 +71,4 @@ static int serve(struct invocation *invocation, struct error *err)
     announce(invocation, &entrance, forward.local_port);
     forward_serve(&forward, invocation->run->options.deadline);
     return 0;
-}
-
-int command_open(const struct options *options)
-{
-    struct error err = {0};
-    if (check_usage(options, &err))
-        return exit_with(options, &err);
-    struct invocation invocation;
-    struct options quiet = *options;
-    quiet.quiet = !options->verbose;
-    if (invocation_load(&invocation, &quiet, &err) ||
-        invocation_observe(&invocation, &workflow_credentials,
-                           NEW_ARRAY(bool, invocation.cluster->host_count), &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    invocation.options = options;
-    return invocation_end(&invocation, NULL, serve(&invocation, &err) ? &err : NULL, EXIT_DONE);
 }

@@ -112,8 +112,7 @@ static int obtain_agreement(struct invocation *invocation, struct error *err)
             strbuf_addf(&question, "  stops %s\n", victim);
         member->approved |= EFFECT_DISRUPT;
     }
-    if (!names.count || invocation->options->yes ||
-        is_yes(invocation_ask(invocation, str_format("%sGo ahead? [y/N] ", question.data))))
+    if (!names.count || invocation->options->yes || invocation_agrees(question.data, invocation))
         return 0;
     error_set(err, ERROR_CONSENT, "nothing was changed: removing %s was not agreed to",
               hostlist_fold(names));
@@ -149,22 +148,6 @@ static struct inventory_change removal_of(const struct cluster *cluster, struct 
     return (struct inventory_change){.counts = counts};
 }
 
-static json_t *result_fields(const struct run *run, const bool *had_node)
-{
-    json_t *hosts = json_array();
-    EACH_MEMBER(member, run) {
-        bool removed = member_outcome(member, run) <= OUTCOME_CHANGED;
-        if (member->selected)
-            json_array_append(
-                hosts, json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "name", member->host->name,
-                                 "had_node", had_node[member - run->members], "removed", removed,
-                                 "reset", removed && is_to_be_reset(member), "adopted",
-                                 member->facts && facts_adopted(member->facts), "error",
-                                 json_error(member->error)));
-    }
-    return json_pack("{s:o}", "hosts", hosts);
-}
-
 /* An inventory that cannot be edited is better known before the node is gone. */
 static int try_edit(const struct invocation *invocation, struct error *err)
 {
@@ -176,25 +159,17 @@ static int try_edit(const struct invocation *invocation, struct error *err)
 }
 
 /* A machine that is gone already still counts as a host, so that the same command can finish. */
-static int load(struct invocation *invocation, const struct options *options, struct error *err)
+static int load(struct invocation *invocation, struct error *err)
 {
-    if (invocation_load(invocation, options, err))
+    if (invocation_load(invocation, err))
         return -1;
-    struct cloud *cloud = invocation->fleet ? &invocation->fleet->cloud : NULL;
-    if (cloud && (machines_start(invocation, err) || cloud_settle(cloud, err)))
+    if (!invocation->fleet)
+        return 0;
+    struct cloud *cloud = &invocation->fleet->cloud;
+    if (machines_start(invocation, err) || cloud_settle(cloud, err))
         return -1;
-    if (cloud)
-        invocation->cluster = cloud_cluster(cloud, cloud_order(cloud).create);
+    invocation->cluster = cloud_cluster(cloud, cloud_order(cloud).create);
     return 0;
-}
-
-static bool took_a_master(const struct run *run)
-{
-    EACH_MEMBER(member, run)
-        if (member->selected && member->host->is_master &&
-            member_outcome(member, run) <= OUTCOME_CHANGED)
-            return true;
-    return false;
 }
 
 /* Their proxies pass over a master that is gone, so a node that is missed here loses nothing. */
@@ -207,53 +182,71 @@ static void tell_the_nodes(struct invocation *invocation)
                                    command_line(invocation->options, "up"), err.message));
 }
 
-static void print_removal(const json_t *host, bool had_machine)
+static const char *removal_text(const json_t *host, bool had_machine)
 {
     bool was_reset = json_is_true(json_at(host, "reset"));
     const char *name = json_text(host, "name");
-    if (!json_is_true(json_at(host, "had_node")) && !had_machine)
-        printf("The cluster has no Node %s. Its host was %sreset.\n", name,
-               was_reset ? "" : "not ");
-    else
-        printf("Removed %s%s.\n", name,
-               had_machine ? ", and deleted its machine"
-               : was_reset || json_is_true(json_at(host, "adopted"))
-                   ? ""
-                   : ". Its host was not reset, and the cluster refuses its kubelet; if it comes "
-                     "back, list it in the inventory and run this command again");
+    if (had_machine)
+        return str_format("Removed %s, and deleted its machine.", name);
+    if (!json_is_true(json_at(host, "had_node")))
+        return str_format("The cluster has no Node %s. Its host was %sreset.", name,
+                          was_reset ? "" : "not ");
+    if (was_reset || json_is_true(json_at(host, "adopted")))
+        return str_format("Removed %s.", name);
+    return str_format(
+        "Removed %s. Its host was not reset, and the cluster refuses its kubelet; if it comes "
+        "back, list it in the inventory and run this command again.",
+        name);
 }
 
-int command_remove_node(const struct options *options)
+/* Adds the result's `hosts`. Returns whether a master was removed. */
+static bool remove_selected(struct invocation *invocation)
 {
-    struct error err = {0};
-    struct invocation invocation;
-    const bool *selected = load(&invocation, options, &err)
-                               ? NULL
-                               : choose(invocation.cluster, options->operands, &err);
-    if (!selected || invocation_observe(&invocation, &workflow_remove_node, selected, &err) ||
-        check_known(invocation.run, &err) || try_edit(&invocation, &err) ||
-        obtain_agreement(&invocation, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    bool *had_node = NEW_ARRAY(bool, invocation.cluster->host_count);
-    EACH_MEMBER(member, invocation.run)
-        had_node[member - invocation.run->members] = member->node.node;
-    invocation_execute(&invocation);
+    const struct run *run = invocation->run;
+    bool *had_node = NEW_ARRAY(bool, run->cluster->host_count), took_master = false;
+    EACH_MEMBER(member, run)
+        had_node[member - run->members] = member->node.node;
+    invocation_execute(invocation);
 
-    json_t *fields = result_fields(invocation.run, had_node);
-    if (invocation.fleet && fleet_delete_removed(invocation.fleet, invocation.run, &err))
-        return invocation_end(&invocation, fields, &err, 0);
-    JSON_EACH(host, json_at(fields, "hosts"))
-        if (!options->json && json_is_true(json_at(host, "removed")))
-            print_removal(host, invocation.fleet);
+    json_t *hosts = json_array();
+    EACH_MEMBER(member, run) {
+        if (!member->selected)
+            continue;
+        bool removed = member_outcome(member, run) <= OUTCOME_CHANGED;
+        took_master |= removed && member->host->is_master;
+        json_array_append(hosts,
+                          json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "name", member->host->name,
+                                    "had_node", had_node[member - run->members], "removed", removed,
+                                    "reset", removed && is_to_be_reset(member), "adopted",
+                                    member->facts && facts_adopted(member->facts), "error",
+                                    json_error(member->error)));
+    }
+    json_set(invocation->result, "hosts", hosts);
+    return took_master;
+}
+
+int command_remove_node(struct invocation *invocation, struct error *err)
+{
+    if (load(invocation, err))
+        return -1;
+    const bool *selected = choose(invocation->cluster, invocation->options->operands, err);
+    if (!selected || invocation_observe(invocation, &workflow_remove_node, selected, err) ||
+        check_known(invocation->run, err) || try_edit(invocation, err) ||
+        obtain_agreement(invocation, err))
+        return -1;
+    bool took_master = remove_selected(invocation);
+    if (invocation->fleet && fleet_delete_removed(invocation->fleet, invocation->run, err))
+        return -1;
+    JSON_EACH(host, json_at(invocation->result, "hosts"))
+        if (json_is_true(json_at(host, "removed")))
+            invocation_print(invocation, "%s\n", removal_text(host, invocation->fleet));
 
     struct inventory_change change =
-        removal_of(invocation.cluster, listed_hosts(invocation.run, true));
-    bool took_master = took_a_master(invocation.run);
-    bool failed = (took_master && inventory_edit_in_memory(&invocation, &change, &err)) ||
-                  inventory_edit_on_disk(&invocation, &change, fields, &err) ||
-                  invocation_verdict(&invocation, &err);
-    fields = json_deep_copy(fields);
-    if (!failed && took_master)
-        tell_the_nodes(&invocation);
-    return invocation_end(&invocation, fields, failed ? &err : NULL, EXIT_DONE);
+        removal_of(invocation->cluster, listed_hosts(invocation->run, true));
+    if ((took_master && inventory_edit_in_memory(invocation, &change, err)) ||
+        inventory_edit_on_disk(invocation, &change, err) || invocation_verdict(invocation, err))
+        return -1;
+    if (took_master)
+        tell_the_nodes(invocation);
+    return 0;
 }

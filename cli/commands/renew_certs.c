@@ -2,11 +2,15 @@
 #include "cli/invocation.h"
 #include "workflows/workflows.h"
 
-static json_t *report(const struct run *run, bool as_text)
+int command_renew_certs(struct invocation *invocation, struct error *err)
 {
+    if (invocation_begin(invocation, &workflow_renew_certs, err))
+        return -1;
+    invocation_execute(invocation);
+
     json_t *hosts = json_array();
-    EACH_MEMBER(member, run) {
-        bool renewed = member_outcome(member, run) == OUTCOME_CHANGED;
+    EACH_MEMBER(member, invocation->run) {
+        bool renewed = member_outcome(member, invocation->run) == OUTCOME_CHANGED;
         json_t *days = member->host->is_master && member->facts
                            ? certificate_days_to_first_expiry(member->facts)
                            : NULL;
@@ -15,27 +19,14 @@ static json_t *report(const struct run *run, bool as_text)
         json_array_append(hosts, json_pack("{s:s, s:b, s:o?, s:o}", "name", member->host->name,
                                            "renewed", renewed, "days_left", days, "error",
                                            json_error(member->error)));
-        if (as_text && renewed && days)
-            printf("%s: renewed, for %lld days.\n", member->host->name, json_integer_value(days));
-        else if (as_text && renewed)
-            printf("%s: renewed.\n", member->host->name);
+        if (renewed)
+            invocation_print(invocation, "%s: renewed%s.\n", member->host->name,
+                             days ? str_format(", for %lld days", json_integer_value(days)) : "");
     }
-    return json_pack("{s:o, s:n}", "hosts", hosts, "kubeconfig");
-}
-
-int command_renew_certs(const struct options *options)
-{
-    struct error err = {0};
-    struct invocation invocation;
-    if (invocation_begin(&invocation, options, &workflow_renew_certs, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    invocation_execute(&invocation);
-
-    json_t *fields = report(invocation.run, !options->json);
-    const char *kubeconfig = save_kubeconfig(&invocation, options->kubeconfig, &err);
-    json_put(fields, "kubeconfig", kubeconfig);
-    if (kubeconfig && !options->json)
-        printf("Saved the credentials in %s.\n", kubeconfig);
-    bool failed = invocation_verdict(&invocation, &err) || !kubeconfig;
-    return invocation_end(&invocation, fields, failed ? &err : NULL, EXIT_DONE);
+    const char *kubeconfig = save_kubeconfig(invocation, invocation->options->kubeconfig, err);
+    invocation->result = json_pack("{s:o}", "hosts", hosts);
+    json_put(invocation->result, "kubeconfig", kubeconfig);
+    if (kubeconfig)
+        invocation_print(invocation, "Saved the credentials in %s.\n", kubeconfig);
+    return invocation_verdict(invocation, err) || !kubeconfig ? -1 : 0;
 }

@@ -21,14 +21,14 @@ static const struct pack *fetch_snapshot(struct invocation *invocation, struct e
     return backup;
 }
 
-static int restore(struct invocation *invocation, json_t *fields, struct error *err)
+static int restore(struct invocation *invocation, struct error *err)
 {
     const char *from = invocation->options->from;
     if (invocation_check_name(invocation, err) ||
         !(invocation->backup =
               from ? open_backup(invocation, from, err) : fetch_snapshot(invocation, err)))
         return -1;
-    json_put(fields, "from", str_printable(invocation->backup->path));
+    json_put(invocation->result, "from", str_printable(invocation->backup->path));
     if (restore_check_backup(invocation->cluster, invocation->backup, err) ||
         invocation_observe(invocation, &workflow_restore, all_masters(invocation->cluster), err))
         return -1;
@@ -41,7 +41,7 @@ static int restore(struct invocation *invocation, json_t *fields, struct error *
         const char *path = save_precaution(invocation, err);
         if (!path)
             return -1;
-        json_put(fields, "backup", path);
+        json_put(invocation->result, "backup", path);
     }
     const json_t *stopped = restore_stopped_pods(run, backup);
     invocation_execute(invocation);
@@ -53,7 +53,7 @@ static int restore(struct invocation *invocation, json_t *fields, struct error *
                                                            json_text(pod, "namespace"),
                                                            json_text(pod, "name"))});
 
-    json_set(fields, "restored", json_true());
+    json_set(invocation->result, "restored", json_true());
     pack_close(backup);
     invocation->backup = NULL;
     if (invocation_next_run(invocation, &workflow_up, err))
@@ -62,26 +62,23 @@ static int restore(struct invocation *invocation, json_t *fields, struct error *
     return 0;
 }
 
-int command_restore(const struct options *options)
+int command_restore(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
+    const struct options *options = invocation->options;
     if (!options->from == !options->snapshot) {
-        error_set(&err, ERROR_USAGE, "name either a backup or a snapshot");
-        error_set_hint(&err, "as in `%s`, or `gkube restore --snapshot " LATEST_SNAPSHOT "`",
-                       options->command->examples[0].line);
-        return exit_with(options, &err);
+        error_set(err, ERROR_USAGE, "name either a backup or a snapshot");
+        return fail_hint(err, "as in `%s`, or `gkube restore --snapshot " LATEST_SNAPSHOT "`",
+                         options->command->examples[0].line);
     }
-    struct invocation invocation;
-    json_t *fields =
+    invocation->result =
         json_pack("{s:b, s:n, s:n, s:n}", "restored", false, "from", "backup", "kubeconfig");
-    if (invocation_load(&invocation, options, &err) || restore(&invocation, fields, &err))
-        return invocation_end(&invocation, fields, &err, 0);
+    if (invocation_load(invocation, err) || restore(invocation, err))
+        return -1;
 
-    const char *kubeconfig = save_kubeconfig(&invocation, options->kubeconfig, &err);
-    json_put(fields, "kubeconfig", kubeconfig);
-    if (!options->json)
-        printf("\n%s\nRestored the cluster %s from %s.\n",
-               summary_table(summary_json(invocation.run)), invocation.cluster->name,
-               json_text(fields, "from"));
-    return invocation_end(&invocation, fields, kubeconfig ? NULL : &err, EXIT_DONE);
+    const char *kubeconfig = save_kubeconfig(invocation, options->kubeconfig, err);
+    json_put(invocation->result, "kubeconfig", kubeconfig);
+    invocation_print(invocation, "\n%s\nRestored the cluster %s from %s.\n",
+                     summary_table(summary_json(invocation->run)), invocation->cluster->name,
+                     json_text(invocation->result, "from"));
+    return kubeconfig ? 0 : -1;
 }

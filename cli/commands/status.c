@@ -118,54 +118,47 @@ static struct strlist row_cells(const json_t *row, bool api_answers)
         str_or(json_text(row, "plugin"), "-"), str_or(json_text(row, "gpus.model"), "-"), use));
 }
 
-static void print_status(const json_t *status)
+static void print_status(const struct invocation *invocation, const json_t *status)
 {
     bool api_answers = json_is_true(json_at(status, "api_server.answers"));
-    struct strlist *rows = NULL;
-    size_t count = 0;
-    APPEND(rows, count) = list_of(LIST_OF("NODE", "ROLE", "STATE", "KUBERNETES", "RUNTIME",
-                                          "DRIVER", "PLUGIN", "GPU", "IN USE"));
+    struct table table = {0};
+    table_add(&table, LIST_OF("NODE", "ROLE", "STATE", "KUBERNETES", "RUNTIME", "DRIVER", "PLUGIN",
+                              "GPU", "IN USE"));
     JSON_EACH(row, json_at(status, "hosts"))
-        APPEND(rows, count) = row_cells(row, api_answers);
-    printf("%s\nAPI server    %s (external), %s (internal)%s\n",
-           str_printable(table_text(rows, count)), json_text(status, "api_server.external"),
-           str_or(json_text(status, "api_server.internal"), "unknown"),
-           api_answers ? "" : ": no answer");
+        APPEND(table.rows, table.count) = row_cells(row, api_answers);
+    invocation_print(invocation, "%s\nAPI server    %s (external), %s (internal)%s\n",
+                     str_printable(table_text(table)), json_text(status, "api_server.external"),
+                     str_or(json_text(status, "api_server.internal"), "unknown"),
+                     api_answers ? "" : ": no answer");
 
     const json_t *last = json_array_get(json_at(status, "history"), 0);
     if (last)
-        printf("Last change   by %s\n", history_entry_text(last));
+        invocation_print(invocation, "Last change   by %s\n", history_entry_text(last));
 
     long days = json_long(status, "certificates.days_left");
     if (json_is_integer(json_at(status, "certificates.days_left")))
-        printf("Certificates  the first %s %ld days%s\n", days < 0 ? "expired" : "expires in",
-               labs(days), days < 0 ? " ago" : "");
-    fputs(snapshots_text(json_at(status, "snapshots")), stdout);
+        invocation_print(invocation, "Certificates  the first %s %ld days%s\n",
+                         days < 0 ? "expired" : "expires in", labs(days), days < 0 ? " ago" : "");
+    invocation_print(invocation, "%s", snapshots_text(json_at(status, "snapshots")));
 }
 
-int command_status(const struct options *options)
+int command_status(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
-    struct invocation invocation;
-    struct options quiet = *options;
-    quiet.quiet = !options->verbose;
-    if (invocation_begin(&invocation, &quiet, &workflow_status, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    invocation_report_notes(&invocation);
+    if (invocation_begin(invocation, &workflow_status, err))
+        return -1;
+    const struct run *run = invocation->run;
+    invocation_report_notes(invocation);
+    invocation->result = status_json(run);
+    print_status(invocation, invocation->result);
 
-    json_t *status = status_json(invocation.run);
-    if (!options->json)
-        print_status(status);
-    bool failed =
-        run_check_control_plane(invocation.run, &err) || invocation_verdict(&invocation, &err);
-    if (!failed && !invocation.run->objects) {
-        failed = true;
-        error_set(&err, ERROR_API,
-                  json_text(status, "cluster.runtime") ? "the API server does not answer"
-                                                       : "there is no cluster yet");
-        error_set_hint(&err, "run `%s`", command_line(options, "up"));
-        if (invocation.run->api_error)
-            fail_for_silent_api(invocation.run, &err);
-    }
-    return invocation_end(&invocation, status, failed ? &err : NULL, EXIT_DONE);
+    if (run_check_control_plane(run, err) || invocation_verdict(invocation, err))
+        return -1;
+    if (run->objects)
+        return 0;
+    if (run->api_error)
+        return fail_for_silent_api(run, err);
+    bool has_cluster = json_text(invocation->result, "cluster.runtime");
+    error_set(err, ERROR_API,
+              has_cluster ? "the API server does not answer" : "there is no cluster yet");
+    return fail_hint(err, "run `%s`", command_line(invocation->options, "up"));
 }

@@ -5,17 +5,18 @@
 #include "workflows/entrances.h"
 #include "workflows/workflows.h"
 
-static void print_addons(const struct options *options, const json_t *addons)
+static void print_addons(const struct invocation *invocation, const json_t *addons)
 {
     struct strlist names = json_keys(addons);
     STRLIST_EACH(name, names) {
         const char *url = json_text(json_object_get(addons, name), "url");
-        const char *command = command_line(options, str_format("open %s", name));
-        printf("  %c%-10s %s\n", toupper((unsigned char)*name), name + 1,
-               url ? str_format("%s (`%s` prints the password)", url, command) : command);
+        const char *command = command_line(invocation->options, str_format("open %s", name));
+        invocation_print(invocation, "  %c%-10s %s\n", toupper((unsigned char)*name), name + 1,
+                         url ? str_format("%s (`%s` prints the password)", url, command) : command);
         const char *fingerprint = json_text(json_object_get(addons, name), "fingerprint");
         if (fingerprint)
-            printf("  %-11s Its certificate's SHA-256 fingerprint is %s\n", "", fingerprint);
+            invocation_print(invocation, "  %-11s Its certificate's SHA-256 fingerprint is %s\n",
+                             "", fingerprint);
     }
 }
 
@@ -24,23 +25,27 @@ static void print_summary(const struct invocation *invocation, const json_t *sum
     size_t ready = 0;
     JSON_EACH(host, json_at(summary, "hosts"))
         ready += json_is_true(json_at(host, "ready"));
-    printf("\n%s\nCluster %s: Kubernetes %s, %zu of %s Ready, %s, in %s.\n", summary_table(summary),
-           json_text(summary, "cluster.name"), json_text(summary, "cluster.kubernetes_version"),
-           ready, str_count(invocation->cluster->host_count, "node"),
-           str_count((size_t)json_long(summary, "gpus"), "GPU"),
-           duration_text(clock_now() - invocation->began));
+    invocation_print(invocation, "\n%s\nCluster %s: Kubernetes %s, %zu of %s Ready, %s, in %s.\n",
+                     summary_table(summary), json_text(summary, "cluster.name"),
+                     json_text(summary, "cluster.kubernetes_version"), ready,
+                     str_count(invocation->cluster->host_count, "node"),
+                     str_count((size_t)json_long(summary, "gpus"), "GPU"),
+                     invocation_elapsed(invocation));
 
     const char *kubeconfig = json_text(summary, "kubeconfig");
     if (!kubeconfig)
         return;
-    printf("  API server  %s (external), %s (internal)\n  Master      %s\n  Kubeconfig  %s\n  Log  "
-           "       %s\n",
-           json_text(summary, "api_server.external"), json_text(summary, "api_server.internal"),
-           str_or(json_text(summary, "ssh"), "this machine"), kubeconfig, invocation->log_path);
-    print_addons(invocation->options, json_at(summary, "addons"));
+    invocation_print(
+        invocation,
+        "  API server  %s (external), %s (internal)\n  Master      %s\n"
+        "  Kubeconfig  %s\n  Log         %s\n",
+        json_text(summary, "api_server.external"), json_text(summary, "api_server.internal"),
+        str_or(json_text(summary, "ssh"), "this machine"), kubeconfig, invocation->log_path);
+    print_addons(invocation, json_at(summary, "addons"));
     if (!failed)
-        printf("\nNext: kubectl --kubeconfig %s get nodes -L nvidia.com/gpu.product\n",
-               shell_quote(kubeconfig));
+        invocation_print(invocation,
+                         "\nNext: kubectl --kubeconfig %s get nodes -L nvidia.com/gpu.product\n",
+                         shell_quote(kubeconfig));
 }
 
 /* Older kubeadm gives a new member its vote at once: if that then fails to start, etcd stops. */
@@ -55,34 +60,31 @@ static int back_up_before_growth(struct invocation *invocation, struct error *er
     return 0;
 }
 
-int command_up(const struct options *options)
+int command_up(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
-    struct invocation invocation;
-    if (invocation_load(&invocation, options, &err) ||
-        (invocation.fleet && machines_provide(&invocation, TO_BUILD, &err)) ||
-        invocation_observe(&invocation, &workflow_up, NULL, &err) ||
-        back_up_before_growth(&invocation, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
-    invocation_execute(&invocation);
+    if (invocation_load(invocation, err) ||
+        (invocation->fleet && machines_provide(invocation, TO_BUILD, err)) ||
+        invocation_observe(invocation, &workflow_up, NULL, err) ||
+        back_up_before_growth(invocation, err))
+        return -1;
+    invocation_execute(invocation);
 
     /* A failed node is no reason to withhold the credentials of a cluster that runs. */
-    json_t *summary = summary_json(invocation.run);
+    struct run *run = invocation->run;
+    json_t *summary = invocation->result = summary_json(run);
     const char *kubeconfig =
-        invocation.run->kube ? save_kubeconfig(&invocation, options->kubeconfig, &err) : NULL;
-    bool failed = invocation.run->kube && !kubeconfig;
+        run->kube ? save_kubeconfig(invocation, invocation->options->kubeconfig, err) : NULL;
+    bool failed = run->kube && !kubeconfig;
     if (failed)
-        invocation_warn(&invocation, err.message);
-    bool is_proven = invocation_verdict(&invocation, &err) == 0;
+        invocation_warn(invocation, err->message);
+    bool is_proven = invocation_verdict(invocation, err) == 0;
     failed |= !is_proven;
-    if (invocation.fleet)
-        invocation.fleet->is_proven = is_proven;
+    if (invocation->fleet)
+        invocation->fleet->is_proven = is_proven;
     json_put(summary, "kubeconfig", kubeconfig);
-    json_set(summary, "addons", entrances_describe(invocation.run));
+    json_set(summary, "addons", entrances_describe(run));
 
-    if (!options->json)
-        print_summary(&invocation, summary, failed);
-    fflush(stdout);
-    invocation_warn_of_no_gpus(&invocation);
-    return invocation_end(&invocation, summary, failed ? &err : NULL, EXIT_DONE);
+    print_summary(invocation, summary, failed);
+    invocation_warn_of_no_gpus(invocation);
+    return failed ? -1 : 0;
 }

@@ -3,7 +3,6 @@
 
 #include "cli/invocation.h"
 #include "engine/inputs.h"
-#include "format/hostlist.h"
 
 static const char *changes_text(const json_t *changes)
 {
@@ -19,16 +18,11 @@ static const char *changes_text(const json_t *changes)
 
 static const char *upgrade_text(const struct upgrade *upgrade)
 {
-    json_t *groups = json_object();
-    JSON_EACH(host, upgrade->hosts) {
-        const char *text = changes_text(json_at(host, "changes"));
-        json_append_under(groups, text, json_at(host, "name"));
-    }
+    json_t *folds = json_object();
+    JSON_EACH(host, upgrade->hosts)
+        fold_add(folds, changes_text(json_at(host, "changes")), json_text(host, "name"));
     struct strbuf text = {0};
-    struct strlist changes = json_keys(groups);
-    STRLIST_EACH(change, changes)
-        strbuf_addf(&text, "%s: %s\n",
-                    hostlist_fold(json_to_strlist(json_object_get(groups, change))), change);
+    strbuf_add(&text, folds_text(folds, COLOR_NONE));
     if (upgrade->versions.count > 1)
         strbuf_addf(&text, "Every node goes through %s in turn.\n",
                     strlist_join(upgrade->versions, ", "));
@@ -83,8 +77,7 @@ static int obtain_agreement(struct invocation *invocation, const struct upgrade 
                      strlist_join(effect_names(needed), ","));
 }
 
-static int perform(struct invocation *invocation, struct upgrade *upgrade, json_t *fields,
-                   struct error *err)
+static int perform(struct invocation *invocation, struct upgrade *upgrade, struct error *err)
 {
     if (obtain_agreement(invocation, upgrade, err))
         return -1;
@@ -92,7 +85,7 @@ static int perform(struct invocation *invocation, struct upgrade *upgrade, json_
     /* An adopted cluster may keep its etcd elsewhere, and its control plane is not touched. */
     if (!invocation->run->target.adopted && !(backup = save_precaution(invocation, err)))
         return -1;
-    json_put(fields, "backup", backup);
+    json_put(invocation->result, "backup", backup);
     return upgrade_perform(invocation->run, upgrade, err);
 }
 
@@ -116,38 +109,37 @@ static json_t *plugin_differences(const struct run *run)
         "command", "gkube upgrade-plugin");
 }
 
-int command_upgrade(const struct options *options)
+int command_upgrade(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
-    struct invocation invocation;
+    const struct options *options = invocation->options;
     struct upgrade upgrade;
-    if (invocation_load(&invocation, options, &err) ||
-        !(invocation.inputs = inputs_load(invocation.cluster, TO_GROW, NULL, NEVER, &err)) ||
-        invocation_observe(&invocation, &workflow_upgrade, NULL, &err) ||
-        upgrade_plan(invocation.run, &upgrade, &err))
-        return invocation_end(&invocation, NULL, &err, 0);
+    if (invocation_load(invocation, err) ||
+        !(invocation->inputs = inputs_load(invocation->cluster, TO_GROW, NULL, NEVER, err)) ||
+        invocation_observe(invocation, &workflow_upgrade, NULL, err) ||
+        upgrade_plan(invocation->run, &upgrade, err))
+        return -1;
 
     size_t count = json_array_size(upgrade.hosts);
-    json_t *fields = json_pack("{s:o, s:o, s:n}", "hosts", upgrade.hosts, "kubernetes_versions",
-                               json_from_strlist(upgrade.versions), "backup");
-    json_t *differences = plugin_differences(invocation.run);
-    json_set(fields, "differences", differences);
+    json_t *differences = plugin_differences(invocation->run);
+    invocation->result =
+        json_pack("{s:o, s:o, s:n, s:o}", "hosts", upgrade.hosts, "kubernetes_versions",
+                  json_from_strlist(upgrade.versions), "backup", "differences", differences);
     bool differs = count || json_array_size(differences);
-    if (!options->json)
-        invocation_print(
-            &invocation,
-            differs ? str_format("%s%s", upgrade_text(&upgrade), differences_text(differences))
-                    : str_format("Every node has the inventory's versions%s.\n",
-                                 invocation_skipped_text(&invocation)));
+    if (differs)
+        invocation_print(invocation, "%s%s", upgrade_text(&upgrade), differences_text(differences));
+    else
+        invocation_print(invocation, "Every node has the inventory's versions%s.\n",
+                         invocation_skipped_text(invocation));
     bool acts = count && !options->check;
-    if ((acts && perform(&invocation, &upgrade, fields, &err)) ||
-        check_masters_answered(invocation.run, &err))
-        return invocation_end(&invocation, fields, &err, 0);
+    if ((acts && perform(invocation, &upgrade, err)) ||
+        check_masters_answered(invocation->run, err))
+        return -1;
 
-    invocation_end_progress(&invocation);
-    if (acts && !options->json)
-        printf("Upgraded %s, in %s.\n", str_count(count, "node"),
-               duration_text(clock_now() - invocation.began));
-    return invocation_end(&invocation, fields, NULL,
-                          differs && options->check ? EXIT_CHANGES : EXIT_DONE);
+    invocation_end_progress(invocation);
+    if (acts)
+        invocation_print(invocation, "Upgraded %s, in %s.\n", str_count(count, "node"),
+                         invocation_elapsed(invocation));
+    if (differs && options->check)
+        invocation->status = EXIT_CHANGES;
+    return 0;
 }

@@ -1,6 +1,4 @@
-#include "cli/cli.h"
-#include "cli/render/render.h"
-#include "cloud/cloud.h"
+#include "cli/invocation.h"
 #include "inventory/inventory.h"
 
 struct resolved {
@@ -28,23 +26,23 @@ static void print_resolved(const struct cluster *cluster)
                            resolved_host, &(struct resolved){cluster, remote_resolve_all(cluster)});
 }
 
-int command_validate(const struct options *options)
+int command_validate(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
-    struct cluster *cluster = inventory_check(options->inventory, &err);
-    if (!cluster || cloud_check(cluster, &err))
-        return exit_with(options, &err);
+    const struct options *options = invocation->options;
+    struct cluster *cluster = inventory_check(options->inventory, err);
+    if (!cluster || cloud_check(cluster, err))
+        return -1;
 
-    print_warnings(options, cluster->warnings);
-    size_t masters = 0, nodes = 0;
-    for (size_t i = 0; i < cluster->host_count; i++) {
-        masters += cluster->hosts[i].is_master;
+    STRLIST_EACH(warning, cluster->warnings)
+        invocation_warn(invocation, warning);
+    size_t nodes = 0;
+    for (size_t i = 0; i < cluster->host_count; i++)
         nodes += cluster->hosts[i].is_node;
-    }
+    invocation->result = NULL;
     if (options->json)
         print_resolved(cluster);
     else if (!options->quiet)
         printf("%s is valid: cluster %s, %s and %s.\n", options->inventory, cluster->name,
-               str_count(masters, "master"), str_count(nodes, "node"));
-    return EXIT_DONE;
+               str_count(cluster_master_count(cluster), "master"), str_count(nodes, "node"));
+    return 0;
 }

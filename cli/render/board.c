@@ -199,6 +199,8 @@ void board_update(struct board *board, const struct event *event)
 
 void board_pause(struct board *board)
 {
+    if (!board)
+        return;
     pthread_mutex_lock(&board->lock);
     if (!interrupt_requested())
         show(board, (struct strlist){0});
@@ -206,7 +208,8 @@ void board_pause(struct board *board)
 
 void board_resume(struct board *board)
 {
-    pthread_mutex_unlock(&board->lock);
+    if (board)
+        pthread_mutex_unlock(&board->lock);
 }
 
 void board_free(struct board *board, bool keep)

@@ -5,16 +5,6 @@ enum {
     BAR_WIDTH = 16
 };
 
-struct table {
-    struct strlist *rows;
-    size_t count;
-};
-
-static void add_row(struct table *table, const char *const *cells)
-{
-    APPEND(table->rows, table->count) = list_of(cells);
-}
-
 /* Only what is free looks empty, and only what is full looks full. */
 static const char *bar(const json_t *use)
 {
@@ -67,10 +57,11 @@ static void add_pods(struct table *table, const json_t *resource, const json_t *
 {
     JSON_EACH(pod, json_at(resource, "pods"))
         if (gpus_share_of(pod, gpu))
-            add_row(table, LIST_OF("", "", "", "", "",
-                                   str_format("  %s: %s", name_of(pod),
-                                              with_unit(str_format("%ld", gpus_share_of(pod, gpu)),
-                                                        resource))));
+            table_add(table,
+                      LIST_OF("", "", "", "", "",
+                              str_format("  %s: %s", name_of(pod),
+                                         with_unit(str_format("%ld", gpus_share_of(pod, gpu)),
+                                                   resource))));
 }
 
 static void add_resource(struct table *table, const json_t *node, const json_t *resource,
@@ -79,16 +70,16 @@ static void add_resource(struct table *table, const json_t *node, const json_t *
     const json_t *gpus = json_at(resource, "gpus");
     size_t first = table->count;
     JSON_EACH(gpu, gpus) {
-        add_row(table, LIST_OF("", "", "", str_format("%ld", json_long(gpu, "index")), bar(gpu),
-                               ratio(gpu, resource)));
+        table_add(table, LIST_OF("", "", "", str_format("%ld", json_long(gpu, "index")), bar(gpu),
+                                 ratio(gpu, resource)));
         if (with_pods)
             add_pods(table, resource, gpu);
     }
     if (!json_array_size(gpus))
-        add_row(table, LIST_OF("", "", "", "all", bar(resource), ratio(resource, resource)));
+        table_add(table, LIST_OF("", "", "", "all", bar(resource), ratio(resource, resource)));
     else if (gpus_unplaced(resource))
-        add_row(table, LIST_OF("", "", "", "?", "",
-                               with_unit(str_format("%ld", gpus_unplaced(resource)), resource)));
+        table_add(table, LIST_OF("", "", "", "?", "",
+                                 with_unit(str_format("%ld", gpus_unplaced(resource)), resource)));
     if (with_pods)
         add_pods(table, resource, NULL);
 
@@ -107,13 +98,13 @@ static const char *pending_text(const json_t *pending, bool with_pods)
         return str_format("\nPending: %s; -d says why.\n",
                           str_count(json_array_size(pending), "pod"));
     struct table table = {0};
-    add_row(&table, LIST_OF("PENDING", "ASKS FOR", "REASON"));
+    table_add(&table, LIST_OF("PENDING", "ASKS FOR", "REASON"));
     JSON_EACH(pod, pending)
-        add_row(&table, LIST_OF(name_of(pod),
-                                str_format("%ld %s", json_long(pod, "requested"),
-                                           json_text(pod, "resource")),
-                                str_or(json_text(pod, "reason"), "-")));
-    return str_format("\n%s", table_text(table.rows, table.count));
+        table_add(&table, LIST_OF(name_of(pod),
+                                  str_format("%ld %s", json_long(pod, "requested"),
+                                             json_text(pod, "resource")),
+                                  str_or(json_text(pod, "reason"), "-")));
+    return str_format("\n%s", table_text(table));
 }
 
 const char *gpus_text(const json_t *report, bool with_pods)
@@ -123,12 +114,12 @@ const char *gpus_text(const json_t *report, bool with_pods)
         return str_printable(str_format("No GPUs are offered.\n%s", pending));
 
     struct table table = {0};
-    add_row(&table, LIST_OF("NODE", "SHARING", "RESOURCE", "GPU", "USE", "ALLOCATED"));
+    table_add(&table, LIST_OF("NODE", "SHARING", "RESOURCE", "GPU", "USE", "ALLOCATED"));
     JSON_EACH(node, json_at(report, "nodes"))
         JSON_EACH(resource, json_at(node, "resources"))
             add_resource(&table, node, resource, with_pods);
     JSON_EACH(total, json_at(report, "totals"))
-        add_row(&table, LIST_OF("Total", "", json_text(total, "name"), "", bar(total),
-                                ratio(total, total)));
-    return str_printable(str_format("%s%s", table_text(table.rows, table.count), pending));
+        table_add(&table, LIST_OF("Total", "", json_text(total, "name"), "", bar(total),
+                                  ratio(total, total)));
+    return str_printable(str_format("%s%s", table_text(table), pending));
 }

@@ -49,7 +49,7 @@ static struct strlist summary_row(const json_t *node, size_t columns, bool has_p
 
 static const char *summary(const json_t *nodes)
 {
-    size_t columns = 0, count = 0;
+    size_t columns = 0;
     bool has_pending = false;
     const char *unit = NULL;
     JSON_EACH(node, nodes) {
@@ -58,43 +58,45 @@ static const char *summary(const json_t *nodes)
         unit = str_or(unit, json_text(memory_of(node), "unit"));
     }
 
-    struct strlist heading = list_of(LIST_OF("NAME", "IPADDRESS")), *rows = NULL;
+    struct strlist heading = list_of(LIST_OF("NAME", "IPADDRESS"));
+    struct table table = {0};
     for (size_t i = 0; i < columns; i++)
         strlist_add(&heading, str_format("GPU%zu(Allocated/Total)", i));
     if (has_pending)
         strlist_add(&heading, "PENDING(Allocated)");
     strlist_add(&heading, str_format("GPU Memory(%s)", str_or(unit, "")));
-    APPEND(rows, count) = heading;
+    APPEND(table.rows, table.count) = heading;
     JSON_EACH(node, nodes)
         if (memory_of(node))
-            APPEND(rows, count) = summary_row(node, columns, has_pending);
-    return str_format("%s" RULE "Allocated/Total GPU Memory In Cluster:\n%s",
-                      table_text(rows, count), cluster_use(nodes));
+            APPEND(table.rows, table.count) = summary_row(node, columns, has_pending);
+    return str_format("%s" RULE "Allocated/Total GPU Memory In Cluster:\n%s", table_text(table),
+                      cluster_use(nodes));
 }
 
 static const char *node_details(const json_t *node)
 {
     const json_t *memory = memory_of(node), *gpus = json_at(memory, "gpus");
-    size_t columns = json_array_size(gpus) + (gpus_unplaced(memory) > 0), count = 0;
-    struct strlist heading = list_of(LIST_OF("NAME", "NAMESPACE")), *rows = NULL;
+    size_t columns = json_array_size(gpus) + (gpus_unplaced(memory) > 0);
+    struct strlist heading = list_of(LIST_OF("NAME", "NAMESPACE"));
+    struct table table = {0};
     for (size_t i = 0; i < columns; i++)
         strlist_add(&heading, i < json_array_size(gpus) ? str_format("GPU%zu(Allocated)", i)
                                                         : "Pending(Allocated)");
-    APPEND(rows, count) = heading;
+    APPEND(table.rows, table.count) = heading;
 
     JSON_EACH(pod, json_at(memory, "pods")) {
         struct strlist row = list_of(
             LIST_OF(str_or(json_text(pod, "name"), ""), str_or(json_text(pod, "namespace"), "")));
         for (size_t i = 0; i < columns; i++)
             strlist_add(&row, str_format("%ld", gpus_share_of(pod, json_array_get(gpus, i))));
-        APPEND(rows, count) = row;
+        APPEND(table.rows, table.count) = row;
     }
     long allocated = json_long(memory, "allocated"), total = json_long(memory, "total");
-    APPEND(rows, count) = list_of(
-        LIST_OF("Allocated :", str_format("%ld (%ld%%)", allocated, percent(allocated, total))));
-    APPEND(rows, count) = list_of(LIST_OF("Total :", str_format("%ld", total)));
+    table_add(&table, LIST_OF("Allocated :",
+                              str_format("%ld (%ld%%)", allocated, percent(allocated, total))));
+    table_add(&table, LIST_OF("Total :", str_format("%ld", total)));
     return str_format("\nNAME:       %s\nIPADDRESS:  %s\n\n%s" RULE, json_text(node, "name"),
-                      address_of(node), table_text(rows, count));
+                      address_of(node), table_text(table));
 }
 
 const char *inspect_text(const json_t *report, bool with_pods)

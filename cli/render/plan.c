@@ -18,6 +18,34 @@ size_t plan_change_count(const struct run *run)
     return count;
 }
 
+static bool is_same_author(const json_t *entry, const json_t *author)
+{
+    return json_equal(json_at(entry, "user"), json_at(author, "user")) &&
+           json_equal(json_at(entry, "inventory"), json_at(author, "inventory"));
+}
+
+struct strlist last_changes(const struct run *run, bool only_by_others)
+{
+    json_t *steps_by_author = json_object();
+    EACH_MEMBER(member, run) {
+        EACH_TASK(task, member, run) {
+            const json_t *entry = history_last_change(run, task);
+            if (entry && !(only_by_others && is_same_author(entry, run->options.author)))
+                json_append_under(steps_by_author, history_entry_text(entry),
+                                  json_string(task->step->name));
+        }
+    }
+    struct strlist lines = {0}, authors = json_keys(steps_by_author);
+    STRLIST_EACH(author, authors) {
+        struct strlist steps = {0};
+        JSON_EACH(step, json_object_get(steps_by_author, author))
+            strlist_add_once(&steps, json_string_value(step));
+        strlist_add(&lines,
+                    str_format("%s: last changed by %s", strlist_summary(steps, 8), author));
+    }
+    return lines;
+}
+
 static void add_action(struct strbuf *text, const struct task *task, const struct action *action)
 {
     strbuf_addf(text, "  %s: %s%s\n", task->step->name, event_presentable(action->summary),
@@ -98,22 +126,13 @@ const char *plan_text(const struct run *run)
 
 const char *differences_text(const json_t *differences)
 {
-    json_t *hosts_by_text = json_object();
+    json_t *folds = json_object();
     JSON_EACH(one, differences)
-        json_append_under(
-            hosts_by_text,
-            str_format("%s: `%s`", json_text(one, "message"), json_text(one, "command")),
-            json_at(one, "host"));
-    struct strbuf text = {0};
-    struct strlist lines = json_keys(hosts_by_text);
-    if (lines.count)
-        strbuf_add(&text, "Other commands apply these differences:\n");
-    STRLIST_EACH(line, lines) {
-        struct strlist hosts = json_to_strlist(json_object_get(hosts_by_text, line));
-        strbuf_addf(&text, "  %s%s%s\n", hosts.count ? hostlist_fold(hosts) : "",
-                    hosts.count ? ": " : "", line);
-    }
-    return strbuf_text(&text);
+        fold_add(folds,
+                 str_format("%s: `%s`", json_text(one, "message"), json_text(one, "command")),
+                 json_text(one, "host"));
+    const char *lines = indented(folds_text(folds, COLOR_NONE), "  ");
+    return *lines ? str_format("Other commands apply these differences:\n%s", lines) : "";
 }
 
 static json_t *host_json(const struct member *member, const struct run *run)

@@ -27,11 +27,20 @@ enum detail {
 };
 const char *event_text(const struct event *event, enum detail detail);
 const char *indented(const char *text, const char *prefix);
-json_t *snapshots_json(const struct run *run);
-const char *snapshots_text(const json_t *snapshots);
 
-/* Rows of cells, in aligned columns. */
-const char *table_text(const struct strlist *rows, size_t count);
+/* Rows of cells, in aligned columns. Starts as {0}. */
+struct table {
+    struct strlist *rows;
+    size_t count;
+};
+void table_add(struct table *table, const char *const *cells);
+const char *table_text(struct table table);
+
+/* Hosts that have the same text share it: `folds` is a JSON object of their names, by text. */
+void fold_add(json_t *folds, const char *text, const char *host);
+const char *fold_hosts(const json_t *folds, const char *text); /* as ranges */
+/* "HOSTS: TEXT" and a newline for each. */
+const char *folds_text(const json_t *folds, enum color color);
 
 /* json.c */
 json_t *history_json(const json_t *entry); /* NULL gives null */
@@ -44,14 +53,14 @@ void json_print_long_result(const json_t *fields, const char *key, size_t count,
                             json_t *(*item)(size_t index, const void *context),
                             const void *context);
 
-/* board.c: a line for each host on a terminal, redrawn by a thread of its own. */
+/* board.c: a line for each host on a terminal, redrawn by its own thread. */
 struct board;
 struct board *board_new(const struct cluster *cluster);
 void board_update(struct board *board, const struct event *event);
-/* Takes the board off the screen until board_resume(), so that something else can be printed. */
+/* These three accept NULL. The first hides the board, so that something else can be printed. */
 void board_pause(struct board *board);
 void board_resume(struct board *board);
-/* Leaves the last picture on the screen if `keep`. Accepts NULL. */
+/* Leaves the last picture on the screen if `keep`. */
 void board_free(struct board *board, bool keep);
 
 /* What a host's line shows. */
@@ -84,11 +93,13 @@ struct trace *trace_open(const char *path, millis began, struct error *err);
 void trace_update(struct trace *trace, const struct event *event);
 void trace_close(struct trace *trace); /* accepts NULL */
 
-/* chain.c: the run's slowest chain. The text names only its longer links. */
-json_t *chain_json(const struct run *run);
-const char *chain_text(const struct run *run);
+/* snapshots.c */
+json_t *snapshots_json(const struct run *run);
+const char *snapshots_text(const json_t *snapshots);
 
 /* plan.c */
+/* A line for each earlier run whose steps this one would change. */
+struct strlist last_changes(const struct run *run, bool only_by_others);
 /* Of what run_differences() gives. */
 const char *differences_text(const json_t *differences);
 const char *plan_text(const struct run *run);
@@ -98,3 +109,6 @@ size_t plan_change_count(const struct run *run);
 /* summary.c */
 json_t *summary_json(const struct run *run);
 const char *summary_table(const json_t *summary);
+/* The run's slowest chain. The text names only its longer links. */
+json_t *chain_json(const struct run *run);
+const char *chain_text(const struct run *run);

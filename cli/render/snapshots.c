@@ -1,6 +1,6 @@
 /* What `status` says of the masters' daily snapshots. */
-#include "cli/render/render.h"
 #include "workflows/snapshots.h"
+#include "cli/render/render.h"
 
 static const char *const state_names[] = {
     [SNAPSHOTS_OK] = "ok",       [SNAPSHOTS_STOPPED] = "stopped", [SNAPSHOTS_UNKNOWN] = "unknown",

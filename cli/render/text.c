@@ -1,5 +1,6 @@
 #include "base/stream.h"
 #include "cli/render/render.h"
+#include "format/hostlist.h"
 
 const char *paint(FILE *stream, enum color color, const char *text)
 {
@@ -62,18 +63,48 @@ const char *event_text(const struct event *event, enum detail detail)
     }
 }
 
-const char *table_text(const struct strlist *rows, size_t count)
+void table_add(struct table *table, const char *const *cells)
 {
+    APPEND(table->rows, table->count) = list_of(cells);
+}
+
+const char *table_text(struct table table)
+{
+    const struct strlist *rows = table.rows;
     size_t *widths = NEW_ARRAY(size_t, rows[0].count);
-    for (size_t row = 0; row < count; row++)
+    for (size_t row = 0; row < table.count; row++)
         for (size_t column = 0; column < rows[row].count; column++)
             widths[column] = MAX(widths[column], strlen(rows[row].items[column]));
 
     struct strbuf text = {0};
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < table.count; row++) {
         for (size_t column = 0; column + 1 < rows[row].count; column++)
             strbuf_addf(&text, "%-*s  ", (int)widths[column], rows[row].items[column]);
         strbuf_addf(&text, "%s\n", rows[row].items[rows[row].count - 1]);
     }
     return strbuf_text(&text);
+}
+
+void fold_add(json_t *folds, const char *text, const char *host)
+{
+    json_append_under(folds, text, host ? json_string(host) : json_null());
+}
+
+const char *fold_hosts(const json_t *folds, const char *text)
+{
+    struct strlist hosts = json_to_strlist(json_object_get(folds, text));
+    return hosts.count ? hostlist_fold(hosts) : "";
+}
+
+const char *folds_text(const json_t *folds, enum color color)
+{
+    struct strbuf all = {0};
+    struct strlist texts = json_keys(folds);
+    STRLIST_EACH(text, texts) {
+        const char *hosts = fold_hosts(folds, text);
+        if (*hosts)
+            strbuf_addf(&all, "%s:%s", paint(stdout, color, hosts), *text == '\n' ? "" : " ");
+        strbuf_addf(&all, "%s\n", text);
+    }
+    return strbuf_text(&all);
 }

@@ -1,5 +1,4 @@
-/* A timeline in Chrome's trace event format: a process for each host, and a thread for each step.
- */
+/* A timeline in Chrome's trace event format: a process for each host, a thread for each step. */
 #include <errno.h>
 #include <fcntl.h>
 
@@ -22,10 +21,9 @@ struct trace *trace_open(const char *path, millis began, struct error *err)
         error_set(err, ERROR_USAGE, "cannot write the trace %s: %s", path, strerror(errno));
         return NULL;
     }
-    struct arena *arena = arena_new(), *callers = arena_use(arena);
+    WITHIN(arena_new());
     struct trace *trace = NEW(struct trace);
-    *trace = (struct trace){file, arena, began, .processes = json_object()};
-    arena_use(callers);
+    *trace = (struct trace){file, arena_current(), began, .processes = json_object()};
     /* The format lets the array stay open, so the trace of a run that was killed opens too. */
     fputs("[\n", file);
     return trace;
@@ -109,9 +107,8 @@ void trace_update(struct trace *trace, const struct event *event)
 {
     if (!event->host || (event->type != EVENT_ACTION && event->type != EVENT_STEP_DONE))
         return;
-    struct arena *callers = arena_use(trace->arena);
+    WITHIN(trace->arena);
     follow(trace, event, clock_now() - trace->began);
-    arena_use(callers);
     fflush(trace->file);
 }
 

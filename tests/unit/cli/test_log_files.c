@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/log_files.h"
+#include "cli/cli.h"
 
 #define FOLDER "~/.local/state/gkube"
 #define FIRST_LINE "2020-01-01T00:00:00Z gkube 0.1.0 up inventory.yml\n"

@@ -23,7 +23,7 @@ static const char *admin_conf(const char *authority)
 
 static const char *save(const char *authority, const char *masters, const char *path, bool merges)
 {
-    struct options options = {.merge = merges};
+    struct options options = {find_command("kubeconfig", &err), .merge = merges};
     struct invocation invocation = {
         &options, inventory_parse(str_format("masters: [%s]", masters), "i.yml", &err),
         .log = tmpfile()};

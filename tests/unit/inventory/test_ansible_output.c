@@ -123,15 +123,15 @@ TEST(init_converts_and_never_replaces_its_source)
     const char *from = ANSIBLE_FILES(INI_PAIR), *to = str_format("%s.yml", from);
     const struct command *init = find_command("init", &err);
     struct options options = {init, .from = from, .inventory = from, .force = true, .quiet = true};
-    assert_int_equal(command_init(&options), EXIT_USAGE);
+    assert_int_equal(command_run(&options), EXIT_USAGE);
     assert_string_equal(file_read(from, NULL, &err), INI_PAIR);
 
     options.inventory = to;
-    assert_int_equal(command_init(&options), EXIT_DONE);
+    assert_int_equal(command_run(&options), EXIT_DONE);
     assert_string_equal(cluster_in(to)->hosts[1].name, "g");
 
     options = (struct options){init, .from = to, .inventory = str_format("%s.2", to)};
-    assert_int_equal(command_init(&options), EXIT_USAGE);
+    assert_int_equal(command_run(&options), EXIT_USAGE);
     assert_false(file_exists(options.inventory));
 }
 

@@ -1,4 +1,4 @@
-/* Secrets that the operator types, and those that the inventory names. */
+/* Questions for the operator, and the secrets that are typed or named in the inventory. */
 #include <poll.h>
 #include <termios.h>
 #include <unistd.h>
@@ -7,6 +7,69 @@
 #include "cli/invocation.h"
 
 #define PASSPHRASE_VARIABLE "GKUBE_BACKUP_PASSPHRASE"
+
+static bool has_terminal(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+static bool can_ask(const struct invocation *invocation)
+{
+    return has_terminal() && !invocation->options->json;
+}
+
+const char *invocation_ask(struct invocation *invocation, const char *question)
+{
+    if (!can_ask(invocation))
+        return NULL;
+    board_pause(invocation->board);
+    fputs(str_printable(question), stderr);
+    char line[256] = "";
+    const char *answer = fgets(line, sizeof(line), stdin) ? str_trim(line) : "";
+    board_resume(invocation->board);
+    /* Only a bare verdict: what was typed may have been meant for another window. */
+    invocation_log(invocation,
+                   str_format("%s(%s)\n", question, *answer ? "answered" : "no answer"));
+    return answer;
+}
+
+bool is_yes(const char *answer)
+{
+    return answer && (str_equal(str_lower(answer), "y") || str_equal(str_lower(answer), "yes"));
+}
+
+bool invocation_agrees(const char *listing, void *invocation)
+{
+    return is_yes(invocation_ask(invocation, str_format("%sGo ahead? [y/N] ", listing)));
+}
+
+int invocation_confirm(struct invocation *invocation, const char *listing, const char *deed,
+                       struct error *err)
+{
+    const char *name = invocation->cluster->name, *answer = invocation->options->confirm;
+    if (!listing)
+        return 0;
+    if (!answer)
+        answer = invocation_ask(invocation,
+                                str_format("%sType the cluster's name to go ahead: ", listing));
+    if (!answer || invocation->options->confirm)
+        invocation_warn(invocation, str_trim(listing));
+    if (str_equal(answer, name))
+        return 0;
+    error_set(err, ERROR_CONSENT, "nothing was changed: %s the cluster %s was not confirmed", deed,
+              name);
+    return fail_hint(err, "confirm with `--confirm %s`", name);
+}
+
+int invocation_check_name(const struct invocation *invocation, struct error *err)
+{
+    const struct options *options = invocation->options;
+    if (!options->confirm || str_equal(options->confirm, invocation->cluster->name))
+        return 0;
+    error_set(err, ERROR_USAGE, "--confirm names %s, but %s is the inventory of %s",
+              options->confirm, options->inventory, invocation->cluster->name);
+    return fail_hint(err, "check that this is the inventory you mean");
+}
 
 /* NULL at the end of the input or after an interruption, whichever thread the signal reaches. */
 static const char *read_line(void)
@@ -34,8 +97,7 @@ static const char *ask_on_terminal(const char *question, bool is_secret, void *c
     quiet = usual;
     if (is_secret)
         quiet.c_lflag &= ~(tcflag_t)ECHO;
-    if (invocation->board)
-        board_pause(invocation->board);
+    board_pause(invocation->board);
     /* What was typed ahead has been on the screen, and was not meant for this question. */
     tcsetattr(STDIN_FILENO, TCSAFLUSH, &quiet);
     fputs(question, stderr);
@@ -43,14 +105,8 @@ static const char *ask_on_terminal(const char *question, bool is_secret, void *c
     tcsetattr(STDIN_FILENO, TCSAFLUSH, &usual);
     if (is_secret || !answer)
         fputc('\n', stderr);
-    if (invocation->board)
-        board_resume(invocation->board);
+    board_resume(invocation->board);
     return answer;
-}
-
-static bool has_terminal(void)
-{
-    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
 static int ask_sudo_password(struct invocation *invocation, struct error *err)
@@ -71,7 +127,7 @@ static int ask_sudo_password(struct invocation *invocation, struct error *err)
 
 static const char *ask_passphrase(struct invocation *invocation, bool twice, struct error *err)
 {
-    if (!has_terminal() || invocation->options->json) {
+    if (!can_ask(invocation)) {
         error_set(err, ERROR_USAGE, "%s, and gkube cannot ask for the passphrase here",
                   twice ? "--encrypt was given" : "the backup is encrypted");
         error_set_hint(err, "export it as " PASSPHRASE_VARIABLE);
@@ -109,9 +165,8 @@ int invocation_gather_secrets(struct invocation *invocation, const bool *selecte
                               struct error *err)
 {
     const struct options *options = invocation->options;
-    bool may_ask = has_terminal() && !options->json;
-    invocation->credentials =
-        credentials_new((struct prompter){may_ask ? ask_on_terminal : NULL, invocation});
+    invocation->credentials = credentials_new(
+        (struct prompter){can_ask(invocation) ? ask_on_terminal : NULL, invocation});
     if (options->ask_sudo_password && ask_sudo_password(invocation, err))
         return -1;
 
