@@ -29,7 +29,7 @@ struct options {
     unsigned allowed;
     bool help, json, verbose, quiet, yes, check, strict, merge, force;
     bool no_write, purge, recreate_pods, details, sudo, ask_sudo_password, template, wait_for_jobs,
-        list, man, encrypt;
+        list, man, encrypt, diff;
 };
 
 struct example {
@@ -39,6 +39,7 @@ struct example {
 enum command_trait {
     READ_ONLY = 1 << 0,   /* it may stop when its reader leaves; others could be changing a host */
     NO_PROGRESS = 1 << 1, /* unless -v is given */
+    ONLY_BOARD = 1 << 2,  /* no line of progress for each host, unless -v is given */
 };
 
 /* What a command has to report, beside an error, it leaves in the invocation. */

@@ -16,6 +16,7 @@ const struct flag flags[] = {
      "ask for a passphrase, unless $GKUBE_BACKUP_PASSPHRASE has one"},
     {"decrypt", 0, INPUT_FILE, AT(file_to_decrypt), "FILE",
      "print this backup as a plain tar, without connecting"},
+    {"diff", 0, SWITCH, AT(diff), NULL, "also list every action, with the diff of each file"},
     {"template", 0, SWITCH, AT(template), NULL,
      "print what would be sent to the cloud, and no more"},
     {"count", 0, COUNT, AT(count), "N", "create N more machines in the cloud"},

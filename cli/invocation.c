@@ -84,6 +84,18 @@ const char *invocation_skipped_text(const struct invocation *invocation)
     return names.count ? str_format("; %s was skipped, and is unknown", hostlist_fold(names)) : "";
 }
 
+static enum detail detail_for(const struct invocation *invocation, const struct event *event)
+{
+    const struct options *options = invocation->options;
+    if (hides_progress(options))
+        return DETAIL_PROBLEMS;
+    if (options->verbose)
+        return DETAIL_ALL;
+    bool is_left_to_board =
+        (invocation->board && !interrupt_requested()) || options->command->traits & ONLY_BOARD;
+    return is_left_to_board && event->type != EVENT_NOTE ? DETAIL_PROBLEMS : DETAIL_PROGRESS;
+}
+
 void invocation_report(const struct event *event, void *context)
 {
     const struct invocation *invocation = context;
@@ -110,10 +122,13 @@ void invocation_report(const struct event *event, void *context)
         json_print_line(line);
     }
 
-    bool shown_otherwise = invocation->board && !interrupt_requested() && event->type != EVENT_NOTE;
-    enum detail detail = hides_progress(options) || shown_otherwise ? DETAIL_PROBLEMS
-                         : options->verbose                         ? DETAIL_ALL
-                                                                    : DETAIL_PROGRESS;
+    enum detail detail = detail_for(invocation, event);
+    /* The only note of a login is that its host key is new. */
+    if (options->command->traits & ONLY_BOARD && detail == DETAIL_PROGRESS &&
+        str_equal(event->step, "connect")) {
+        keep_once(invocation, invocation->new_host_keys, event->host->name, json_true());
+        return;
+    }
     const char *text = event_text(event, detail);
     if (*text)
         print_above_board(invocation, stderr, text);
@@ -156,6 +171,7 @@ int invocation_load(struct invocation *invocation, struct error *err)
     invocation->arena = arena_new();
     invocation->evicted = json_object();
     invocation->skipped = json_object();
+    invocation->new_host_keys = json_object();
     invocation->cluster = inventory_load(options->inventory, err);
     if (!invocation->cluster || cloud_check(invocation->cluster, err) ||
         check_outputs(options, invocation->cluster, err))
@@ -337,6 +353,10 @@ void invocation_end_progress(struct invocation *invocation)
 {
     board_free(invocation->board, false);
     invocation->board = NULL;
+    if (json_object_size(invocation->new_host_keys))
+        fprintf(stderr, "%s: connect: recorded the new host keys; the log has their fingerprints\n",
+                hostlist_fold(json_keys(invocation->new_host_keys)));
+    json_object_clear(invocation->new_host_keys);
 }
 
 void invocation_warn(struct invocation *invocation, const char *message)
@@ -347,11 +367,15 @@ void invocation_warn(struct invocation *invocation, const char *message)
 
 void invocation_report_notes(struct invocation *invocation)
 {
+    json_t *folds = json_object();
     EACH_MEMBER(member, invocation->run)
         EACH_TASK(task, member, invocation->run)
             STRLIST_EACH(note, task->predicted.notes)
-                invocation_warn(invocation, str_format("%s: %s: %s", member->host->name,
-                                                       task->step->name, note));
+                fold_add(folds, str_format("%s: %s", task->step->name, str_printable(note)),
+                         member->host->name);
+    struct strlist notes = json_keys(folds);
+    STRLIST_EACH(note, notes)
+        invocation_warn(invocation, str_format("%s: %s", fold_hosts(folds, note), note));
 }
 
 void invocation_warn_of_no_gpus(struct invocation *invocation)

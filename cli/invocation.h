@@ -21,8 +21,9 @@ struct invocation {
     millis began, deadline;
     json_t *result; /* the command's fields under --json; NULL if it prints no result, or its own */
     int status;     /* to exit with, unless the command fails */
-    struct arena *arena;       /* for what outlasts a run: the next two */
+    struct arena *arena;       /* for what outlasts a run: the next three */
     json_t *evicted, *skipped; /* by name */
+    json_t *new_host_keys;     /* by host, until one line reports them all */
     json_t *approved;         /* effects by host name that were agreed to before the run; or NULL */
     struct held_events *held; /* of a look that may have to be repeated */
     bool holds_errors_back; /* hosts' errors go only to the log: the command reports them itself */

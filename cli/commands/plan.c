@@ -34,6 +34,7 @@ int report_plan(struct invocation *invocation, size_t cloud_changes, struct erro
 {
     const struct options *options = invocation->options;
     const struct run *run = invocation->run;
+    bool shows_diff = options->diff || options->verbose;
     size_t changes = cloud_changes;
     json_t *differences = json_array();
     invocation_end_progress(invocation);
@@ -46,15 +47,16 @@ int report_plan(struct invocation *invocation, size_t cloud_changes, struct erro
         if (options->json)
             json_set(invocation->result, "hosts", plan_hosts_json(run));
         else
-            fputs(plan_text(run), stdout);
+            printf("%s%s", shows_diff ? plan_diff(run) : "", plan_summary(run));
     } else {
         invocation_print(invocation, "Then the cluster is built on those machines.\n\n");
     }
     json_set(invocation->result, "changes", json_integer((json_int_t)changes));
     json_set(invocation->result, "differences", differences);
     if (changes)
-        invocation_print(invocation, "%s. Nothing was changed: `%s` makes them.\n",
-                         str_count(changes, "change"), command_line(options, "up"));
+        invocation_print(invocation, "%s. Nothing was changed: `%s` makes them%s.\n",
+                         str_count(changes, "change"), command_line(options, "up"),
+                         shows_diff || !run ? "" : ", and --diff lists them");
     invocation_print(invocation, "%s", differences_text(differences));
 
     if (run && invocation_verdict(invocation, err))

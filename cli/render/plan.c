@@ -1,20 +1,23 @@
+/* A plan as a summary, as a list of actions, and as JSON. */
 #include "cli/render/render.h"
 #include "engine/history.h"
-#include "format/hostlist.h"
 
-static size_t changes_on(const struct member *member, const struct run *run)
+enum {
+    WIDTH = 100
+};
+
+/* The actions of a check are not changes. */
+static size_t changes_of(const struct task *task)
 {
-    size_t count = 0;
-    EACH_TASK(task, member, run)
-        count += task->step->is_check ? 0 : task->predicted.count;
-    return count;
+    return task->step->is_check ? 0 : task->predicted.count;
 }
 
 size_t plan_change_count(const struct run *run)
 {
     size_t count = 0;
     EACH_MEMBER(member, run)
-        count += changes_on(member, run);
+        EACH_TASK(task, member, run)
+            count += changes_of(task);
     return count;
 }
 
@@ -51,48 +54,99 @@ static void add_action(struct strbuf *text, const struct task *task, const struc
     strbuf_addf(text, "  %s: %s%s\n", task->step->name, event_presentable(action->summary),
                 action->kind == ACTION_DEFERRED ? " (deferred)" : "");
     struct strlist lines = str_lines(event_presentable(action_diff(action)));
-    STRLIST_EACH(line, lines)
-        strbuf_addf(text, "      %s\n",
-                    paint(stdout,
-                          *line == '+'   ? COLOR_GREEN
-                          : *line == '-' ? COLOR_RED
-                                         : COLOR_DIM,
-                          line));
+    STRLIST_EACH(line, lines) {
+        enum color color = *line == '+' ? COLOR_GREEN : *line == '-' ? COLOR_RED : COLOR_DIM;
+        strbuf_addf(text, "      %s\n", paint(stdout, color, line));
+    }
 }
 
-static const char *host_text(const struct member *member, const struct run *run)
+/* Hosts are folded step by step, since every host has a few actions with its own name in them. */
+const char *plan_diff(const struct run *run)
 {
-    struct strbuf text = {0};
-    struct strlist checks = {0}, victims;
-    json_t *steps_by_author = json_object();
-    EACH_TASK(task, member, run) {
-        const json_t *entry = history_last_change(run, task);
-        if (entry)
-            json_append_under(steps_by_author, history_entry_text(entry),
-                              json_string(task->step->name));
-        if (task->step->is_check && task->predicted.count)
-            strlist_add(&checks, task->step->name);
-        for (size_t i = 0; i < task->predicted.count && !task->step->is_check; i++)
-            add_action(&text, task, &task->predicted.actions[i]);
+    json_t *folds = json_object(), *steps_by_hosts = json_object();
+    for (size_t step = 0; step < run->workflow->step_count; step++) {
+        EACH_MEMBER(member, run) {
+            SCRATCH(scratch);
+            const struct task *task = &member->tasks[step];
+            struct strbuf text = {0};
+            for (size_t i = 0; i < changes_of(task); i++)
+                add_action(&text, task, &task->predicted.actions[i]);
+            arena_use(scratch.outer);
+            if (text.data)
+                fold_add(folds, text.data, member->host->name);
+        }
     }
-    struct strlist authors = json_keys(steps_by_author);
-    STRLIST_EACH(author, authors)
-        strbuf_addf(&text, "  %s: last changed by %s\n",
-                    strlist_summary(json_to_strlist(json_object_get(steps_by_author, author)), 8),
-                    author);
-    if (!text.data && !member->error)
-        strbuf_add(&text,
-                   member->host->maintenance ? "  in maintenance: skipped\n" : "  no changes\n");
-    if (checks.count)
-        strbuf_addf(&text, "  then check: %s\n", strlist_join(checks, ", "));
+    struct strlist steps = json_keys(folds);
+    STRLIST_EACH(step, steps)
+        json_append_under(steps_by_hosts, fold_hosts(folds, step), json_string(step));
 
-    unsigned effects = member_effects(member, run, &victims);
-    if (effects)
-        strbuf_addf(&text, "  %s: this would %s%s\n",
-                    paint(stdout, COLOR_YELLOW,
-                          str_format("needs --allow %s", strlist_join(effect_names(effects), ","))),
-                    victims.count ? "stop " : "delete data",
-                    event_presentable(strlist_summary(victims, 10)));
+    struct strbuf all = {0};
+    struct strlist ranges = json_keys(steps_by_hosts);
+    STRLIST_EACH(hosts, ranges)
+        strbuf_addf(&all, "%s:\n%s\n", paint(stdout, COLOR_BOLD, hosts),
+                    strlist_join(json_to_strlist(json_object_get(steps_by_hosts, hosts)), ""));
+    return strbuf_text(&all);
+}
+
+/* "  LABEL: a, b, c", on as many lines as it takes. */
+static void add_list(struct strbuf *text, const char *label, struct strlist items)
+{
+    if (!items.count)
+        return;
+    const char *line = str_format("  %s: %s", label, items.items[0]);
+    for (size_t i = 1; i < items.count; i++) {
+        bool fits = strlen(line) + strlen(items.items[i]) + strlen(", ,") <= WIDTH;
+        if (!fits)
+            strbuf_addf(text, "%s,\n", line);
+        line = str_format("%s%s%s", fits ? line : "", fits ? ", " : "    ", items.items[i]);
+    }
+    strbuf_addf(text, "%s\n", line);
+}
+
+/* Only the driver knows a GPU's name. */
+static const char *gpus_found(const struct facts *facts)
+{
+    json_t *counts = json_object();
+    for (size_t i = 0; i < facts->card_count; i++) {
+        const char *model =
+            facts->driver.gpu_count == facts->card_count
+                ? str_printable(facts->driver.gpus[i].name)
+                : str_format("NVIDIA GPU (PCI ID 10de:%04lx)", facts->cards[i].device_id);
+        json_append_under(counts, model, json_null());
+    }
+    struct strlist parts = {0}, models = json_keys(counts);
+    STRLIST_EACH(model, models)
+        strlist_add(&parts,
+                    str_format("%zu x %s", json_array_size(json_object_get(counts, model)), model));
+    return str_or(strlist_join(parts, ", "), "no GPU");
+}
+
+static const char *host_summary(const struct member *member, const struct run *run)
+{
+    struct strlist versions = {0}, changes = {0}, checks = {0};
+    EACH_TASK(task, member, run) {
+        if (!task->predicted.count)
+            continue;
+        strlist_add(task->step->is_check ? &checks : &changes, task->step->name);
+        struct strlist components = json_keys(task->predicted.versions);
+        STRLIST_EACH(name, components)
+            strlist_add(&versions,
+                        str_format("%s %s", name, json_member(task->predicted.versions, name)));
+    }
+
+    struct strbuf text = {0};
+    strbuf_add(&text, member->host->is_master ? "control-plane node" : "worker node");
+    if (member->platform.distribution)
+        strbuf_addf(&text, ", %s", platform_name(member->platform));
+    strbuf_addf(&text, ", %s\n",
+                member->host->maintenance ? "in maintenance: skipped"
+                : member->facts           ? gpus_found(member->facts)
+                                          : "not read");
+    add_list(&text, "install", versions);
+    add_list(&text, "change", changes);
+    if (!changes.count && !member->error && member->selected)
+        strbuf_add(&text, "  no changes\n");
+    add_list(&text, "then check", checks);
     if (member->error)
         strbuf_addf(&text, "  %s\n",
                     paint(stdout, COLOR_RED,
@@ -101,27 +155,37 @@ static const char *host_text(const struct member *member, const struct run *run)
     return text.data;
 }
 
-/* Hosts with the same plan share one listing. */
-const char *plan_text(const struct run *run)
+/* Nothing is left out here: the operator agrees to all of it. */
+static void fold_effects(json_t *folds, const struct member *member, const struct run *run)
 {
-    json_t *names_by_text = json_object();
+    struct strlist victims, causes = {0};
+    unsigned effects = member_effects(member, run, &victims);
+    if (!effects)
+        return;
+    EACH_TASK(task, member, run)
+        for (size_t i = 0; i < task->predicted.count; i++)
+            if (task->predicted.actions[i].effects & ~(unsigned)EFFECT_TAKE_TURNS)
+                strlist_add_once(&causes, task->predicted.actions[i].summary);
+    struct strbuf text = {0};
+    strbuf_addf(&text, "needs --allow %s\n", strlist_join(effect_names(effects), ","));
+    strbuf_add(&text, indented(strlist_join(causes, "\n"), "  to "));
+    add_list(&text, "this would stop", victims);
+    if (effects & EFFECT_DELETE_DATA)
+        strbuf_add(&text, "  this would delete data\n");
+    fold_add(folds, event_presentable(text.data), member->host->name);
+}
+
+const char *plan_summary(const struct run *run)
+{
+    json_t *hosts = json_object(), *effects = json_object();
     EACH_MEMBER(member, run) {
         if (!member->selected && !member->host->maintenance)
             continue;
-        SCRATCH(scratch);
-        const char *text = host_text(member, run);
-        arena_use(scratch.outer);
-        json_append_under(names_by_text, text, json_string(member->host->name));
+        fold_add(hosts, host_summary(member, run), member->host->name);
+        fold_effects(effects, member, run);
     }
-
-    struct strbuf all = {0};
-    struct strlist texts = json_keys(names_by_text);
-    STRLIST_EACH(text, texts)
-        strbuf_addf(&all, "%s:\n%s\n",
-                    paint(stdout, COLOR_BOLD,
-                          hostlist_fold(json_to_strlist(json_object_get(names_by_text, text)))),
-                    text);
-    return strbuf_text(&all);
+    return str_format("%s%s%s", folds_text(hosts, COLOR_BOLD), folds_text(effects, COLOR_YELLOW),
+                      indented(strlist_join(last_changes(run, false), "\n"), ""));
 }
 
 const char *differences_text(const json_t *differences)
@@ -140,7 +204,7 @@ static json_t *host_json(const struct member *member, const struct run *run)
     json_t *actions = json_array();
     EACH_TASK(task, member, run) {
         json_t *last_change = history_json(history_last_change(run, task));
-        for (size_t i = 0; i < task->predicted.count && !task->step->is_check; i++) {
+        for (size_t i = 0; i < changes_of(task); i++) {
             const struct action *action = &task->predicted.actions[i];
             json_array_append(
                 actions,

@@ -102,7 +102,8 @@ const char *snapshots_text(const json_t *snapshots);
 struct strlist last_changes(const struct run *run, bool only_by_others);
 /* Of what run_differences() gives. */
 const char *differences_text(const json_t *differences);
-const char *plan_text(const struct run *run);
+const char *plan_summary(const struct run *run);
+const char *plan_diff(const struct run *run);
 json_t *plan_hosts_json(const struct run *run);
 size_t plan_change_count(const struct run *run);
 

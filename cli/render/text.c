@@ -103,7 +103,7 @@ const char *folds_text(const json_t *folds, enum color color)
     STRLIST_EACH(text, texts) {
         const char *hosts = fold_hosts(folds, text);
         if (*hosts)
-            strbuf_addf(&all, "%s:%s", paint(stdout, color, hosts), *text == '\n' ? "" : " ");
+            strbuf_addf(&all, "%s: ", paint(stdout, color, hosts));
         strbuf_addf(&all, "%s\n", text);
     }
     return strbuf_text(&all);

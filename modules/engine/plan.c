@@ -125,6 +125,13 @@ void plan_difference(struct plan *plan, const char *command, const char *format,
                                                    str_format("gkube %s", command)));
 }
 
+void plan_version(struct plan *plan, const char *component, const char *version)
+{
+    if (!plan->versions)
+        plan->versions = json_object();
+    json_object_set(plan->versions, component, json_string(version));
+}
+
 void plan_note_untested(struct plan *plan, const char *what, const char *version,
                         const char *tested)
 {

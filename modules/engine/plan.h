@@ -105,6 +105,7 @@ struct plan {
     size_t count;
     struct strlist notes; /* warnings for the operator */
     json_t *differences;  /* see plan_difference() */
+    json_t *versions;     /* see plan_version() */
     struct strlist removed_packages, released_packages;
     struct strlist missing; /* from the bundle */
     struct error *problems; /* beside the one that the step fails with */
@@ -127,6 +128,8 @@ struct action *plan_add(struct plan *plan, enum action_kind kind, const char *su
 void plan_note(struct plan *plan, const char *format, ...) PRINTF(2);
 /* The cluster differs from the inventory in a way that this run leaves. `command` applies it. */
 void plan_difference(struct plan *plan, const char *command, const char *format, ...) PRINTF(3);
+/* For the plan's summary: the step installs this version of a component. */
+void plan_version(struct plan *plan, const char *component, const char *version);
 /* Warns of a version, about to be installed, that is newer than the newest `tested`. */
 void plan_note_untested(struct plan *plan, const char *what, const char *version,
                         const char *tested);

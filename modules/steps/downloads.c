@@ -40,8 +40,10 @@ static void plan_program(const struct scene *scene, struct plan *plan, const cha
                         version);
         return;
     }
-    if (str_equal(name, "kubelet"))
+    if (str_equal(name, "kubelet")) {
+        plan_version(plan, "Kubernetes", version);
         plan_note_untested(plan, "Kubernetes", version, DEFAULT_KUBERNETES_VERSION);
+    }
     plan_program_download(plan, name, str_format(PROGRAM_FOLDER "/%s", name));
 }
 

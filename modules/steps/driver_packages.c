@@ -237,6 +237,9 @@ static int install_driver(const struct scene *scene, struct plan *plan, struct e
     struct driver_choice choice;
     if (driver_choose(scene, &choice, err))
         return -1;
+    plan_version(plan, "NVIDIA driver",
+                 str_format("%s (%s)", driver_release(choice.version, choice.branch),
+                            choice.is_open ? "open" : "proprietary"));
     plan_remove(plan, abandoned_driver(scene));
     plan_driver(plan, &choice);
     return 0;

@@ -120,6 +120,10 @@ void plan_untested_packages(const struct scene *scene, struct plan *plan)
     const char *series = str_equal(runtime_package(scene), "containerd.io")
                              ? scene->target->containerd_series
                              : NULL;
+    if (lacks_runtime(scene))
+        plan_version(
+            plan, scene->target->runtime,
+            str_or(scene->cluster->runtime_version, str_or(series, "from the repository")));
     if (lacks_runtime(scene) && uses_containerd(scene))
         plan_note_untested(plan, "containerd", str_or(scene->cluster->runtime_version, series),
                            CONTAINERD_SERIES);
@@ -194,6 +198,8 @@ static int decide_runtime_packages(const struct scene *scene, struct plan *plan,
         !version_in(runtime, scene->cluster->runtime_version))
         plan_difference(plan, "upgrade", "%s %s is kept, and the inventory says %s",
                         scene->target->runtime, runtime, scene->cluster->runtime_version);
+    if (version && lacks_toolkit(scene))
+        plan_version(plan, "NVIDIA Container Toolkit", version_find(version));
     if (version)
         note_toolkit_faults(plan, version);
     plan_untested_packages(scene, plan);

@@ -191,8 +191,10 @@ static int decide_plugin(const struct scene *scene, struct plan *plan, struct er
     const char *installed = plugin_version(daemonset_plugin(found.own));
     const char *version = str_or(str_equal(installed, FIRST_WITH_PLUGIN) ? NULL : installed,
                                  str_or(wanted->version, scene->target->plugin_version));
-    if (!found.own)
+    if (!found.own) {
+        plan_version(plan, "NVIDIA device plugin", version);
         plan_note_untested(plan, "device plugin", version, DEFAULT_PLUGIN_VERSION);
+    }
     const char *list_strategy = str_or(installed_list_strategy(scene), wanted_list_strategy(scene));
     if (wanted->version && !str_equal(wanted->version, version))
         plan_difference(plan, "upgrade-plugin",

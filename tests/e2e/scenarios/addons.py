@@ -124,7 +124,8 @@ def addons_come_are_mended_and_go_without_their_data(lab):
     lab.gkube("plan", "--check", env=trust)
 
     lab.kubectl("delete", *IN_ADDONS, "deployment/dashboard")
-    assert "apply Deployment dashboard" in lab.gkube("plan", "--check", env=trust, status=3).stdout
+    plan = lab.gkube("plan", "--check", "--diff", env=trust, status=3).stdout
+    assert "apply Deployment dashboard" in plan
     write_addons(lab, **addons | {"dashboard": {"image": "ghcr.io/none/headlamp:1"}})
     assert "ghcr.io/none/headlamp:1" in lab.gkube("up", env=trust, status=1).stderr
 

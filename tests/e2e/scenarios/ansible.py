@@ -38,7 +38,8 @@ def ansible_inventory_is_validated_converted_and_used(lab):
     for inventory in (INVENTORY, converted):
         done = lab.gkube("exec", "--limit", "g1", "--", "printenv", "SSH_CONNECTION", inventory=inventory)
         assert "192.0.2.11" in done.stdout
-    assert "set label rack=7" in lab.gkube("plan", "--check", inventory=converted, status=3).stdout
+    plan = lab.gkube("plan", "--check", "--diff", inventory=converted, status=3).stdout
+    assert "set label rack=7" in plan
 
 
 @scenario("default", slow=True, spoils=True)

@@ -6,7 +6,7 @@ from harness import GKUBE, HOSTS, events, scenario
 @scenario()
 def plan_leaves_bare_disks_alone(lab):
     lab.boot("--swap", "g1", "--nouveau", "g2")
-    plan = lab.gkube("plan", "--check", status=3).stdout
+    plan = lab.gkube("plan", "--check", "--diff", status=3).stdout
     assert "+#gkube# /swap.img" in plan
     assert "reboot unless nouveau" in plan
     assert [lab.disk(host) for host in HOSTS] == ["", "", ""]

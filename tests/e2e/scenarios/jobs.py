@@ -138,7 +138,7 @@ def users_objects_are_compared_and_deleted_only_with_consent(lab):
     quota = ("quota", "team", "-n", "kube-public")
     lab.kubectl("patch", *quota, "-p", '{"spec": {"hard": {"cpu": "9"}}}')
     lab.kubectl("delete", "secret", "login")
-    plan = lab.gkube("plan", "--check", status=3).stdout
+    plan = lab.gkube("plan", "--check", "--diff", status=3).stdout
     assert "ResourceQuota team, which was changed" in plan
     assert "Secret login, which is missing" in plan
     lab.gkube("up")

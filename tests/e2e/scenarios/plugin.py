@@ -173,7 +173,7 @@ def interrupted_upgrade_goes_back_and_a_killed_one_goes_on(lab):
 
     with lab.started(*upgrade, until="switch: wait for nvidia-device-plugin") as process:
         process.kill()
-    assert "finish the upgrade of the device plugin" in lab.gkube("plan").stdout
+    assert "finish the upgrade of the device plugin" in lab.gkube("plan", "--diff").stdout
     lab.gkube("upgrade-plugin", "--lock-timeout", "30s")
     assert_serves(lab, "v0.20.2")
     lab.gkube("plan", "--check")

@@ -25,7 +25,7 @@ def gpu_pod_survives_the_repair_of_drift(lab):
     lab.ssh("g1", DRIFT + f"""sed -i '/default.runtime/s/"nvidia"/"runc"/' {path}""")
     lab.kubectl("label", "node", "g1", "type-")
     lab.kubectl("delete", "daemonset", "-n", "kube-system", "nvidia-device-plugin-daemonset")
-    plan = lab.gkube("plan", "--check", status=3).stdout
+    plan = lab.gkube("plan", "--check", "--diff", status=3).stdout
     for shown in ('"runc"', "-# by hand", "hold libcuda1", "type=gpu", "apply DaemonSet"):
         assert shown in plan
 
