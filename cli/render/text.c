@@ -51,7 +51,7 @@ const char *event_text(const struct event *event, enum detail detail)
     case EVENT_STEP_DONE:
         if (event->outcome == OUTCOME_BUSY)
             return str_format("warning: %s%s\n", where, event->message);
-        if (detail < (event->outcome == OUTCOME_CHANGED ? DETAIL_PROGRESS : DETAIL_ALL))
+        if (detail != DETAIL_ALL)
             return "";
         return str_format("%s%s in %s\n", where, outcome_name(event->outcome),
                           duration_text(event->duration));

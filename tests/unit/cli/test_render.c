@@ -111,6 +111,16 @@ TEST(colour_needs_a_terminal_and_no_objection)
     close(primary);
 }
 
+TEST(plain_progress_has_a_line_for_each_action_and_none_for_a_step)
+{
+    const struct host host = {.name = "g1"};
+    struct event action = {EVENT_ACTION, &host, "tools", .message = "install curl"};
+    struct event step = {EVENT_STEP_DONE, &host, "tools", .outcome = OUTCOME_CHANGED};
+    assert_string_equal(event_text(&action, DETAIL_PROGRESS), "g1: tools: install curl\n");
+    assert_string_equal(event_text(&step, DETAIL_PROGRESS), "");
+    assert_contains(event_text(&step, DETAIL_ALL), "g1: tools: changed in ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +131,7 @@ int main(void)
         cmocka_unit_test(junit_escapes_what_hosts_print),
         cmocka_unit_test(junit_holds_no_secret),
         cmocka_unit_test(colour_needs_a_terminal_and_no_objection),
+        cmocka_unit_test(plain_progress_has_a_line_for_each_action_and_none_for_a_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
