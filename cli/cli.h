@@ -50,7 +50,7 @@ struct command {
     const char *name, *operands, *summary;
     struct example examples[3]; /* at least one */
     const char *page;           /* of the manual, without ".md" */
-    /* The long names of those that it takes, separated by spaces; NAME=VALUE for a namesake. */
+    /* The long names of those that it takes, separated by spaces. */
     const char *flags;
     command_function *run;
     size_t most_operands;

@@ -146,7 +146,7 @@ const struct command commands[] = {
       {"gkube backup --encrypt", "ask for a passphrase"},
       {"gkube backup --check research.backup", "verify it, and list what it holds"}},
      "backups",
-     CONNECTS "output force encrypt check=FILE decrypt",
+     CONNECTS "output force encrypt check decrypt",
      .run = command_backup},
     {"restore",
      "[INVENTORY]",

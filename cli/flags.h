@@ -21,6 +21,8 @@ struct flag {
     enum flag_kind kind;
     size_t offset; /* in struct options */
     const char *value, *help;
+    /* The commands that this row is for. NULL: all that no earlier row of this name is for. */
+    const char *only;
 };
 
 extern const struct flag flags[];

@@ -81,9 +81,15 @@ const char *man_page(void)
     EACH_COMMAND(command)
         add_man_section(&page, command);
     strbuf_add(&page, ".SH FLAGS\n");
-    for (const struct flag *flag = flags; flag->name; flag++)
-        strbuf_addf(&page, ".TP\n.B %s%s\n%s\n", roff(short_form(flag)), roff(long_form(flag)),
-                    roff(flag->help));
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        bool is_rest = flag > flags && str_equal(flag[-1].name, flag->name);
+        const char *scope = flag->only
+                                ? str_format("for %s: ", strlist_join(str_words(flag->only), ", "))
+                            : is_rest ? "otherwise: "
+                                      : "";
+        strbuf_addf(&page, ".TP\n.B %s%s\n%s%s\n", roff(short_form(flag)), roff(long_form(flag)),
+                    roff(scope), roff(flag->help));
+    }
     strbuf_add(&page, template_text("help/after.man"));
     return page.data;
 }

@@ -8,8 +8,11 @@ static int fail_unknown(const char *what, const char *word, struct strlist known
                         struct error *err)
 {
     /* The dashes that all flags share would make any two look alike. */
-    const char *dashes = *word == '-' ? "--" : "",
-               *nearest = str_nearest(word + strspn(word, "-"), known);
+    const char *dashes = *word == '-' ? "--" : "", *typed = word + strspn(word, "-");
+    const char *nearest = str_nearest(typed, known);
+    /* A typo rarely has another first letter, and `history` must not lead to `restore`. */
+    if (nearest && *nearest != *str_lower(typed) && !str_contains(nearest, typed))
+        nearest = NULL;
     error_set(err, ERROR_USAGE, "%s \"%s\"", what, word);
     return nearest ? fail_hint(err, "did you mean %s%s?", dashes, nearest)
                    : fail_hint(err, "see `%s`", help);

@@ -124,6 +124,35 @@ TEST(a_mistyped_inventory_does_not_become_a_host)
     assert_int_equal(options_of("remove-node g8 g9").operands.count, 2);
 }
 
+TEST(an_unrelated_command_is_not_suggested)
+{
+    assert_lacks(complaint("history"), "did you mean");
+    assert_lacks(complaint("destroy"), "did you mean");
+    assert_contains(complaint("pgrade"), "did you mean upgrade?");
+}
+
+static const char *help_for(const char *command, const char *flag)
+{
+    struct strlist lines = str_lines(help_text(options_of(command).command)), found = {0};
+    STRLIST_EACH(line, lines)
+        if (str_contains(line, str_format(" --%s ", flag)) && !str_contains(line, "gkube "))
+            strlist_add(&found, line);
+    assert_int_equal(found.count, 1);
+    return found.items[0];
+}
+
+TEST(help_says_what_a_flag_does_in_this_command)
+{
+    assert_lacks(help_for("init", "force"), "driver");
+    assert_lacks(help_for("upgrade", "force"), "file");
+    assert_lacks(help_for("init", "from"), "backup");
+    assert_lacks(help_for("restore", "from"), "Ansible");
+    assert_lacks(help_for("backup", "check"), "exit with 3");
+    assert_lacks(help_for("status", "yes"), "machines");
+    assert_contains(help_for("up", "yes"), "machines");
+    assert_contains(help_for("remove-node", "yes"), "drain");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +165,8 @@ int main(void)
         cmocka_unit_test(the_flags_that_change_a_running_cluster_are_read),
         cmocka_unit_test(commands_that_take_the_whole_cluster_have_no_limit),
         cmocka_unit_test(a_mistyped_inventory_does_not_become_a_host),
+        cmocka_unit_test(an_unrelated_command_is_not_suggested),
+        cmocka_unit_test(help_says_what_a_flag_does_in_this_command),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
