@@ -115,7 +115,7 @@ void invocation_report(const struct event *event, void *context)
     if (invocation->board)
         board_update(invocation->board, event);
 
-    if (options->json && (event->type != EVENT_OUTPUT || options->verbose)) {
+    if (options->json && !options->quiet && (event->type != EVENT_OUTPUT || options->verbose)) {
         json_t *line = json_event(event);
         if (invocation->log)
             json_set(line, "elapsed_ms", json_integer(clock_now() - invocation->began));
@@ -388,14 +388,26 @@ void invocation_warn_of_no_gpus(struct invocation *invocation)
                     "check the machines' type, and what `lspci -d 10de:` lists on them");
 }
 
+static const char *hint_for(const struct run *run, enum error_code code,
+                            const struct member *failed)
+{
+    if (code == ERROR_INTERRUPTED)
+        return "run the command again to finish";
+    if (clock_now() >= run->options.deadline)
+        return "run the command again with a longer --timeout";
+    if (failed && *failed->error->hint)
+        return str_format("for %s: %s", failed->host->name, failed->error->hint);
+    return "see the errors above";
+}
+
 int invocation_verdict(const struct invocation *invocation, struct error *err)
 {
     const struct run *run = invocation->run;
     struct strlist failed = {0}, unfinished = {0};
-    enum error_code code = ERROR_TIMEOUT;
+    const struct member *first = NULL;
     EACH_MEMBER(member, run) {
-        if (member->error && !failed.count)
-            code = member->error->code;
+        if (member->error && !first)
+            first = member;
         if (member->error)
             strlist_add(&failed, member->host->name);
         else if (member->selected && member_outcome(member, run) == OUTCOME_SKIPPED)
@@ -410,6 +422,7 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
     }
 
     struct strlist parts = {0};
+    enum error_code code = first ? first->error->code : ERROR_TIMEOUT;
     if (interrupt_requested() || clock_now() >= run->options.deadline) {
         code = interrupt_requested() ? ERROR_INTERRUPTED : ERROR_TIMEOUT;
         strlist_add(&parts, interrupt_requested() ? "interrupted" : "--timeout ran out");
@@ -419,6 +432,5 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
     if (unfinished.count)
         strlist_add(&parts, str_format("not finished on %s", hostlist_fold(unfinished)));
     error_set(err, code, "%s", strlist_join(parts, "; "));
-    return fail_hint(err, "running the command again goes on from here; the log is %s",
-                     invocation->log_path);
+    return fail_hint(err, "%s; the log is %s", hint_for(run, code, first), invocation->log_path);
 }

@@ -42,13 +42,16 @@ int program_run(int argc, char **argv)
     struct options options = {0};
     struct invocation invocation = {&options, .result = json_object()};
     bool failed = false;
-    if (argc == 2 && (str_equal(argv[1], "--version") || str_equal(argv[1], "version"))) {
-        puts("gkube " GKUBE_VERSION);
+    struct strlist words = {(const char **)argv + 1, (size_t)MAX(argc - 1, 0)};
+    if ((strlist_has(words, "--version") || strlist_has(words, "version")) &&
+        words.count == 1U + strlist_has(words, "--json")) {
+        options.json = words.count > 1;
+        json_put(invocation.result, "version", GKUBE_VERSION);
+        invocation_print(&invocation, "gkube " GKUBE_VERSION "\n");
     } else if (argc && str_ends(argv[0], "kubectl-inspect-gpushare")) {
         failed = inspect_gpushare(argv + 1, &err);
     } else if (argc > 2 && str_equal(argv[1], "__complete")) {
-        struct strlist offers =
-            completions((struct strlist){(const char **)argv + 2, (size_t)argc - 2});
+        struct strlist offers = completions((struct strlist){words.items + 1, words.count - 1});
         STRLIST_EACH(offer, offers)
             puts(offer);
     } else if (options_parse(argc, argv, &options, &err)) {
