@@ -87,9 +87,9 @@ const char *command_line(const struct options *options, const char *command);
 /* Refuses an output that is an input or another output. Without an inventory, `cluster` is NULL. */
 int check_outputs(const struct options *options, const struct cluster *cluster, struct error *err);
 
-/* Where logs and backups go unless the operator says otherwise, or NULL without a home. */
-const char *state_folder(void);
-/* Begins the run's log and sets `path`. In the state folder, this also removes old logs. */
+/* The default directory for logs and backups, or NULL without a home directory. */
+const char *state_directory(void);
+/* Begins the run's log and sets `path`. In the state directory, this also removes old logs. */
 FILE *log_open(const struct options *options, const char *cluster, const char **path,
                struct error *err);
 
@@ -116,5 +116,5 @@ command_function command_open;
 command_function command_help;
 command_function command_completion;
 
-/* What the program does when it is called kubectl-inspect-gpushare. */
+/* What gkube does when it is called kubectl-inspect-gpushare. */
 int inspect_gpushare(char **arguments, struct error *err);

@@ -12,18 +12,18 @@ static const char *const shells[] = {"bash", "zsh", "fish", NULL};
 
 static struct strlist command_names(void)
 {
-    struct strlist offers = {0};
+    struct strlist candidates = {0};
     EACH_COMMAND(command)
-        strlist_add(&offers, str_format("%s\t%s", command->name, command->summary));
-    return offers;
+        strlist_add(&candidates, str_format("%s\t%s", command->name, command->summary));
+    return candidates;
 }
 
 static struct strlist flag_names(const struct command *command)
 {
-    struct strlist offers = {0};
+    struct strlist candidates = {0};
     EACH_FLAG(flag, command)
-        strlist_add(&offers, str_format("--%s\t%s", flag->name, flag->help));
-    return offers;
+        strlist_add(&candidates, str_format("--%s\t%s", flag->name, flag->help));
+    return candidates;
 }
 
 /* From the inventory that the line names, so far as it parses. */
@@ -70,7 +70,7 @@ static struct strlist operands_of(const struct command *command, struct strlist 
                                                                   : (struct strlist){0};
 }
 
-static struct strlist all_offers(struct strlist words)
+static struct strlist all_candidates(struct strlist words)
 {
     if (words.count == 1)
         return command_names();
@@ -86,11 +86,11 @@ static struct strlist all_offers(struct strlist words)
 
 struct strlist completions(struct strlist words)
 {
-    struct strlist fitting = {0}, offers = words.count ? all_offers(words) : fitting;
-    STRLIST_EACH(offer, offers)
-        if (str_starts(offer, words.items[words.count - 1]))
-            strlist_add(&fitting, offer);
-    return fitting;
+    struct strlist matches = {0}, candidates = words.count ? all_candidates(words) : matches;
+    STRLIST_EACH(candidate, candidates)
+        if (str_starts(candidate, words.items[words.count - 1]))
+            strlist_add(&matches, candidate);
+    return matches;
 }
 
 int command_completion(struct invocation *invocation, struct error *err)

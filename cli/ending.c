@@ -9,7 +9,7 @@
 #include "engine/chain.h"
 #include "ssh/prompt.h"
 
-static atomic_bool is_signalled, only_looks;
+static atomic_bool is_signalled, is_read_only;
 
 /* The first signal lets running actions finish; the second quits. */
 static void on_interrupt(int number)
@@ -30,8 +30,8 @@ void ending_prepare(const struct options *options)
         prompt_set_deadline(clock_now() + options->timeout);
         streams_set_deadline(prompt_deadline());
     }
-    only_looks = options->command->traits & READ_ONLY;
-    if (only_looks)
+    is_read_only = options->command->traits & READ_ONLY;
+    if (is_read_only)
         streams_end_with_reader();
     struct sigaction action = {.sa_handler = on_interrupt};
     sigaction(SIGINT, &action, NULL);
@@ -58,7 +58,7 @@ static int ending_status(int status)
 {
     fflush(stdout);
     int problem = streams_output_problem();
-    if (!problem || (status != EXIT_DONE && !(only_looks && problem == EPIPE)))
+    if (!problem || (status != EXIT_DONE && !(is_read_only && problem == EPIPE)))
         return status;
     if (is_signalled)
         return EXIT_INTERRUPTED;

@@ -25,7 +25,7 @@ static const char *overview(void)
 {
     struct strbuf text = {0};
     strbuf_add(&text, "gkube turns machines that answer SSH into a Kubernetes cluster whose GPUs "
-                      "are proven to work.\n\nUsage: gkube COMMAND [INVENTORY] [FLAGS]\n\n");
+                      "are verified to work.\n\nUsage: gkube COMMAND [INVENTORY] [FLAGS]\n\n");
     EACH_COMMAND(command)
         strbuf_addf(&text, "  %-15s %s\n", command->name, command->summary);
     strbuf_add(&text, "\nStart with `gkube init`. `gkube --version` prints the version.\n");

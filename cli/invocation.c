@@ -81,7 +81,9 @@ void invocation_note_skipped(struct invocation *invocation, const char *name, co
 const char *invocation_skipped_text(const struct invocation *invocation)
 {
     struct strlist names = json_keys(invocation->skipped);
-    return names.count ? str_format("; %s was skipped, and is unknown", hostlist_fold(names)) : "";
+    return names.count
+               ? str_format("; %s was skipped, so its state is unknown", hostlist_fold(names))
+               : "";
 }
 
 static enum detail detail_for(const struct invocation *invocation, const struct event *event)
@@ -180,7 +182,7 @@ int invocation_load(struct invocation *invocation, struct error *err)
         if (cluster_host(invocation->cluster, name))
             continue;
         error_set(err, ERROR_USAGE, "--readmit: the inventory has no host named %s", name);
-        return fail_hint(err, "list it there first");
+        return fail_hint(err, "add it to the inventory first");
     }
     if (options->bundle && !(invocation->bundle = pack_open(options->bundle, "bundle", err)))
         return -1;
@@ -265,8 +267,8 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
     };
 }
 
-static int look(struct invocation *invocation, const struct workflow *workflow,
-                const struct run_options *options, struct error *err)
+static int gather_facts(struct invocation *invocation, const struct workflow *workflow,
+                        const struct run_options *options, struct error *err)
 {
     invocation->run = run_new(invocation->cluster, workflow, options);
     EACH_MEMBER(member, invocation->run)
@@ -281,14 +283,14 @@ static int look(struct invocation *invocation, const struct workflow *workflow,
     return run_lock_for_changes(invocation->run, err);
 }
 
-/* Its complaints are held back, since they may be of another run's half-done work. */
-static int look_before_locking(struct invocation *invocation, const struct workflow *workflow,
-                               struct run_options options, struct error *err)
+/* Its errors are held back, since they may come from another run's unfinished work. */
+static int gather_facts_unlocked(struct invocation *invocation, const struct workflow *workflow,
+                                 struct run_options options, struct error *err)
 {
     struct held_events held = {.arena = arena_new()};
     invocation->held = &held;
     options.looks_first = true;
-    int result = look(invocation, workflow, &options, err);
+    int result = gather_facts(invocation, workflow, &options, err);
     pthread_mutex_lock(&invocation->run->event_lock);
     invocation->held = NULL;
     for (size_t i = 0; i < held.count && !invocation->run->was_overtaken; i++)
@@ -310,13 +312,13 @@ int invocation_observe(struct invocation *invocation, const struct workflow *wor
     struct run_options run_options = invocation_run_options(invocation, selected);
     /* Most runs of `up` find nothing to change. */
     if (workflow == &workflow_up && !invocation->fleet) {
-        int result = look_before_locking(invocation, workflow, run_options, err);
+        int result = gather_facts_unlocked(invocation, workflow, run_options, err);
         if (!invocation->run->was_overtaken)
             return result;
         run_free(invocation->run);
         *err = (struct error){0};
     }
-    return look(invocation, workflow, &run_options, err);
+    return gather_facts(invocation, workflow, &run_options, err);
 }
 
 int invocation_next_run(struct invocation *invocation, const struct workflow *workflow,

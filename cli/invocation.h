@@ -25,7 +25,7 @@ struct invocation {
     json_t *evicted, *skipped; /* by name */
     json_t *new_host_keys;     /* by host, until one line reports them all */
     json_t *approved;         /* effects by host name that were agreed to before the run; or NULL */
-    struct held_events *held; /* of a look that may have to be repeated */
+    struct held_events *held; /* while gathering facts that may be out of date */
     bool holds_errors_back; /* hosts' errors go only to the log: the command reports them itself */
 };
 
@@ -43,11 +43,11 @@ int invocation_observe(struct invocation *invocation, const struct workflow *wor
 /* invocation_load(), then invocation_observe(). */
 int invocation_begin(struct invocation *invocation, const struct workflow *workflow,
                      struct error *err);
-/* Observes no more than one master, for its credentials. */
+/* Observes only one control-plane node, for its kubeconfig. */
 int invocation_observe_master(struct invocation *invocation, struct error *err);
 /* Obtains consent, runs the workflow, and ends the progress display. */
 void invocation_execute(struct invocation *invocation);
-/* Frees the run, and then observes, executes and judges another. */
+/* Frees the run, and then observes and executes another. Fails if that run does. */
 int invocation_next_run(struct invocation *invocation, const struct workflow *workflow,
                         struct error *err);
 /* Takes the progress display away, so that a result can be printed. */
@@ -80,7 +80,7 @@ bool is_yes(const char *answer);
 /* Shows `listing`, and asks whether to go ahead. */
 bool invocation_agrees(const char *listing, void *invocation);
 /* Fails unless --confirm, or the operator after reading `listing`, names the cluster. */
-int invocation_confirm(struct invocation *invocation, const char *listing, const char *deed,
+int invocation_confirm(struct invocation *invocation, const char *listing, const char *operation,
                        struct error *err);
 /* Fails if --confirm names another. */
 int invocation_check_name(const struct invocation *invocation, struct error *err);
@@ -119,7 +119,7 @@ json_t *machines_json(const struct fleet *fleet);
 bool *machines_kept(const struct cluster *cluster, struct order order);
 
 /* backup.c: takes a backup before a risky change. Returns its path, or NULL. */
-const char *save_precaution(struct invocation *invocation, struct error *err);
+const char *save_safety_backup(struct invocation *invocation, struct error *err);
 /* Fails if the file is there, unless --force. */
 int check_output_is_new(const struct options *options, struct error *err);
 /* The backup may be encrypted. */

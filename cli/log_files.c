@@ -29,7 +29,7 @@ struct old_log {
     pid_t process;
 };
 
-const char *state_folder(void)
+const char *state_directory(void)
 {
     if (!str_empty(getenv("XDG_STATE_HOME")))
         return str_format("%s/gkube", getenv("XDG_STATE_HOME"));
@@ -47,7 +47,7 @@ static bool is_first_line(const char *line)
 }
 
 /* Release 0.1.0 locks no log, so one without its last line also waits for its process to end. */
-static bool is_of_an_ended_run(FILE *file, pid_t process)
+static bool run_has_ended(FILE *file, pid_t process)
 {
     char *line = NULL;
     size_t size = 0;
@@ -60,15 +60,15 @@ static bool is_of_an_ended_run(FILE *file, pid_t process)
     return is_ours && !ferror(file) && (has_end || (kill(process, 0) && errno == ESRCH));
 }
 
-static void remove_if_unused(int folder, const struct old_log *log)
+static void remove_if_unused(int directory, const struct old_log *log)
 {
     struct stat status;
-    if (fstatat(folder, log->name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode) ||
+    if (fstatat(directory, log->name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode) ||
         status.st_uid != geteuid() ||
         status.st_mtime > time(NULL) - (time_t)DAYS_KEPT * SECONDS_A_DAY)
         return;
     /* NFS gives an exclusive lock only to a writer. */
-    int descriptor = openat(folder, log->name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int descriptor = openat(directory, log->name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         return;
     FILE *file = fdopen(descriptor, "r");
@@ -76,8 +76,8 @@ static void remove_if_unused(int folder, const struct old_log *log)
         close(descriptor);
         return;
     }
-    if (!flock(descriptor, LOCK_EX | LOCK_NB) && is_of_an_ended_run(file, log->process))
-        unlinkat(folder, log->name, 0);
+    if (!flock(descriptor, LOCK_EX | LOCK_NB) && run_has_ended(file, log->process))
+        unlinkat(directory, log->name, 0);
     fclose(file);
 }
 
@@ -86,14 +86,14 @@ static int newest_first(const void *a, const void *b)
     return strcmp(((const struct old_log *)b)->stamp, ((const struct old_log *)a)->stamp);
 }
 
-static struct old_log *list_logs(DIR *folder, size_t *count)
+static struct old_log *list_logs(DIR *directory, size_t *count)
 {
     struct old_log *logs = NULL;
     regex_t pattern;
     if (regcomp(&pattern, LOG_NAME, REG_EXTENDED))
         return NULL;
     regmatch_t parts[3];
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    for (const struct dirent *entry; (entry = readdir(directory));) {
         if (regexec(&pattern, entry->d_name, LENGTH(parts), parts, 0))
             continue;
         const char *name = str_copy(entry->d_name);
@@ -109,18 +109,18 @@ static void prune(const char *path)
 {
     SCRATCH(scratch);
     struct stat status;
-    DIR *folder = lstat(path, &status) || !S_ISDIR(status.st_mode) ? NULL : opendir(path);
-    if (!folder)
+    DIR *directory = lstat(path, &status) || !S_ISDIR(status.st_mode) ? NULL : opendir(path);
+    if (!directory)
         return;
     size_t count = 0;
-    struct old_log *logs = list_logs(folder, &count);
+    struct old_log *logs = list_logs(directory, &count);
     if (logs)
         qsort(logs, count, sizeof(*logs), newest_first);
     const char *oldest_kept = stamp_at(-SECONDS(DAYS_KEPT) * SECONDS_A_DAY);
     for (size_t i = NEWEST_KEPT; logs && i < count; i++)
         if (strcmp(logs[i].stamp, oldest_kept) < 0)
-            remove_if_unused(dirfd(folder), &logs[i]);
-    closedir(folder);
+            remove_if_unused(dirfd(directory), &logs[i]);
+    closedir(directory);
 }
 
 static FILE *open_private(const char *path, int flags)
@@ -134,13 +134,13 @@ static FILE *open_private(const char *path, int flags)
     return stream_open(descriptor);
 }
 
-/* A CI job may have no home folder, or one that it cannot write to. */
+/* A CI job may have no home directory, or one that it cannot write to. */
 static FILE *open_default(const char *name, const char **path)
 {
-    if (state_folder()) {
-        *path = str_format("%s/%s", state_folder(), name);
+    if (state_directory()) {
+        *path = str_format("%s/%s", state_directory(), name);
         FILE *log = open_private(*path, O_EXCL);
-        prune(state_folder());
+        prune(state_directory());
         if (log)
             return log;
     }

@@ -63,11 +63,10 @@ static int obtain_consent(struct invocation *invocation, struct order order, str
 
     const char *listing = machines_text(cloud, changes), *answer = NULL;
     if (flags.count)
-        answer = invocation_ask(
-            invocation,
-            str_format("%sMachines are billed until they are deleted, and their disks go with "
-                       "them. Go ahead? [y/N] ",
-                       listing));
+        answer = invocation_ask(invocation,
+                                str_format("%sMachines are billed until they are deleted, and "
+                                           "their disks are deleted with them. Continue? [y/N] ",
+                                           listing));
     if (!answer)
         invocation_report(
             &(struct event){flags.count ? EVENT_WARNING : EVENT_NOTE, .message = str_trim(listing)},
@@ -119,7 +118,7 @@ static int provide(struct invocation *invocation, enum purpose purpose, struct e
 {
     struct fleet *fleet = invocation->fleet;
     struct cloud *cloud = &fleet->cloud;
-    /* A missing password or manifest is better known before anything is billed. */
+    /* Finds a missing password or manifest before anything is billed. */
     fleet->options.inputs = invocation->inputs =
         inputs_load(cloud->cluster, purpose, invocation->bundle, cloud->deadline, err);
     if (!invocation->inputs || cloud_settle(cloud, err))

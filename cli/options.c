@@ -134,7 +134,7 @@ static bool names_only_a_new_file(const struct options *options)
 }
 
 /* A first operand is the inventory if it names a file, or if the command takes nothing else. */
-static int settle_inventory(struct options *options, struct error *err)
+static int resolve_inventory(struct options *options, struct error *err)
 {
     struct strlist *operands = &options->operands;
     size_t most = options->command->most_operands;
@@ -175,5 +175,5 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
     options->command = find_command(*argv[1] == '-' ? "help" : argv[1], err);
     if (!options->command || parse_words(argv + 2, options, err))
         return -1;
-    return settle_inventory(options, err);
+    return resolve_inventory(options, err);
 }

@@ -51,9 +51,9 @@ int program_run(int argc, char **argv)
     } else if (argc && str_ends(argv[0], "kubectl-inspect-gpushare")) {
         failed = inspect_gpushare(argv + 1, &err);
     } else if (argc > 2 && str_equal(argv[1], "__complete")) {
-        struct strlist offers = completions((struct strlist){words.items + 1, words.count - 1});
-        STRLIST_EACH(offer, offers)
-            puts(offer);
+        struct strlist candidates = completions((struct strlist){words.items + 1, words.count - 1});
+        STRLIST_EACH(candidate, candidates)
+            puts(candidate);
     } else if (options_parse(argc, argv, &options, &err)) {
         failed = true;
     } else if (options.help) {

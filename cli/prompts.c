@@ -27,7 +27,7 @@ const char *invocation_ask(struct invocation *invocation, const char *question)
     char line[256] = "";
     const char *answer = fgets(line, sizeof(line), stdin) ? str_trim(line) : "";
     board_resume(invocation->board);
-    /* Only a bare verdict: what was typed may have been meant for another window. */
+    /* The answer is not logged: what was typed may have been meant for another window. */
     invocation_log(invocation,
                    str_format("%s(%s)\n", question, *answer ? "answered" : "no answer"));
     return answer;
@@ -40,10 +40,10 @@ bool is_yes(const char *answer)
 
 bool invocation_agrees(const char *listing, void *invocation)
 {
-    return is_yes(invocation_ask(invocation, str_format("%sGo ahead? [y/N] ", listing)));
+    return is_yes(invocation_ask(invocation, str_format("%sContinue? [y/N] ", listing)));
 }
 
-int invocation_confirm(struct invocation *invocation, const char *listing, const char *deed,
+int invocation_confirm(struct invocation *invocation, const char *listing, const char *operation,
                        struct error *err)
 {
     const char *name = invocation->cluster->name, *answer = invocation->options->confirm;
@@ -51,13 +51,13 @@ int invocation_confirm(struct invocation *invocation, const char *listing, const
         return 0;
     if (!answer)
         answer = invocation_ask(invocation,
-                                str_format("%sType the cluster's name to go ahead: ", listing));
+                                str_format("%sType the cluster's name to continue: ", listing));
     if (!answer || invocation->options->confirm)
         invocation_warn(invocation, str_trim(listing));
     if (str_equal(answer, name))
         return 0;
-    error_set(err, ERROR_CONSENT, "nothing was changed: %s the cluster %s was not confirmed", deed,
-              name);
+    error_set(err, ERROR_CONSENT, "nothing was changed: %s the cluster %s was not confirmed",
+              operation, name);
     return fail_hint(err, "confirm with `--confirm %s`", name);
 }
 
@@ -120,9 +120,9 @@ static int ask_sudo_password(struct invocation *invocation, struct error *err)
     if (interrupt_requested())
         return fail(err, ERROR_INTERRUPTED, "interrupted");
     error_set(err, ERROR_USAGE, "-K %s",
-              has_terminal() ? "got no password" : "needs a terminal to ask on");
+              has_terminal() ? "got no password" : "needs a terminal to prompt on");
     return fail_hint(err, "name the password in `ssh.sudo_password_env` or "
-                          "`ssh.sudo_password_file`; leave -K out if sudo wants none");
+                          "`ssh.sudo_password_file`; omit -K if sudo needs no password");
 }
 
 static const char *ask_passphrase(struct invocation *invocation, bool twice, struct error *err)
@@ -134,8 +134,9 @@ static const char *ask_passphrase(struct invocation *invocation, bool twice, str
         return NULL;
     }
     const char *first = ask_on_terminal("Passphrase of the backup: ", true, invocation);
-    const char *second =
-        twice && !str_empty(first) ? ask_on_terminal("Once more: ", true, invocation) : first;
+    const char *second = twice && !str_empty(first)
+                             ? ask_on_terminal("Repeat the passphrase: ", true, invocation)
+                             : first;
     if (!str_empty(first) && str_equal(first, second)) {
         secret_register(first);
         return first;

@@ -46,17 +46,18 @@ static struct strlist expanded(const char *operand)
 static int check_listed(const struct host *host, struct new_host wanted, struct error *err)
 {
     if (host->is_master)
-        return fail(err, ERROR_USAGE, "%s is a master, which `gkube up` looks after", host->name);
+        return fail(err, ERROR_USAGE, "%s is a control-plane node, which only `gkube up` adds",
+                    host->name);
     if (host->maintenance) {
         error_set(err, ERROR_USAGE, "%s is in maintenance", host->name);
-        return fail_hint(err, "take `maintenance: true` off its entry");
+        return fail_hint(err, "remove `maintenance: true` from its entry");
     }
     if ((!wanted.name || str_equal(str_lower(wanted.name), host->name)) &&
         api_object_covers(host->labels, wanted.labels))
         return 0;
     error_set(err, ERROR_USAGE, "%s is in the inventory already, with another name or other labels",
               host->name);
-    return fail_hint(err, "edit its entry there, and leave out --name and --label");
+    return fail_hint(err, "edit its entry there, and omit --name and --label");
 }
 
 static int find_additions(const struct invocation *invocation, struct inventory_change *additions,
@@ -68,7 +69,7 @@ static int find_additions(const struct invocation *invocation, struct inventory_
         return -1;
     if (options->operands.count ? options->limit != NULL : options->name || options->labels.count)
         return fail(err, ERROR_USAGE,
-                    "--name and --label go with hosts to add, and --limit goes without");
+                    "--name and --label need hosts to add; --limit cannot be used with them");
 
     STRLIST_EACH(operand, options->operands) {
         struct strlist entries = expanded(operand), missing = {0};
@@ -145,7 +146,7 @@ static int grow_in_cloud(struct invocation *invocation, struct inventory_change 
     const struct options *options = invocation->options;
     if (options->name || options->labels.count ||
         (options->count ? !!options->limit : !!options->operands.count)) {
-        error_set(err, ERROR_USAGE, "in a cloud, machines are added by their number");
+        error_set(err, ERROR_USAGE, "in a cloud, machines are added by count");
         return fail_hint(err, "write `gkube add-node --count 1`");
     }
     if (options->count) {
@@ -188,7 +189,7 @@ int command_add_node(struct invocation *invocation, struct error *err)
     if (invocation_load(invocation, err))
         return -1;
     struct inventory_change additions = {0};
-    bool master_took_workloads = invocation->cluster->hosts[0].is_node;
+    bool master_was_schedulable = invocation->cluster->hosts[0].is_node;
     if ((invocation->fleet ? grow_in_cloud : grow_by_address)(invocation, &additions, err) ||
         firewalls_open(invocation->run, err))
         return -1;
@@ -209,8 +210,8 @@ int command_add_node(struct invocation *invocation, struct error *err)
         invocation_print(
             invocation, "\n%s with %s in the cluster, in %s.\n", str_count(count, "node"),
             str_count((size_t)json_long(summary, "gpus"), "GPU"), invocation_elapsed(invocation));
-    if (master_took_workloads && !invocation->cluster->hosts[0].is_node)
+    if (master_was_schedulable && !invocation->cluster->hosts[0].is_node)
         invocation_warn(invocation, "now that there are nodes, `gkube up` will keep new pods off "
-                                    "the master, unless you list it under `nodes` too");
+                                    "the control-plane node, unless you list it under `nodes` too");
     return 0;
 }

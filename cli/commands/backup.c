@@ -20,14 +20,14 @@ static const char *default_path(const struct invocation *invocation)
 {
     const char *stamp = strlist_join(str_split(clock_timestamp(0), ':'), "");
     /* It holds the cluster's keys, so it never falls back on /tmp. */
-    const char *folder = state_folder() ? str_format("%s/backups", state_folder())
-                                        : path_folder(invocation->cluster->path);
+    const char *directory = state_directory() ? str_format("%s/backups", state_directory())
+                                              : path_folder(invocation->cluster->path);
     /* Two clusters may have one name, and their nightly backups one time. */
-    return str_format("%s/%s-%s-%.8s.backup", folder, invocation->cluster->name, stamp,
+    return str_format("%s/%s-%s-%.8s.backup", directory, invocation->cluster->name, stamp,
                       invocation->run->target.id);
 }
 
-const char *save_precaution(struct invocation *invocation, struct error *err)
+const char *save_safety_backup(struct invocation *invocation, struct error *err)
 {
     const char *path = default_path(invocation);
     if (invocation_find_passphrase(invocation, IF_ONE_IS_SET, err) ||
@@ -121,9 +121,8 @@ static void print_description(const struct invocation *invocation, const json_t 
     invocation_print(invocation, "%s%s", table_text(table),
                      left_out_text(json_at(backup, "left_out")));
     if (!json_is_true(json_at(backup, "restorable")))
-        invocation_print(
-            invocation,
-            "`gkube restore` does not take it: it is not of a cluster that gkube built.\n");
+        invocation_print(invocation,
+                         "`gkube restore` cannot use it: gkube did not build its cluster.\n");
 }
 
 static int print_bytes(const struct pack *backup, struct error *err)
@@ -142,7 +141,7 @@ static int check_usage(const struct options *options, struct error *err)
 {
     if (options->output || options->encrypt || (options->file_to_check && options->file_to_decrypt))
         return fail(err, ERROR_USAGE,
-                    "--check and --decrypt go without -o, --encrypt and each other");
+                    "--check and --decrypt cannot be used with -o, --encrypt or each other");
     if (!options->file_to_decrypt || (!options->json && !isatty(STDOUT_FILENO)))
         return 0;
     error_set(err, ERROR_USAGE, "--decrypt prints a tar, which is neither text nor JSON");
@@ -185,7 +184,7 @@ int command_backup(struct invocation *invocation, struct error *err)
     invocation_print(invocation, "%sSaved %s. %s\n", left_out_text(left_out), path,
                      invocation->passphrase
                          ? "It is encrypted, and cannot be restored without the passphrase."
-                         : "It holds the cluster's keys and Secrets: keep it as you would those.");
+                         : "It contains the cluster's keys and Secrets: store it securely.");
     invocation->result = json_pack("{s:s, s:b, s:O}", "backup", str_printable(path), "encrypted",
                                    invocation->passphrase != NULL, "left_out", left_out);
     return 0;

@@ -36,8 +36,9 @@ static int check_hosts_answered(const struct run *run, struct error *err)
     EACH_MEMBER(member, run) {
         if (!member->error)
             continue;
-        error_set(err, member->error->code, "what %s needs is not known", member->host->name);
-        return fail_hint(err, "leave it out with `--limit`, if another host is just like it");
+        error_set(err, member->error->code, "cannot tell what %s needs", member->host->name);
+        return fail_hint(err,
+                         "exclude it with `--limit`, if another host has the same OS and GPUs");
     }
     return 0;
 }

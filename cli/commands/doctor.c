@@ -41,10 +41,9 @@ static int write_report(struct invocation *invocation, const json_t *rows, struc
     json_object_set(files, "report.json", json_string(json_pretty(summary)));
     if (archive_write(invocation->options->report, "gkube-report", files, err))
         return -1;
-    invocation_print(
-        invocation,
-        "Wrote %s. It names hosts, addresses and pods: read it before you pass it on.\n",
-        invocation->options->report);
+    invocation_print(invocation,
+                     "Wrote %s. It names hosts, addresses and pods: read it before you share it.\n",
+                     invocation->options->report);
     return 0;
 }
 
@@ -61,7 +60,8 @@ int command_doctor(struct invocation *invocation, struct error *err)
     if (count)
         invocation_print(invocation, "%s", findings_text(rows));
     else
-        invocation_print(invocation, "Nothing is wrong on %s%s. `%s` proves it with a CUDA call.\n",
+        invocation_print(invocation,
+                         "Nothing is wrong on %s%s. `%s` checks the GPUs with a CUDA call.\n",
                          str_count(examined, "host"), invocation_skipped_text(invocation),
                          command_line(invocation->options, "verify"));
 

@@ -15,9 +15,9 @@ static bool is_adopted(const struct member *member)
     return member->facts && facts_adopted(member->facts);
 }
 
-static const char *what_leaves_an_adopted_cluster(const struct run *run)
+static const char *adopted_down_listing(const struct run *run)
 {
-    struct strlist joined = {0}, evicted = {0}, stranded = {0};
+    struct strlist joined = {0}, evicted = {0}, left_without_plugin = {0};
     EACH_MEMBER(member, run) {
         if (member->stopped || !has_work(member, run))
             continue;
@@ -26,24 +26,23 @@ static const char *what_leaves_an_adopted_cluster(const struct run *run)
         for (size_t i = 0; i < member->node.pod_count; i++) {
             const struct pod *pod = &member->node.pods[i];
             if (is_adopted(member) ? pod->gpus > 0 : pod->is_workload)
-                strlist_add(is_adopted(member) ? &stranded : &evicted,
+                strlist_add(is_adopted(member) ? &left_without_plugin : &evicted,
                             str_format("%s/%s", pod->namespace, pod->name));
         }
     }
 
     struct strbuf text = {0};
-    strbuf_addf(
-        &text,
-        "This takes what gkube added out of the adopted cluster %s, which goes on running.\n",
-        run->cluster->name);
+    strbuf_addf(&text,
+                "This removes what gkube added from the adopted cluster %s, which keeps running.\n",
+                run->cluster->name);
     if (joined.count)
         strbuf_addf(&text, "  It drains, resets and removes the nodes that gkube joined: %s.\n",
                     hostlist_fold(joined));
     if (evicted.count)
         strbuf_addf(&text, "  It evicts %s.\n", strlist_summary(evicted, 10));
-    if (stranded.count && !run->target.adopted->had_plugin)
+    if (left_without_plugin.count && !run->target.adopted->had_plugin)
         strbuf_addf(&text, "  These keep their GPUs only until they next restart: %s.\n",
-                    strlist_summary(stranded, 10));
+                    strlist_summary(left_without_plugin, 10));
     strbuf_addf(&text, "  It %s the drivers and toolkits that gkube installed.\n",
                 run->options.wishes.purge ? "removes" : "keeps");
     return text.data;
@@ -52,7 +51,7 @@ static const char *what_leaves_an_adopted_cluster(const struct run *run)
 static const char *workloads_of(const struct run *run)
 {
     if (!run || !run->objects)
-        return "whatever pods run there";
+        return "any pods that run there";
     struct strlist pods = {0};
     EACH_MEMBER(member, run)
         for (size_t i = 0; i < member->node.pod_count; i++)
@@ -61,11 +60,11 @@ static const char *workloads_of(const struct run *run)
                                               member->node.pods[i].name));
     return pods.count
                ? str_format("%s: %s", str_count(pods.count, "pod"), strlist_summary(pods, 10))
-               : "no pod of yours";
+               : "no workload pods";
 }
 
 /* NULL if there is nothing to destroy. */
-static const char *what_goes(const struct run *run)
+static const char *down_listing(const struct run *run)
 {
     struct strlist hosts = {0};
     EACH_MEMBER(member, run)
@@ -74,7 +73,7 @@ static const char *what_goes(const struct run *run)
     if (!hosts.count)
         return NULL;
     if (run->target.adopted)
-        return what_leaves_an_adopted_cluster(run);
+        return adopted_down_listing(run);
 
     return str_format(
         "This destroys the cluster %s on %s.\n  It stops %s.\n  It deletes every "
@@ -136,14 +135,14 @@ static int down_in_cloud(struct invocation *invocation, struct error *err)
         return -1;
     const char *listing =
         str_format("This destroys the cluster %s in %s.\n  It stops %s.\n  It deletes its network, "
-                   "and these machines with all on their disks: %s.\n",
+                   "and these machines with their disks: %s.\n",
                    invocation->cluster->name, cloud_place(&fleet->cloud),
                    workloads_of(invocation->run), names.count ? hostlist_fold(names) : "none");
     if (invocation_confirm(invocation, listing, "destroying", err))
         return -1;
 
     const char *admin_conf = admin_conf_of(invocation->run);
-    /* The lock is on the master, and could not be given back afterwards. */
+    /* The lock is on a machine that is about to be deleted. */
     run_free(invocation->run);
     invocation->run = NULL;
     int result = fleet_destroy(fleet, err);
@@ -157,7 +156,7 @@ static int down_in_cloud(struct invocation *invocation, struct error *err)
     if (result)
         return -1;
     remove_default_kubeconfig(invocation->cluster, admin_conf);
-    invocation_print(invocation, "Deleted all that the cluster had in %s.\n",
+    invocation_print(invocation, "Deleted all of the cluster's resources in %s.\n",
                      cloud_place(&fleet->cloud));
     return 0;
 }
@@ -169,11 +168,11 @@ int command_down(struct invocation *invocation, struct error *err)
     if (invocation->fleet)
         return down_in_cloud(invocation, err);
     if (invocation_observe(invocation, &workflow_down, NULL, err) ||
-        invocation_confirm(invocation, what_goes(invocation->run),
+        invocation_confirm(invocation, down_listing(invocation->run),
                            invocation->run->target.adopted ? "leaving" : "destroying", err))
         return -1;
 
-    /* There may be no API to look at afterwards. */
+    /* There may be no API to read afterwards. */
     struct run *run = invocation->run;
     const char *admin_conf = admin_conf_of(run);
     approve_drains(run);

@@ -1,10 +1,10 @@
-/* `gkube exec`: hosts that print the same share their lines. */
+/* `gkube exec`: hosts with equal output are listed together. */
 #include "engine/exec.h"
 #include "cli/invocation.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
 
-/* One word is a line of shell; several are a program and its arguments, exactly as given. */
+/* One word is a line of shell; several are a command and its arguments, exactly as given. */
 static const char *script_of(struct strlist words)
 {
     if (words.count == 1)
@@ -109,22 +109,22 @@ static void on_event(const struct event *event, void *invocation)
 static size_t choose_hosts(struct invocation *invocation, const bool *selected,
                            struct exec_result *results)
 {
-    struct strlist shielded = {0};
+    struct strlist in_maintenance = {0};
     size_t count = 0;
     for (size_t at = 0; at < invocation->cluster->host_count; at++) {
         const struct host *host = &invocation->cluster->hosts[at];
         if (selected && !selected[at])
             continue;
         if (host->maintenance)
-            strlist_add(&shielded, host->name);
+            strlist_add(&in_maintenance, host->name);
         else
             results[count++].host = host;
     }
-    STRLIST_EACH(name, shielded)
+    STRLIST_EACH(name, in_maintenance)
         invocation_note_skipped(invocation, name, SKIPPED_IN_MAINTENANCE);
-    if (shielded.count)
-        invocation_warn(invocation,
-                        str_format("skipped, being in maintenance: %s", hostlist_fold(shielded)));
+    if (in_maintenance.count)
+        invocation_warn(invocation, str_format("skipped, being in maintenance: %s",
+                                               hostlist_fold(in_maintenance)));
     return count;
 }
 

@@ -13,7 +13,7 @@ static int check_target(const struct options *options, struct error *err)
         error_set(err, ERROR_USAGE, "--from takes the hosts from %s", options->from);
         return fail_hint(err, "name only the file to write");
     }
-    /* A fault in it is the conversion's to report. */
+    /* The conversion reports any error in it. */
     const struct cluster *source =
         options->from ? inventory_load(options->from, &(struct error){0}) : NULL;
     if (check_outputs(options, source, err))
@@ -40,7 +40,7 @@ static const char *starter(const struct options *options, struct error *err)
     size_t wanted = options->masters ? options->masters : options->operands.count > 0;
     struct strlist masters = {0}, nodes = {0};
     STRLIST_EACH(operand, options->operands) {
-        /* A range stays as it was typed, unless it holds a master. */
+        /* A range stays as it was typed, unless it has a control-plane node. */
         struct strlist hosts = {0};
         if (masters.count == wanted || hostlist_expand(operand, &hosts, &(struct error){0}))
             hosts = (struct strlist){&options->operands.items[operand_at], 1};
@@ -51,7 +51,7 @@ static const char *starter(const struct options *options, struct error *err)
         return starter_text(masters, nodes, err);
     error_set(err, ERROR_USAGE, "--masters %zu needs at least %s", wanted,
               str_count(wanted, "host"));
-    error_set_hint(err, "name the masters first, and then the nodes");
+    error_set_hint(err, "list the control-plane nodes first, and then the workers");
     return NULL;
 }
 
@@ -72,7 +72,7 @@ int command_init(struct invocation *invocation, struct error *err)
     if (!options->quiet)
         invocation_print(invocation, "Wrote %s. %s, then run `%s`.\n", path,
                          options->from || options->operands.count
-                             ? "Look it over"
+                             ? "Review it"
                              : "Put your machines' addresses in it",
                          command_line(options, "plan"));
     return 0;

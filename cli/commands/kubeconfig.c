@@ -43,7 +43,7 @@ static json_t *credentials(const struct run *run, const struct host *master, con
     return config;
 }
 
-/* Beside the inventory only as a last resort: that folder is often in git. */
+/* Beside the inventory only as a last resort: that directory is often in git. */
 struct strlist default_kubeconfigs(const struct cluster *cluster, const char *name)
 {
     struct strlist paths = {0};
@@ -109,7 +109,7 @@ static const char *save_as(struct invocation *invocation, const char *name, cons
         return NULL;
     if (backup)
         invocation_warn(invocation,
-                        str_format("%s held something that could not be kept; the old file is %s",
+                        str_format("%s had content that could not be preserved; the old file is %s",
                                    path, backup));
     /* A script that names a file goes on to use it, and must not reach the other cluster. */
     return !invocation->options->merge && kubeconfig_switch(path, usual, name, err) ? NULL : path;
@@ -143,7 +143,7 @@ int command_kubeconfig(struct invocation *invocation, struct error *err)
     const struct options *options = invocation->options;
     if (options->output && options->merge) {
         error_set(err, ERROR_USAGE, "--output and --merge name two different files");
-        return fail_hint(err, "--output alone also keeps what the file holds");
+        return fail_hint(err, "use only --output: it also keeps the file's other entries");
     }
     if (invocation_load(invocation, err) || invocation_observe_master(invocation, err))
         return -1;

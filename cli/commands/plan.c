@@ -23,7 +23,7 @@ static json_t *cloud_plan(struct invocation *invocation, bool **selected, struct
     struct order order = cloud_order(cloud);
     if (cloud->estate.is_changing)
         strlist_add(&invocation->cluster->warnings,
-                    "the cloud is still at work on the machines, so this plan may be out of date");
+                    "the cloud is still changing the machines, so this plan may be out of date");
     else if (cloud_vet(cloud, order, err))
         return NULL;
     *selected = machines_kept(invocation->cluster, order);

@@ -24,8 +24,9 @@ static int find_index(const struct cluster *cluster, const char *name, size_t *i
     return fail_hint(err, "give the name of the one to remove");
 }
 
-/* A node that the inventory no longer has gets an entry for this run, with the master's login. */
-static bool *choose(struct cluster *cluster, struct strlist operands, struct error *err)
+/* A node that the inventory no longer has gets an entry for this run, with the first host's SSH
+ * settings. */
+static bool *select_nodes(struct cluster *cluster, struct strlist operands, struct error *err)
 {
     struct strlist names = {0};
     STRLIST_EACH(operand, operands)
@@ -65,9 +66,8 @@ static bool *choose(struct cluster *cluster, struct strlist operands, struct err
     for (size_t i = 0; i < cluster_master_count(cluster); i++)
         if (!selected[i])
             return selected;
-    error_set(err, ERROR_USAGE, "that would leave the cluster without a master");
-    error_set_hint(err,
-                   "add another master first; `gkube down` takes down a cluster that it built");
+    error_set(err, ERROR_USAGE, "that would leave the cluster without a control-plane node");
+    error_set_hint(err, "add another one first; `gkube down` destroys a cluster that gkube built");
     return NULL;
 }
 
@@ -148,7 +148,7 @@ static struct inventory_change removal_of(const struct cluster *cluster, struct 
     return (struct inventory_change){.counts = counts};
 }
 
-/* An inventory that cannot be edited is better known before the node is gone. */
+/* Finds out that the inventory cannot be edited before the node is gone. */
 static int try_edit(const struct invocation *invocation, struct error *err)
 {
     struct invocation trial = *invocation;
@@ -172,14 +172,16 @@ static int load(struct invocation *invocation, struct error *err)
     return 0;
 }
 
-/* Their proxies pass over a master that is gone, so a node that is missed here loses nothing. */
-static void tell_the_nodes(struct invocation *invocation)
+/* Their API proxies skip a server that is gone, so a node that is missed here loses nothing. */
+static void update_api_proxies(struct invocation *invocation)
 {
     struct error err = {0};
     if (invocation_next_run(invocation, &workflow_masters_changed, &err))
-        invocation_warn(invocation,
-                        str_format("some nodes still list the old master, until the next `%s`: %s",
-                                   command_line(invocation->options, "up"), err.message));
+        invocation_warn(
+            invocation,
+            str_format(
+                "some nodes still list the removed control-plane node, until the next `%s`: %s",
+                command_line(invocation->options, "up"), err.message));
 }
 
 static const char *removal_text(const json_t *host, bool had_machine)
@@ -199,11 +201,11 @@ static const char *removal_text(const json_t *host, bool had_machine)
         name);
 }
 
-/* Adds the result's `hosts`. Returns whether a master was removed. */
+/* Adds the result's `hosts`. Returns whether a control-plane node was removed. */
 static bool remove_selected(struct invocation *invocation)
 {
     const struct run *run = invocation->run;
-    bool *had_node = NEW_ARRAY(bool, run->cluster->host_count), took_master = false;
+    bool *had_node = NEW_ARRAY(bool, run->cluster->host_count), removed_master = false;
     EACH_MEMBER(member, run)
         had_node[member - run->members] = member->node.node;
     invocation_execute(invocation);
@@ -213,7 +215,7 @@ static bool remove_selected(struct invocation *invocation)
         if (!member->selected)
             continue;
         bool removed = member_outcome(member, run) <= OUTCOME_CHANGED;
-        took_master |= removed && member->host->is_master;
+        removed_master |= removed && member->host->is_master;
         json_array_append(hosts,
                           json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "name", member->host->name,
                                     "had_node", had_node[member - run->members], "removed", removed,
@@ -222,19 +224,19 @@ static bool remove_selected(struct invocation *invocation)
                                     json_error(member->error)));
     }
     json_set(invocation->result, "hosts", hosts);
-    return took_master;
+    return removed_master;
 }
 
 int command_remove_node(struct invocation *invocation, struct error *err)
 {
     if (load(invocation, err))
         return -1;
-    const bool *selected = choose(invocation->cluster, invocation->options->operands, err);
+    const bool *selected = select_nodes(invocation->cluster, invocation->options->operands, err);
     if (!selected || invocation_observe(invocation, &workflow_remove_node, selected, err) ||
         check_known(invocation->run, err) || try_edit(invocation, err) ||
         obtain_agreement(invocation, err))
         return -1;
-    bool took_master = remove_selected(invocation);
+    bool removed_master = remove_selected(invocation);
     if (invocation->fleet && fleet_delete_removed(invocation->fleet, invocation->run, err))
         return -1;
     JSON_EACH(host, json_at(invocation->result, "hosts"))
@@ -243,10 +245,10 @@ int command_remove_node(struct invocation *invocation, struct error *err)
 
     struct inventory_change change =
         removal_of(invocation->cluster, listed_hosts(invocation->run, true));
-    if ((took_master && inventory_edit_in_memory(invocation, &change, err)) ||
+    if ((removed_master && inventory_edit_in_memory(invocation, &change, err)) ||
         inventory_edit_on_disk(invocation, &change, err) || invocation_verdict(invocation, err))
         return -1;
-    if (took_master)
-        tell_the_nodes(invocation);
+    if (removed_master)
+        update_api_proxies(invocation);
     return 0;
 }

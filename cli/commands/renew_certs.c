@@ -27,6 +27,6 @@ int command_renew_certs(struct invocation *invocation, struct error *err)
     invocation->result = json_pack("{s:o}", "hosts", hosts);
     json_put(invocation->result, "kubeconfig", kubeconfig);
     if (kubeconfig)
-        invocation_print(invocation, "Saved the credentials in %s.\n", kubeconfig);
+        invocation_print(invocation, "Saved the kubeconfig in %s.\n", kubeconfig);
     return invocation_verdict(invocation, err) || !kubeconfig ? -1 : 0;
 }

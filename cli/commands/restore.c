@@ -38,7 +38,7 @@ static int restore(struct invocation *invocation, struct error *err)
         invocation_confirm(invocation, restore_losses(run, backup), "restoring", err))
         return -1;
     if (run->objects) {
-        const char *path = save_precaution(invocation, err);
+        const char *path = save_safety_backup(invocation, err);
         if (!path)
             return -1;
         json_put(invocation->result, "backup", path);

@@ -102,7 +102,7 @@ static struct strlist row_cells(const json_t *row, bool api_answers)
     bool knows_use = api_answers && json_is_integer(json_at(row, "gpus.in_use"));
     const char *used = knows_use ? str_format("%ld", json_long(row, "gpus.in_use")) : "?";
     const char *lost = api_answers && total > json_long(row, "gpus.offered")
-                           ? str_format(" (%ld offered)", json_long(row, "gpus.offered"))
+                           ? str_format(" (%ld allocatable)", json_long(row, "gpus.offered"))
                            : "";
     json_t *sharing = json_at(row, "gpus.sharing");
     const char *use = sharing

@@ -37,7 +37,7 @@ static void print_summary(const struct invocation *invocation, const json_t *sum
         return;
     invocation_print(
         invocation,
-        "  API server  %s (external), %s (internal)\n  Master      %s\n"
+        "  API server  %s (external), %s (internal)\n  SSH         %s\n"
         "  Kubeconfig  %s\n  Log         %s\n",
         json_text(summary, "api_server.external"), json_text(summary, "api_server.internal"),
         str_or(json_text(summary, "ssh"), "this machine"), kubeconfig, invocation->log_path);
@@ -48,7 +48,7 @@ static void print_summary(const struct invocation *invocation, const json_t *sum
                          shell_quote(kubeconfig));
 }
 
-/* Older kubeadm gives a new member its vote at once: if that then fails to start, etcd stops. */
+/* Older kubeadm adds a voting etcd member at once: if that fails to start, etcd loses quorum. */
 static int back_up_before_growth(struct invocation *invocation, struct error *err)
 {
     const struct run *run = invocation->run;
@@ -56,7 +56,7 @@ static int back_up_before_growth(struct invocation *invocation, struct error *er
         EACH_TASK(task, member, run)
             if (run->objects && task->step == &step_join_master && task->predicted.count &&
                 !member->stopped)
-                return save_precaution(invocation, err) ? 0 : -1;
+                return save_safety_backup(invocation, err) ? 0 : -1;
     return 0;
 }
 
@@ -77,10 +77,10 @@ int command_up(struct invocation *invocation, struct error *err)
     bool failed = run->kube && !kubeconfig;
     if (failed)
         invocation_warn(invocation, err->message);
-    bool is_proven = invocation_verdict(invocation, err) == 0;
-    failed |= !is_proven;
+    bool is_verified = invocation_verdict(invocation, err) == 0;
+    failed |= !is_verified;
     if (invocation->fleet)
-        invocation->fleet->is_proven = is_proven;
+        invocation->fleet->is_proven = is_verified;
     json_put(summary, "kubeconfig", kubeconfig);
     json_set(summary, "addons", entrances_describe(run));
 

@@ -35,7 +35,7 @@ static int obtain_agreement(struct invocation *invocation, const struct upgrade 
 {
     const struct options *options = invocation->options;
     struct strbuf question = {0};
-    struct strlist beyond = {0};
+    struct strlist not_allowed = {0};
     unsigned needed = 0;
     EACH_MEMBER(member, invocation->run) {
         if (!json_find(upgrade->hosts, "name", member->host->name))
@@ -57,21 +57,21 @@ static int obtain_agreement(struct invocation *invocation, const struct upgrade 
         if (!stops_others)
             effects &= ~(unsigned)EFFECT_DISRUPT;
         if (effects & ~options->allowed)
-            strlist_add(&beyond,
+            strlist_add(&not_allowed,
                         str_format("%s (%s)", member->host->name, strlist_summary(victims, 3)));
         needed |= effects;
     }
-    if ((options->yes && !beyond.count) ||
+    if ((options->yes && !not_allowed.count) ||
         is_yes(invocation_ask(invocation, str_format("%sDrain and upgrade these nodes? [y/N] ",
                                                      strbuf_text(&question)))))
         return 0;
-    if (!beyond.count) {
+    if (!not_allowed.count) {
         error_set(err, ERROR_CONSENT, "nothing was changed: the upgrade was not agreed to");
         return fail_hint(err, "agree with `--yes`; `--wait-for-jobs` lets GPU pods finish first");
     }
     error_set(err, ERROR_CONSENT,
-              "nothing was changed: a drain would not bring back the work on %s",
-              strlist_summary(beyond, 4));
+              "nothing was changed: a drain would not restart the workloads on %s",
+              strlist_summary(not_allowed, 4));
     return fail_hint(err,
                      "let GPU pods finish with `--wait-for-jobs`, or agree with `--yes --allow %s`",
                      strlist_join(effect_names(needed), ","));
@@ -83,7 +83,7 @@ static int perform(struct invocation *invocation, struct upgrade *upgrade, struc
         return -1;
     const char *backup = NULL;
     /* An adopted cluster may keep its etcd elsewhere, and its control plane is not touched. */
-    if (!invocation->run->target.adopted && !(backup = save_precaution(invocation, err)))
+    if (!invocation->run->target.adopted && !(backup = save_safety_backup(invocation, err)))
         return -1;
     json_put(invocation->result, "backup", backup);
     return upgrade_perform(invocation->run, upgrade, err);
@@ -93,7 +93,7 @@ static int check_masters_answered(const struct run *run, struct error *err)
 {
     EACH_MEMBER(member, run)
         if (member->error)
-            return fail(err, member->error->code, "%s was left out", member->host->name);
+            return fail(err, member->error->code, "%s was skipped", member->host->name);
     return 0;
 }
 

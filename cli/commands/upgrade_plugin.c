@@ -15,11 +15,10 @@ static void print_pods(const struct invocation *invocation, const json_t *pods)
                               ? "with --recreate-pods"
                               : "by hand: no controller owns it"));
     if (json_array_size(pods))
-        invocation_print(
-            invocation,
-            "\nThese pods hold a GPU's UUID, and cannot start again if their machine gets other "
-            "cards:\n%s",
-            table_text(table));
+        invocation_print(invocation,
+                         "\nThese pods hold a GPU's UUID, and cannot start again if their machine "
+                         "gets other GPUs:\n%s",
+                         table_text(table));
 }
 
 int command_upgrade_plugin(struct invocation *invocation, struct error *err)

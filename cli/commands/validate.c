@@ -43,6 +43,7 @@ int command_validate(struct invocation *invocation, struct error *err)
         print_resolved(cluster);
     else if (!options->quiet)
         printf("%s is valid: cluster %s, %s and %s.\n", options->inventory, cluster->name,
-               str_count(cluster_master_count(cluster), "master"), str_count(nodes, "node"));
+               str_count(cluster_master_count(cluster), "control-plane node"),
+               str_count(nodes, "node"));
     return 0;
 }

@@ -217,7 +217,7 @@ void board_free(struct board *board, bool keep)
     if (!board)
         return;
     board_pause(board);
-    /* A master that was only read has nothing to show at the end. */
+    /* A control-plane node that was only read has nothing to show at the end. */
     for (size_t i = 0; i < board->cluster->host_count; i++)
         if (!board->rows[i].outcome)
             board->rows[i].name = NULL;

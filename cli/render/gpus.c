@@ -98,7 +98,7 @@ static const char *pending_text(const json_t *pending, bool with_pods)
         return str_format("\nPending: %s; -d says why.\n",
                           str_count(json_array_size(pending), "pod"));
     struct table table = {0};
-    table_add(&table, LIST_OF("PENDING", "ASKS FOR", "REASON"));
+    table_add(&table, LIST_OF("PENDING", "REQUESTS", "REASON"));
     JSON_EACH(pod, pending)
         table_add(&table, LIST_OF(name_of(pod),
                                   str_format("%ld %s", json_long(pod, "requested"),
@@ -111,7 +111,7 @@ const char *gpus_text(const json_t *report, bool with_pods)
 {
     const char *pending = pending_text(json_at(report, "pending"), with_pods);
     if (!json_array_size(json_at(report, "nodes")))
-        return str_printable(str_format("No GPUs are offered.\n%s", pending));
+        return str_printable(str_format("No GPUs are allocatable.\n%s", pending));
 
     struct table table = {0};
     table_add(&table, LIST_OF("NODE", "SHARING", "RESOURCE", "GPU", "USE", "ALLOCATED"));

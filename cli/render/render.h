@@ -60,7 +60,7 @@ void board_update(struct board *board, const struct event *event);
 /* These three accept NULL. The first hides the board, so that something else can be printed. */
 void board_pause(struct board *board);
 void board_resume(struct board *board);
-/* Leaves the last picture on the screen if `keep`. */
+/* Leaves the last frame on the screen if `keep`. */
 void board_free(struct board *board, bool keep);
 
 /* What a host's line shows. */

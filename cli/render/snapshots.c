@@ -1,4 +1,4 @@
-/* What `status` says of the masters' daily snapshots. */
+/* What `status` says of the daily etcd snapshots. */
 #include "workflows/snapshots.h"
 #include "cli/render/render.h"
 

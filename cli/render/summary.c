@@ -34,7 +34,7 @@ json_t *summary_json(const struct run *run)
     json_t *hosts = json_array();
     long gpus = 0;
     EACH_MEMBER(member, run) {
-        /* Of the others, such a run has read nothing. */
+        /* Such a run has read nothing of the other hosts. */
         if (run->workflow->purpose == TO_GROW && !member->selected)
             continue;
         json_array_append(hosts, host_json(member, run));
@@ -96,7 +96,7 @@ json_t *chain_json(const struct run *run)
     return links;
 }
 
-static bool is_worth_naming(const struct run *run, const struct chain_link *link, millis whole)
+static bool is_shown(const struct run *run, const struct chain_link *link, millis whole)
 {
     size_t slower = 0;
     for (const struct chain_link *other = run->chain; other < run->chain + run->chain_length;
@@ -113,7 +113,7 @@ const char *chain_text(const struct run *run)
     for (size_t i = 0; i < run->chain_length; i++)
         whole += run->chain[i].duration;
     for (const struct chain_link *link = run->chain; link < run->chain + run->chain_length; link++)
-        if (is_worth_naming(run, link, whole))
+        if (is_shown(run, link, whole))
             strlist_add(&parts, str_format("%s%s%s %s", link->host ? link->host->name : "",
                                            link->host ? " " : "", link->step,
                                            duration_text(link->duration)));

@@ -81,7 +81,7 @@ static void end_action(const struct trace *trace, json_t *thread, millis now)
 static void follow(struct trace *trace, const struct event *event, millis now)
 {
     const char *host = event->host->name;
-    /* Nothing announces the end of the first look, but the host's next step. */
+    /* Only the host's next step shows that its facts have been gathered. */
     if (!str_equal(event->step, "connect"))
         end_action(trace, json_object_get(json_object_get(trace->processes, host), "connect"), now);
     if (event->type == EVENT_STEP_DONE && !event->duration)

@@ -84,7 +84,7 @@ def handmade_cluster_is_adopted_grown_and_left_working(lab):
     lab.ssh("g2", f"grep 'maxPods: 99' {KUBELET_CONFIG}; grep 'cgroupDriver: cgroupfs' {KUBELET_CONFIG}")
     lab.ssh("g2", "! containerd config dump | grep 'SystemdCgroup = true'")
 
-    assert "goes on running" in lab.gkube("down", status=1).stderr
+    assert "keeps running" in lab.gkube("down", status=1).stderr
     assert "Reset: g2." in lab.gkube("down", "--confirm", "lab").stdout
     lab.ssh("g2", "! pgrep -x kubelet")
     assert (their_state(lab, "m1", "g1"), node_settings(lab)) == (state, nodes)

@@ -46,7 +46,7 @@ def terminal_shows_a_board_and_asks(lab):
     command = shlex.join(["env", "NO_COLOR=1", *lab.gkube_command("up")])
     tmux("new-session", "-d", "-x", "80", "-y", "40", f"{command}; echo status $?; sleep 99")
     try:
-        eventually(lambda: "Go ahead? [y/N]" in screen(), "the question", seconds=30)
+        eventually(lambda: "Continue? [y/N]" in screen(), "the question", seconds=30)
         assert "stops pod default/training" in screen()
         tmux("send-keys", "n", "Enter")
         eventually(lambda: "status 1" in screen(), "the end", seconds=60)

@@ -1,4 +1,4 @@
-/* Runs a command of gkube in a child process, in the test's home folder. */
+/* Runs a command of gkube in a child process, in the test's home directory. */
 #pragma once
 
 #include "engine/step.h"

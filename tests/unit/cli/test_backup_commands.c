@@ -1,4 +1,4 @@
-/* The commands, over SSH, against a master whose etcd is a stand-in and whose API is down. */
+/* The commands, over SSH, against a master whose etcd is a mock and whose API is down. */
 #include "tests/unit/cli/gkube.h"
 
 #include "cli/cli.h"

@@ -117,7 +117,7 @@ TEST(an_encrypted_backup_needs_its_passphrase)
     assert_int_equal(grantpt(terminal) || unlockpt(terminal), 0);
     pid_t child = start_gkube(ptsname(terminal), "backup", LIST_OF("--encrypt"));
     type_after(terminal, "backup: ", "one\n");
-    type_after(terminal, "more: ", "two\n");
+    type_after(terminal, "Repeat the passphrase: ", "two\n");
     type_after(terminal, "differ", "");
     assert_int_equal(finish(child), EXIT_USAGE);
     close(terminal);

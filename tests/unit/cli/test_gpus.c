@@ -76,11 +76,11 @@ TEST(every_mode_is_in_one_table)
         "                                                                    ml/d: 2\n"
         "Total                aliyun.com/gpu-mem       [####............]  9/30 GiB\n"
         "Total                nvidia.com/gpu           [########........]  3/6\n"
-        "\nPENDING  ASKS FOR               REASON\nml/e     16 aliyun.com/gpu-mem  full\n");
+        "\nPENDING  REQUESTS               REASON\nml/e     16 aliyun.com/gpu-mem  full\n");
     assert_contains(gpus_text(gpu_use_report(&use), false), "3/6\n\nPending: 1 pod;");
 }
 
-TEST(mig_devices_count_against_their_card)
+TEST(mig_devices_count_against_their_gpu)
 {
     use = gpu_use_new();
     add_node("g1", "", "nvidia.com/mig-1g.5gb: '2'");
@@ -121,7 +121,7 @@ TEST(mebibytes_come_with_suffixes)
 TEST(a_node_whose_plugin_is_down_still_shows)
 {
     use = gpu_use_new();
-    assert_string_equal(gpus_text(gpu_use_report(&use), true), "No GPUs are offered.\n");
+    assert_string_equal(gpus_text(gpu_use_report(&use), true), "No GPUs are allocatable.\n");
     add_node("g1", "nvidia.com/gpu.present: 'true'", "");
     assert_contains(gpus_text(gpu_use_report(&use), true), "all  [................]  0/0\n");
 }
@@ -186,7 +186,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_mode_is_in_one_table),
-        cmocka_unit_test(mig_devices_count_against_their_card),
+        cmocka_unit_test(mig_devices_count_against_their_gpu),
         cmocka_unit_test(init_containers_count_as_the_scheduler_counts_them),
         cmocka_unit_test(mebibytes_come_with_suffixes),
         cmocka_unit_test(a_node_whose_plugin_is_down_still_shows),

@@ -107,7 +107,7 @@ TEST(a_late_reader_gets_everything)
     assert_int_equal(finish_in_time(child), EXIT_DONE);
 }
 
-TEST(a_command_that_only_looks_ends_quietly_with_its_reader)
+TEST(a_read_only_command_ends_quietly_with_its_reader)
 {
     write_inventory();
     const char *const *lines = LIST_OF("validate --json", "validate -i inventory.yml", "up --help",
@@ -154,7 +154,7 @@ int main(void)
         SSH_TEST(the_timeout_ends_a_run_whose_files_nobody_reads),
         SSH_TEST(one_signal_ends_a_run_that_nobody_reads),
         SSH_TEST(a_late_reader_gets_everything),
-        SSH_TEST(a_command_that_only_looks_ends_quietly_with_its_reader),
+        SSH_TEST(a_read_only_command_ends_quietly_with_its_reader),
         SSH_TEST(a_command_that_changes_hosts_finishes_without_its_reader),
         SSH_TEST(a_full_disk_is_an_error),
     };

@@ -14,14 +14,15 @@ static int new_home(void **state)
     return setenv("HOME", test_folder(), 1);
 }
 
-static const char *admin_conf(const char *authority)
+static const char *admin_conf(const char *ca_certificate)
 {
     return str_format("clusters: [{cluster: {certificate-authority-data: %s}}]\n"
                       "users: [{user: {client-key-data: a2V5}}]\n",
-                      authority);
+                      ca_certificate);
 }
 
-static const char *save(const char *authority, const char *masters, const char *path, bool merges)
+static const char *save(const char *ca_certificate, const char *masters, const char *path,
+                        bool merges)
 {
     struct options options = {find_command("kubeconfig", &err), .merge = merges};
     struct invocation invocation = {
@@ -29,7 +30,7 @@ static const char *save(const char *authority, const char *masters, const char *
         .log = tmpfile()};
     struct run *run = invocation.run =
         run_new(invocation.cluster, &workflow_credentials, &(struct run_options){.parallel = 1});
-    run->master->facts = facts_of(with_file("", ADMIN_CONF, admin_conf(authority)));
+    run->master->facts = facts_of(with_file("", ADMIN_CONF, admin_conf(ca_certificate)));
     run->target.external_address = run->master->host->address;
     const char *saved = str_copy(save_kubeconfig(&invocation, path, &err));
     assert_non_null(saved);
@@ -38,9 +39,9 @@ static const char *save(const char *authority, const char *masters, const char *
     return saved;
 }
 
-static const char *up(const char *authority, const char *masters)
+static const char *up(const char *ca_certificate, const char *masters)
 {
-    return save(authority, masters, NULL, false);
+    return save(ca_certificate, masters, NULL, false);
 }
 
 static json_t *config_at(const char *path)
@@ -49,7 +50,7 @@ static json_t *config_at(const char *path)
 }
 
 /* Of the current context. */
-static const char *authority_at(const char *path)
+static const char *ca_certificate_at(const char *path)
 {
     const json_t *config = config_at(path);
     return json_text(
@@ -63,8 +64,8 @@ TEST(each_keeps_a_file_of_its_own_and_down_removes_only_that)
     assert_string_equal(first, path_resolve("~/.kube/gkube/gkube.yaml", "."));
     assert_string_equal(up("one", "192.0.2.7"), first);
     assert_string_equal(up("two", "192.0.2.2"), second);
-    assert_string_equal(authority_at(first), "one");
-    assert_string_equal(authority_at(second), "two");
+    assert_string_equal(ca_certificate_at(first), "one");
+    assert_string_equal(ca_certificate_at(second), "two");
 
     remove_default_kubeconfig(cluster_of(""), admin_conf("one"));
     assert_false(file_exists(first));
@@ -72,14 +73,14 @@ TEST(each_keeps_a_file_of_its_own_and_down_removes_only_that)
     assert_string_equal(up("three", "192.0.2.3"), first);
     remove_default_kubeconfig(cluster_of(""), admin_conf("two"));
     assert_false(file_exists(second));
-    assert_string_equal(authority_at(first), "three");
+    assert_string_equal(ca_certificate_at(first), "three");
 }
 
 TEST(a_cluster_that_is_rebuilt_in_place_keeps_the_path)
 {
     const char *first = up("one", "192.0.2.1");
     assert_string_equal(up("two", "192.0.2.2, 192.0.2.1, 192.0.2.3"), first);
-    assert_string_equal(authority_at(first), "two");
+    assert_string_equal(ca_certificate_at(first), "two");
 }
 
 TEST(one_address_behind_two_bastions_or_ports_is_two_clusters)
@@ -97,12 +98,12 @@ TEST(a_shared_file_has_a_context_for_each)
     save("two", "192.0.2.2", path, true);
     save("two", "192.0.2.2", path, true);
     assert_int_equal(json_array_size(json_at(config_at(path), "contexts")), 2);
-    assert_string_equal(authority_at(path), "one");
+    assert_string_equal(ca_certificate_at(path), "one");
 
     save("two", "192.0.2.2", path, false);
-    assert_string_equal(authority_at(path), "two");
+    assert_string_equal(ca_certificate_at(path), "two");
     save("one", "192.0.2.1", path, false);
-    assert_string_equal(authority_at(path), "one");
+    assert_string_equal(ca_certificate_at(path), "one");
     assert_false(file_exists(str_format("%s.backup", path)));
 }
 
