@@ -1,6 +1,7 @@
 /* The tables of commands and flags, for a terminal and as a man page. */
 #include "base/defaults.h"
 #include "cli/flags.h"
+#include "cli/invocation.h"
 #include "format/template.h"
 
 static const char *usage(const struct command *command)
@@ -24,7 +25,7 @@ static const char *overview(void)
 {
     struct strbuf text = {0};
     strbuf_add(&text, "gkube turns machines that answer SSH into a Kubernetes cluster whose GPUs "
-                      "are proven to work.\n\nUsage: gkube COMMAND [INVENTORY] [FLAGS]\n\n");
+                      "are verified to work.\n\nUsage: gkube COMMAND [INVENTORY] [FLAGS]\n\n");
     EACH_COMMAND(command)
         strbuf_addf(&text, "  %-15s %s\n", command->name, command->summary);
     strbuf_add(&text, "\nStart with `gkube init`. `gkube --version` prints the version.\n");
@@ -80,19 +81,25 @@ const char *man_page(void)
     EACH_COMMAND(command)
         add_man_section(&page, command);
     strbuf_add(&page, ".SH FLAGS\n");
-    for (const struct flag *flag = flags; flag->name; flag++)
-        strbuf_addf(&page, ".TP\n.B %s%s\n%s\n", roff(short_form(flag)), roff(long_form(flag)),
-                    roff(flag->help));
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        bool is_rest = flag > flags && str_equal(flag[-1].name, flag->name);
+        const char *scope = flag->only
+                                ? str_format("for %s: ", strlist_join(str_words(flag->only), ", "))
+                            : is_rest ? "otherwise: "
+                                      : "";
+        strbuf_addf(&page, ".TP\n.B %s%s\n%s%s\n", roff(short_form(flag)), roff(long_form(flag)),
+                    roff(scope), roff(flag->help));
+    }
     strbuf_add(&page, template_text("help/after.man"));
     return page.data;
 }
 
-int command_help(const struct options *options)
+int command_help(struct invocation *invocation, struct error *err)
 {
-    struct error err = {0};
+    const struct options *options = invocation->options;
     const struct command *command = NULL;
-    if (options->operands.count && !(command = find_command(options->operands.items[0], &err)))
-        return exit_with(options, &err);
+    if (options->operands.count && !(command = find_command(options->operands.items[0], err)))
+        return -1;
     fputs(options->man ? man_page() : command ? help_text(command) : overview(), stdout);
-    return EXIT_DONE;
+    return 0;
 }

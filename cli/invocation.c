@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "base/defaults.h"
-#include "cli/log_files.h"
 #include "engine/chain.h"
-#include "engine/history.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
 #include "workflows/workflows.h"
 
 void invocation_log(const struct invocation *invocation, const char *text)
 {
+    if (!invocation->log)
+        return;
     fputs(indented(text, str_format("%8.2f ", (double)(clock_now() - invocation->began) / 1000)),
           invocation->log);
     fflush(invocation->log);
@@ -21,17 +21,30 @@ void invocation_log(const struct invocation *invocation, const char *text)
 
 static void print_above_board(const struct invocation *invocation, FILE *stream, const char *text)
 {
-    if (invocation->board)
-        board_pause(invocation->board);
+    board_pause(invocation->board);
     fputs(text, stream);
     fflush(stream);
-    if (invocation->board)
-        board_resume(invocation->board);
+    board_resume(invocation->board);
 }
 
-void invocation_print(const struct invocation *invocation, const char *text)
+void invocation_print(const struct invocation *invocation, const char *format, ...)
 {
-    print_above_board(invocation, stdout, text);
+    va_list arguments;
+    va_start(arguments, format);
+    if (!invocation->options->json)
+        print_above_board(invocation, stdout, str_vformat(format, arguments));
+    va_end(arguments);
+}
+
+const char *invocation_elapsed(const struct invocation *invocation)
+{
+    return duration_text(clock_now() - invocation->began);
+}
+
+static bool hides_progress(const struct options *options)
+{
+    return options->json || options->quiet ||
+           (options->command->traits & NO_PROGRESS && !options->verbose);
 }
 
 struct held_events {
@@ -42,11 +55,10 @@ struct held_events {
 
 static void hold(struct held_events *held, struct event event)
 {
-    struct arena *callers = arena_use(held->arena);
+    WITHIN(held->arena);
     event.message = str_copy(event.message);
     event.detail = str_copy(event.detail);
     APPEND(held->events, held->count) = event;
-    arena_use(callers);
 }
 
 /* False if the object has that key already. */
@@ -55,9 +67,8 @@ static bool keep_once(const struct invocation *invocation, json_t *object, const
 {
     if (json_object_get(object, key))
         return false;
-    struct arena *callers = arena_use(invocation->arena);
+    WITHIN(invocation->arena);
     json_object_set(object, key, json_deep_copy(value));
-    arena_use(callers);
     return true;
 }
 
@@ -70,7 +81,21 @@ void invocation_note_skipped(struct invocation *invocation, const char *name, co
 const char *invocation_skipped_text(const struct invocation *invocation)
 {
     struct strlist names = json_keys(invocation->skipped);
-    return names.count ? str_format("; %s was skipped, and is unknown", hostlist_fold(names)) : "";
+    return names.count
+               ? str_format("; %s was skipped, so its state is unknown", hostlist_fold(names))
+               : "";
+}
+
+static enum detail detail_for(const struct invocation *invocation, const struct event *event)
+{
+    const struct options *options = invocation->options;
+    if (hides_progress(options))
+        return DETAIL_PROBLEMS;
+    if (options->verbose)
+        return DETAIL_ALL;
+    bool is_left_to_board =
+        (invocation->board && !interrupt_requested()) || options->command->traits & ONLY_BOARD;
+    return is_left_to_board && event->type != EVENT_NOTE ? DETAIL_PROBLEMS : DETAIL_PROGRESS;
 }
 
 void invocation_report(const struct event *event, void *context)
@@ -92,51 +117,23 @@ void invocation_report(const struct event *event, void *context)
     if (invocation->board)
         board_update(invocation->board, event);
 
-    if (options->json && (event->type != EVENT_OUTPUT || options->verbose)) {
+    if (options->json && !options->quiet && (event->type != EVENT_OUTPUT || options->verbose)) {
         json_t *line = json_event(event);
-        json_set(line, "elapsed_ms", json_integer(clock_now() - invocation->began));
+        if (invocation->log)
+            json_set(line, "elapsed_ms", json_integer(clock_now() - invocation->began));
         json_print_line(line);
     }
 
-    bool shown_otherwise = invocation->board && !interrupt_requested() && event->type != EVENT_NOTE;
-    enum detail detail = options->json || options->quiet || shown_otherwise ? DETAIL_PROBLEMS
-                         : options->verbose                                 ? DETAIL_ALL
-                                                                            : DETAIL_PROGRESS;
+    enum detail detail = detail_for(invocation, event);
+    /* The only note of a login is that its host key is new. */
+    if (options->command->traits & ONLY_BOARD && detail == DETAIL_PROGRESS &&
+        str_equal(event->step, "connect")) {
+        keep_once(invocation, invocation->new_host_keys, event->host->name, json_true());
+        return;
+    }
     const char *text = event_text(event, detail);
     if (*text)
         print_above_board(invocation, stderr, text);
-}
-
-static bool can_ask(const struct options *options)
-{
-    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) && !options->json;
-}
-
-const char *invocation_ask(struct invocation *invocation, const char *question)
-{
-    if (!can_ask(invocation->options))
-        return NULL;
-    if (invocation->board)
-        board_pause(invocation->board);
-    fputs(str_printable(question), stderr);
-    char line[256] = "";
-    const char *answer = fgets(line, sizeof(line), stdin) ? str_trim(line) : "";
-    if (invocation->board)
-        board_resume(invocation->board);
-    /* Only a bare verdict: what was typed may have been meant for another window. */
-    invocation_log(invocation,
-                   str_format("%s(%s)\n", question, *answer ? "answered" : "no answer"));
-    return answer;
-}
-
-bool is_yes(const char *answer)
-{
-    return answer && (str_equal(str_lower(answer), "y") || str_equal(str_lower(answer), "yes"));
-}
-
-static bool confirm(const char *question, void *invocation)
-{
-    return is_yes(invocation_ask(invocation, str_format("%sGo ahead? [y/N] ", question)));
 }
 
 static const char *one_line(const char *text)
@@ -168,18 +165,15 @@ static json_t *author_of(const struct invocation *invocation)
                      invocation->cluster->sha256, "gkube_version", GKUBE_VERSION);
 }
 
-static millis deadline_of(const struct invocation *invocation)
+int invocation_load(struct invocation *invocation, struct error *err)
 {
-    return invocation->options->timeout ? invocation->began + invocation->options->timeout : NEVER;
-}
-
-int invocation_load(struct invocation *invocation, const struct options *options, struct error *err)
-{
-    *invocation = (struct invocation){.options = options,
-                                      .began = clock_now(),
-                                      .arena = arena_new(),
-                                      .evicted = json_object(),
-                                      .skipped = json_object()};
+    const struct options *options = invocation->options;
+    invocation->began = clock_now();
+    invocation->deadline = options->timeout ? invocation->began + options->timeout : NEVER;
+    invocation->arena = arena_new();
+    invocation->evicted = json_object();
+    invocation->skipped = json_object();
+    invocation->new_host_keys = json_object();
     invocation->cluster = inventory_load(options->inventory, err);
     if (!invocation->cluster || cloud_check(invocation->cluster, err) ||
         check_outputs(options, invocation->cluster, err))
@@ -188,25 +182,30 @@ int invocation_load(struct invocation *invocation, const struct options *options
         if (cluster_host(invocation->cluster, name))
             continue;
         error_set(err, ERROR_USAGE, "--readmit: the inventory has no host named %s", name);
-        return fail_hint(err, "list it there first");
+        return fail_hint(err, "add it to the inventory first");
     }
     if (options->bundle && !(invocation->bundle = pack_open(options->bundle, "bundle", err)))
         return -1;
     if (!invocation->cluster->cloud)
         return 0;
     invocation->fleet = NEW(struct fleet);
-    if (cloud_open(&invocation->fleet->cloud, invocation->cluster, deadline_of(invocation), err))
+    if (cloud_open(&invocation->fleet->cloud, invocation->cluster, invocation->deadline, err))
         return -1;
     invocation->cluster = cloud_cluster(&invocation->fleet->cloud, (struct strlist){0});
     return 0;
 }
 
-int invocation_begin(struct invocation *invocation, const struct options *options,
-                     const struct workflow *workflow, struct error *err)
+int invocation_begin(struct invocation *invocation, const struct workflow *workflow,
+                     struct error *err)
 {
-    return invocation_load(invocation, options, err)
-               ? -1
-               : invocation_observe(invocation, workflow, NULL, err);
+    return invocation_load(invocation, err) ? -1
+                                            : invocation_observe(invocation, workflow, NULL, err);
+}
+
+int invocation_observe_master(struct invocation *invocation, struct error *err)
+{
+    bool *none = NEW_ARRAY(bool, invocation->cluster->host_count);
+    return invocation_observe(invocation, &workflow_credentials, none, err);
 }
 
 int invocation_prepare(struct invocation *invocation, const bool *selected, struct error *err)
@@ -230,8 +229,7 @@ int invocation_start(struct invocation *invocation, const bool *selected, struct
     STRLIST_EACH(warning, invocation->cluster->warnings)
         invocation_warn(invocation, warning);
 
-    bool on_terminal = isatty(STDERR_FILENO);
-    if (on_terminal && !options->json && !options->quiet && !options->verbose &&
+    if (isatty(STDERR_FILENO) && !hides_progress(options) && !options->verbose &&
         !str_equal(getenv("TERM"), "dumb"))
         invocation->board = board_new(invocation->cluster);
     return 0;
@@ -245,7 +243,7 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
         .selects_by_pattern = options->limit != NULL,
         .parallel = options->parallel,
         .max_unavailable = options->max_unavailable,
-        .deadline = deadline_of(invocation),
+        .deadline = invocation->deadline,
         .allowed = options->allowed,
         .wishes = {.purge = options->purge,
                    .recreate_pods = options->recreate_pods,
@@ -264,13 +262,13 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
         .credentials = invocation->credentials,
         .inputs = invocation->inputs,
         .on_event = invocation_report,
-        .confirm = confirm,
+        .confirm = invocation_agrees,
         .context = invocation,
     };
 }
 
-static int look(struct invocation *invocation, const struct workflow *workflow,
-                const struct run_options *options, struct error *err)
+static int gather_facts(struct invocation *invocation, const struct workflow *workflow,
+                        const struct run_options *options, struct error *err)
 {
     invocation->run = run_new(invocation->cluster, workflow, options);
     EACH_MEMBER(member, invocation->run)
@@ -285,14 +283,14 @@ static int look(struct invocation *invocation, const struct workflow *workflow,
     return run_lock_for_changes(invocation->run, err);
 }
 
-/* Its complaints are held back, since they may be of another run's half-done work. */
-static int look_before_locking(struct invocation *invocation, const struct workflow *workflow,
-                               struct run_options options, struct error *err)
+/* Its errors are held back, since they may come from another run's unfinished work. */
+static int gather_facts_unlocked(struct invocation *invocation, const struct workflow *workflow,
+                                 struct run_options options, struct error *err)
 {
     struct held_events held = {.arena = arena_new()};
     invocation->held = &held;
     options.looks_first = true;
-    int result = look(invocation, workflow, &options, err);
+    int result = gather_facts(invocation, workflow, &options, err);
     pthread_mutex_lock(&invocation->run->event_lock);
     invocation->held = NULL;
     for (size_t i = 0; i < held.count && !invocation->run->was_overtaken; i++)
@@ -314,19 +312,21 @@ int invocation_observe(struct invocation *invocation, const struct workflow *wor
     struct run_options run_options = invocation_run_options(invocation, selected);
     /* Most runs of `up` find nothing to change. */
     if (workflow == &workflow_up && !invocation->fleet) {
-        int result = look_before_locking(invocation, workflow, run_options, err);
+        int result = gather_facts_unlocked(invocation, workflow, run_options, err);
         if (!invocation->run->was_overtaken)
             return result;
         run_free(invocation->run);
         *err = (struct error){0};
     }
-    return look(invocation, workflow, &run_options, err);
+    return gather_facts(invocation, workflow, &run_options, err);
 }
 
 int invocation_next_run(struct invocation *invocation, const struct workflow *workflow,
                         struct error *err)
 {
     const struct run *previous = invocation->run;
+    /* What the result says of hosts is in the run's memory. */
+    invocation->result = json_deep_copy(invocation->result);
     run_free(invocation->run);
     invocation->run = NULL;
     if (invocation_observe(invocation, workflow, NULL, err))
@@ -336,39 +336,12 @@ int invocation_next_run(struct invocation *invocation, const struct workflow *wo
     return invocation_verdict(invocation, err);
 }
 
-static bool is_by_another(const json_t *entry, const json_t *author)
-{
-    return !json_equal(json_at(entry, "user"), json_at(author, "user")) ||
-           !json_equal(json_at(entry, "inventory"), json_at(author, "inventory"));
-}
-
-static void warn_of_others_changes(struct invocation *invocation)
-{
-    const struct run *run = invocation->run;
-    json_t *steps_by_author = json_object();
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
-            const json_t *entry = history_last_change(run, task);
-            if (entry && is_by_another(entry, run->options.author))
-                json_append_under(steps_by_author, history_entry_text(entry),
-                                  json_string(task->step->name));
-        }
-    }
-    struct strlist authors = json_keys(steps_by_author);
-    STRLIST_EACH(author, authors) {
-        struct strlist steps = {0};
-        JSON_EACH(step, json_object_get(steps_by_author, author))
-            strlist_add_once(&steps, json_string_value(step));
-        invocation_warn(invocation,
-                        str_format("%s: last changed by %s", strlist_summary(steps, 8), author));
-    }
-}
-
 void invocation_execute(struct invocation *invocation)
 {
     bool is_up = invocation->run->workflow == &workflow_up;
-    if (is_up)
-        warn_of_others_changes(invocation);
+    struct strlist by_others = is_up ? last_changes(invocation->run, true) : (struct strlist){0};
+    STRLIST_EACH(line, by_others)
+        invocation_warn(invocation, line);
     run_obtain_consent(invocation->run);
     run_execute(invocation->run);
     if (is_up)
@@ -382,6 +355,10 @@ void invocation_end_progress(struct invocation *invocation)
 {
     board_free(invocation->board, false);
     invocation->board = NULL;
+    if (json_object_size(invocation->new_host_keys))
+        fprintf(stderr, "%s: connect: recorded the new host keys; the log has their fingerprints\n",
+                hostlist_fold(json_keys(invocation->new_host_keys)));
+    json_object_clear(invocation->new_host_keys);
 }
 
 void invocation_warn(struct invocation *invocation, const char *message)
@@ -392,11 +369,15 @@ void invocation_warn(struct invocation *invocation, const char *message)
 
 void invocation_report_notes(struct invocation *invocation)
 {
+    json_t *folds = json_object();
     EACH_MEMBER(member, invocation->run)
         EACH_TASK(task, member, invocation->run)
             STRLIST_EACH(note, task->predicted.notes)
-                invocation_warn(invocation, str_format("%s: %s: %s", member->host->name,
-                                                       task->step->name, note));
+                fold_add(folds, str_format("%s: %s", task->step->name, str_printable(note)),
+                         member->host->name);
+    struct strlist notes = json_keys(folds);
+    STRLIST_EACH(note, notes)
+        invocation_warn(invocation, str_format("%s: %s", fold_hosts(folds, note), note));
 }
 
 void invocation_warn_of_no_gpus(struct invocation *invocation)
@@ -409,14 +390,26 @@ void invocation_warn_of_no_gpus(struct invocation *invocation)
                     "check the machines' type, and what `lspci -d 10de:` lists on them");
 }
 
+static const char *hint_for(const struct run *run, enum error_code code,
+                            const struct member *failed)
+{
+    if (code == ERROR_INTERRUPTED)
+        return "run the command again to finish";
+    if (clock_now() >= run->options.deadline)
+        return "run the command again with a longer --timeout";
+    if (failed && *failed->error->hint)
+        return str_format("for %s: %s", failed->host->name, failed->error->hint);
+    return "see the errors above";
+}
+
 int invocation_verdict(const struct invocation *invocation, struct error *err)
 {
     const struct run *run = invocation->run;
     struct strlist failed = {0}, unfinished = {0};
-    enum error_code code = ERROR_TIMEOUT;
+    const struct member *first = NULL;
     EACH_MEMBER(member, run) {
-        if (member->error && !failed.count)
-            code = member->error->code;
+        if (member->error && !first)
+            first = member;
         if (member->error)
             strlist_add(&failed, member->host->name);
         else if (member->selected && member_outcome(member, run) == OUTCOME_SKIPPED)
@@ -431,6 +424,7 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
     }
 
     struct strlist parts = {0};
+    enum error_code code = first ? first->error->code : ERROR_TIMEOUT;
     if (interrupt_requested() || clock_now() >= run->options.deadline) {
         code = interrupt_requested() ? ERROR_INTERRUPTED : ERROR_TIMEOUT;
         strlist_add(&parts, interrupt_requested() ? "interrupted" : "--timeout ran out");
@@ -440,76 +434,5 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
     if (unfinished.count)
         strlist_add(&parts, str_format("not finished on %s", hostlist_fold(unfinished)));
     error_set(err, code, "%s", strlist_join(parts, "; "));
-    return fail_hint(err, "running the command again goes on from here; the log is %s",
-                     invocation->log_path);
-}
-
-static void report_chain(const struct invocation *invocation, json_t *fields)
-{
-    chain_span(invocation->run, invocation->began, clock_now());
-    const char *text = chain_text(invocation->run);
-    json_set(fields, "slowest_chain", chain_json(invocation->run));
-    invocation_log(invocation, text);
-    if (!invocation->options->quiet && !invocation->options->json)
-        fputs(text, stderr);
-}
-
-static json_t *values_of(const json_t *object)
-{
-    json_t *values = json_array();
-    struct strlist keys = json_keys(object);
-    STRLIST_EACH(key, keys)
-        json_array_append(values, json_object_get(object, key));
-    return values;
-}
-
-int invocation_end(struct invocation *invocation, json_t *fields, const struct error *err,
-                   int status)
-{
-    invocation_end_progress(invocation);
-    fflush(stdout);
-    /* What the result says of hosts is in the run's memory, which the rollback frees. */
-    fields = fields ? json_deep_copy(fields) : json_object();
-    if (invocation->run && invocation->run->tasks_ended)
-        report_chain(invocation, fields);
-    struct error failure = err ? *err : (struct error){0};
-    struct fleet *fleet = invocation->fleet;
-    if (err && fleet) {
-        err = &failure;
-        const char *admin_conf = admin_conf_of(invocation->run);
-        fleet_roll_back(fleet, invocation->run, err);
-        invocation->run = NULL;
-        if (fleet->deleted.count && !fleet->cloud.resources.id)
-            remove_default_kubeconfig(invocation->cluster, admin_conf);
-    }
-    if (err) {
-        status = interrupt_requested() ? EXIT_INTERRUPTED : exit_status_for(err);
-        fputs(error_text(err), stderr);
-    }
-
-    if (invocation->options->json) {
-        if (fleet)
-            json_object_update(json_object_at(fields, "cloud"), machines_json(fleet));
-        json_set(fields, "evicted", values_of(invocation->evicted));
-        json_set(fields, "skipped", values_of(invocation->skipped));
-        json_set(fields, "error", json_error(err));
-        json_set(fields, "duration_ms", json_integer(clock_now() - invocation->began));
-        json_put(fields, "log", invocation->log ? invocation->log_path : NULL);
-        json_print_result(fields, status);
-    }
-    run_free(invocation->run);
-    if (fleet)
-        cloud_close(&fleet->cloud);
-    trace_close(invocation->trace);
-    pack_close(invocation->backup);
-    pack_close(invocation->bundle);
-    credentials_free(invocation->credentials);
-    arena_free(invocation->arena);
-    status = ending_status(status);
-    if (invocation->log) {
-        invocation_log(invocation,
-                       str_format("%sexit status %d\n", err ? error_text(err) : "", status));
-        fclose(invocation->log);
-    }
-    return status;
+    return fail_hint(err, "%s; the log is %s", hint_for(run, code, first), invocation->log_path);
 }

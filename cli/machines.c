@@ -30,6 +30,14 @@ json_t *machines_json(const struct fleet *fleet)
                      json_from_strlist(created), "deleted", json_from_strlist(fleet->deleted));
 }
 
+bool *machines_kept(const struct cluster *cluster, struct order order)
+{
+    bool *kept = NEW_ARRAY(bool, cluster->host_count);
+    for (size_t i = 0; i < cluster->host_count; i++)
+        kept[i] = !strlist_has(order.remove, cluster->hosts[i].name);
+    return kept;
+}
+
 int machines_start(struct invocation *invocation, struct error *err)
 {
     struct fleet *fleet = invocation->fleet;
@@ -55,11 +63,10 @@ static int obtain_consent(struct invocation *invocation, struct order order, str
 
     const char *listing = machines_text(cloud, changes), *answer = NULL;
     if (flags.count)
-        answer = invocation_ask(
-            invocation,
-            str_format("%sMachines are billed until they are deleted, and their disks go with "
-                       "them. Go ahead? [y/N] ",
-                       listing));
+        answer = invocation_ask(invocation,
+                                str_format("%sMachines are billed until they are deleted, and "
+                                           "their disks are deleted with them. Continue? [y/N] ",
+                                           listing));
     if (!answer)
         invocation_report(
             &(struct event){flags.count ? EVENT_WARNING : EVENT_NOTE, .message = str_trim(listing)},
@@ -88,10 +95,7 @@ static int obtain_consent_for_hosts(struct invocation *invocation, struct order 
         return 0;
     const struct cluster *cluster = cloud_cluster(cloud, (struct strlist){0});
     struct run_options options = invocation->fleet->options;
-    bool *selected = NEW_ARRAY(bool, cluster->host_count);
-    for (size_t i = 0; i < cluster->host_count; i++)
-        selected[i] = !strlist_has(order.remove, cluster->hosts[i].name);
-    options.selected = selected;
+    options.selected = machines_kept(cluster, order);
     options.on_event = report_refusal;
 
     struct run *run = run_new(cluster, &workflow_plan, &options);
@@ -114,7 +118,7 @@ static int provide(struct invocation *invocation, enum purpose purpose, struct e
 {
     struct fleet *fleet = invocation->fleet;
     struct cloud *cloud = &fleet->cloud;
-    /* A missing password or manifest is better known before anything is billed. */
+    /* Finds a missing password or manifest before anything is billed. */
     fleet->options.inputs = invocation->inputs =
         inputs_load(cloud->cluster, purpose, invocation->bundle, cloud->deadline, err);
     if (!invocation->inputs || cloud_wait(cloud, err))

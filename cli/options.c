@@ -8,8 +8,11 @@ static int fail_unknown(const char *what, const char *word, struct strlist known
                         struct error *err)
 {
     /* The dashes that all flags share would make any two look alike. */
-    const char *dashes = *word == '-' ? "--" : "",
-               *nearest = str_nearest(word + strspn(word, "-"), known);
+    const char *dashes = *word == '-' ? "--" : "", *typed = word + strspn(word, "-");
+    const char *nearest = str_nearest(typed, known);
+    /* A typo rarely has another first letter, and `history` must not lead to `restore`. */
+    if (nearest && *nearest != *str_lower(typed) && !str_contains(nearest, typed))
+        nearest = NULL;
     error_set(err, ERROR_USAGE, "%s \"%s\"", what, word);
     return nearest ? fail_hint(err, "did you mean %s%s?", dashes, nearest)
                    : fail_hint(err, "see `%s`", help);
@@ -131,7 +134,7 @@ static bool names_only_a_new_file(const struct options *options)
 }
 
 /* A first operand is the inventory if it names a file, or if the command takes nothing else. */
-static int settle_inventory(struct options *options, struct error *err)
+static int resolve_inventory(struct options *options, struct error *err)
 {
     struct strlist *operands = &options->operands;
     size_t most = options->command->most_operands;
@@ -172,5 +175,5 @@ int options_parse(int argc, char **argv, struct options *options, struct error *
     options->command = find_command(*argv[1] == '-' ? "help" : argv[1], err);
     if (!options->command || parse_words(argv + 2, options, err))
         return -1;
-    return settle_inventory(options, err);
+    return resolve_inventory(options, err);
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/steps/scene.h"
 
-#include "cli/render.h"
+#include "cli/render/render.h"
 #include "diagnosis/gpu_use.h"
 
 #define CHECKPOINT "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
@@ -76,11 +76,11 @@ TEST(every_mode_is_in_one_table)
         "                                                                    ml/d: 2\n"
         "Total                aliyun.com/gpu-mem       [####............]  9/30 GiB\n"
         "Total                nvidia.com/gpu           [########........]  3/6\n"
-        "\nPENDING  ASKS FOR               REASON\nml/e     16 aliyun.com/gpu-mem  full\n");
+        "\nPENDING  REQUESTS               REASON\nml/e     16 aliyun.com/gpu-mem  full\n");
     assert_contains(gpus_text(gpu_use_report(&use), false), "3/6\n\nPending: 1 pod;");
 }
 
-TEST(mig_devices_count_against_their_card)
+TEST(mig_devices_count_against_their_gpu)
 {
     use = gpu_use_new();
     add_node("g1", "", "nvidia.com/mig-1g.5gb: '2'");
@@ -121,7 +121,7 @@ TEST(mebibytes_come_with_suffixes)
 TEST(a_node_whose_plugin_is_down_still_shows)
 {
     use = gpu_use_new();
-    assert_string_equal(gpus_text(gpu_use_report(&use), true), "No GPUs are offered.\n");
+    assert_string_equal(gpus_text(gpu_use_report(&use), true), "No GPUs are allocatable.\n");
     add_node("g1", "nvidia.com/gpu.present: 'true'", "");
     assert_contains(gpus_text(gpu_use_report(&use), true), "all  [................]  0/0\n");
 }
@@ -161,16 +161,38 @@ TEST(inspect_prints_that_tools_details)
         "\n\nAllocated/Total GPU Memory In Cluster:  15/30 (50%)\n");
 }
 
+static const char *first_model(void)
+{
+    return json_text(json_array_get(json_at(gpu_use_report(&use), "nodes"), 0), "model");
+}
+
+TEST(a_model_is_spelled_as_by_nvidia_smi)
+{
+    const char *const labels[][2] = {{"Tesla-T4", "Tesla T4"},
+                                     {"NVIDIA-H100-80GB-HBM3-SHARED", "NVIDIA H100 80GB HBM3"},
+                                     {"NVIDIA-A100-SXM4-80GB-MIG-1g.10gb", "NVIDIA A100-SXM4-80GB"},
+                                     {"Tesla-V100-PCIE-16GB", "Tesla V100-PCIE-16GB"}};
+    for (size_t i = 0; i < LENGTH(labels); i++) {
+        use = gpu_use_new();
+        add_node("g1", str_format("nvidia.com/gpu.product: %s", labels[i][0]),
+                 "nvidia.com/gpu: '1'");
+        assert_string_equal(first_model(), labels[i][1]);
+    }
+    gpu_use_locate(&use, "g1", facts_of("smi GPU-a, 143771, NVIDIA H20-3e\n"));
+    assert_string_equal(first_model(), "NVIDIA H20-3e");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_mode_is_in_one_table),
-        cmocka_unit_test(mig_devices_count_against_their_card),
+        cmocka_unit_test(mig_devices_count_against_their_gpu),
         cmocka_unit_test(init_containers_count_as_the_scheduler_counts_them),
         cmocka_unit_test(mebibytes_come_with_suffixes),
         cmocka_unit_test(a_node_whose_plugin_is_down_still_shows),
         cmocka_unit_test(inspect_prints_that_tools_summary),
         cmocka_unit_test(inspect_prints_that_tools_details),
+        cmocka_unit_test(a_model_is_spelled_as_by_nvidia_smi),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,31 @@
+#include "cli/invocation.h"
+#include "diagnosis/gpu_use.h"
+#include "workflows/workflows.h"
+
+int command_gpus(struct invocation *invocation, struct error *err)
+{
+    const struct options *options = invocation->options;
+    if (invocation_load(invocation, err))
+        return -1;
+    const char *node = options->operands.count ? str_lower(options->operands.items[0]) : NULL;
+    const struct cluster *cluster = invocation->cluster;
+    bool *selected = NEW_ARRAY(bool, cluster->host_count);
+    for (size_t i = 0; i < cluster->host_count; i++)
+        selected[i] = !node || str_equal(cluster->hosts[i].name, node);
+    if (invocation_observe(invocation, &workflow_gpus, selected, err))
+        return -1;
+
+    for (size_t i = 0; node && i < cluster->host_count; i++)
+        if (selected[i])
+            node = node_name(&cluster->hosts[i]);
+    struct gpu_use use;
+    struct kube *kube = run_api(invocation->run, err);
+    if (!kube || gpu_use_read(kube, node, &use, err))
+        return -1;
+    EACH_MEMBER(member, invocation->run)
+        if (member->facts)
+            gpu_use_locate(&use, node_name(member->host), member->facts);
+    invocation->result = gpu_use_report(&use);
+    invocation_print(invocation, "%s", gpus_text(invocation->result, options->details));
+    return invocation_verdict(invocation, err);
+}
