@@ -185,7 +185,9 @@ def _describe(path: Path) -> str:
 
 
 def _entries(folder: Path, prefix: str) -> dict[str, Path]:
-    return {f"{prefix}/{path.relative_to(folder)}": path for path in folder.rglob("*")}
+    # Unlike rglob, os.walk passes over a folder that a running host has just removed.
+    paths = [Path(top, name) for top, folders, files in os.walk(folder) for name in folders + files]
+    return {f"{prefix}/{path.relative_to(folder)}": path for path in paths}
 
 
 def changes(lab: Lab, host: Host, under: list[str]) -> Iterator[str]:
