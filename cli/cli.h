@@ -25,11 +25,11 @@ struct options {
     size_t count, port, masters; /* 0: not given */
     struct strlist labels, skipped_checks, readmitted, collectors;
     size_t parallel, max_unavailable;
-    millis timeout, lock_timeout; /* 0: none */
+    millis wait_for_jobs, timeout, lock_timeout; /* 0: none */
     unsigned allowed;
     bool help, json, verbose, quiet, yes, check, strict, merge, force;
-    bool no_write, purge, recreate_pods, details, sudo, ask_sudo_password, template, wait_for_jobs,
-        list, man, encrypt, diff;
+    bool no_write, purge, recreate_pods, details, sudo, ask_sudo_password, template, list, man,
+        encrypt, diff;
 };
 
 struct example {

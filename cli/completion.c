@@ -5,7 +5,7 @@
 #include "engine/plan.h"
 #include "format/template.h"
 #include "inventory/inventory.h"
-#include "workflows/entrances.h"
+#include "workflows/endpoints.h"
 #include "workflows/snapshots.h"
 
 static const char *const shells[] = {"bash", "zsh", "fish", NULL};
@@ -65,7 +65,7 @@ static struct strlist operands_of(const struct command *command, struct strlist 
     if (command->run == command_completion)
         return list_of(shells);
     if (command->run == command_open)
-        return str_words(ENTRANCE_NAMES);
+        return endpoint_names();
     return command->most_operands && command->run != command_init ? host_names(words)
                                                                   : (struct strlist){0};
 }
@@ -79,7 +79,7 @@ static struct strlist all_candidates(struct strlist words)
     if (!command || strlist_has((struct strlist){words.items, words.count - 1}, "--"))
         return (struct strlist){0};
     const struct flag *flag = flag_named(command, words.items[words.count - 2]);
-    if (flag && flag->kind != SWITCH)
+    if (flag && flag->kind != SWITCH && flag->kind != OPTIONAL_DURATION)
         return values_of(flag, command, words);
     return *words.items[words.count - 1] == '-' ? flag_names(command) : operands_of(command, words);
 }

@@ -90,7 +90,7 @@ static json_t *values_of(const json_t *object)
     json_t *values = json_array();
     struct strlist keys = json_keys(object);
     STRLIST_EACH(key, keys)
-        json_array_append(values, json_object_get(object, key));
+        json_push(values, json_object_get(object, key));
     return values;
 }
 
@@ -102,7 +102,7 @@ static void roll_back_machines(struct invocation *invocation, const struct error
     invocation->result = json_deep_copy(invocation->result);
     fleet_roll_back(fleet, invocation->run, err);
     invocation->run = NULL;
-    if (fleet->deleted.count && !fleet->cloud.estate.id)
+    if (fleet->deleted.count && !fleet->cloud.resources.id)
         remove_default_kubeconfig(invocation->cluster, admin_conf);
 }
 

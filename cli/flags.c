@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "components/preflight/preflight.h"
 #include "diagnosis/diagnosis.h"
 
 #define AT(field) .offset = offsetof(struct options, field)
@@ -46,7 +47,8 @@ const struct flag flags[] = {
     {"label", 0, LIST, AT(labels), "KEY=VALUE", "a label for the new nodes; may be repeated"},
     {"version", 0, TEXT, AT(version), "VERSION",
      "the plugin's version; else the inventory's, else the default"},
-    {"wait-for-jobs", 0, SWITCH, AT(wait_for_jobs), NULL, "let GPU pods finish, and evict none"},
+    {"wait-for-jobs", 0, OPTIONAL_DURATION, AT(wait_for_jobs), "[DURATION]",
+     "before a drain, let the node's jobs finish; give up after DURATION"},
     {"recreate-pods", 0, SWITCH, AT(recreate_pods), NULL,
      "evict pods that hold a GPU's UUID, if a controller owns them"},
     {"no-write", 0, SWITCH, AT(no_write), NULL, "print the inventory's edit, and do not make it"},

@@ -11,6 +11,7 @@ enum flag_kind {
     LIST,
     COUNT,
     DURATION,
+    OPTIONAL_DURATION, /* NEVER without a value */
     EFFECTS,
     CHECKS
 };

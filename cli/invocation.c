@@ -8,6 +8,7 @@
 #include "engine/chain.h"
 #include "format/hostlist.h"
 #include "inventory/inventory.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
 void invocation_log(const struct invocation *invocation, const char *text)
@@ -68,7 +69,7 @@ static bool keep_once(const struct invocation *invocation, json_t *object, const
     if (json_object_get(object, key))
         return false;
     WITHIN(invocation->arena);
-    json_object_set(object, key, json_deep_copy(value));
+    json_set_member(object, key, json_deep_copy(value));
     return true;
 }
 
@@ -245,16 +246,19 @@ struct run_options invocation_run_options(struct invocation *invocation, const b
         .max_unavailable = options->max_unavailable,
         .deadline = invocation->deadline,
         .allowed = options->allowed,
-        .wishes = {.purge = options->purge,
-                   .recreate_pods = options->recreate_pods,
-                   .report = options->report,
-                   .lists_differences = options->check,
-                   .waits_for_jobs = options->wait_for_jobs,
-                   .needs_no_way_back = options->force,
-                   .backup = invocation->backup,
-                   .bundle = invocation->bundle,
-                   .readmitted = options->readmitted,
-                   .skipped_checks = options->skipped_checks},
+        .agreed = invocation->agreed,
+        .step_options = {.purge = options->purge,
+                         .recreate_pods = options->recreate_pods,
+                         .report = options->report,
+                         .lists_differences = options->check,
+                         .waits_for_jobs = options->wait_for_jobs,
+                         .job_timeout =
+                             options->wait_for_jobs == NEVER ? 0 : options->wait_for_jobs,
+                         .skips_rollback = options->force,
+                         .backup = invocation->backup,
+                         .bundle = invocation->bundle,
+                         .readmitted = options->readmitted,
+                         .skipped_checks = options->skipped_checks},
         .holder = lock_holder(options),
         .author = author_of(invocation),
         .lock_timeout = options->lock_timeout,
@@ -271,14 +275,12 @@ static int gather_facts(struct invocation *invocation, const struct workflow *wo
                         const struct run_options *options, struct error *err)
 {
     invocation->run = run_new(invocation->cluster, workflow, options);
-    EACH_MEMBER(member, invocation->run)
-        member->approved |=
-            (unsigned)json_integer_value(json_object_get(invocation->approved, member->host->name));
+
     if (run_observe(invocation->run, err))
         return -1;
-    EACH_MEMBER(member, invocation->run)
-        if (member->skipped && workflow->step_count)
-            invocation_note_skipped(invocation, member->host->name, member->skipped);
+    EACH_HOST(run_host, invocation->run)
+        if (run_host->skipped && workflow->step_count)
+            invocation_note_skipped(invocation, run_host->host->name, run_host->skipped);
     run_predict(invocation->run);
     return run_lock_for_changes(invocation->run, err);
 }
@@ -370,11 +372,11 @@ void invocation_warn(struct invocation *invocation, const char *message)
 void invocation_report_notes(struct invocation *invocation)
 {
     json_t *folds = json_object();
-    EACH_MEMBER(member, invocation->run)
-        EACH_TASK(task, member, invocation->run)
+    EACH_HOST(run_host, invocation->run)
+        EACH_TASK(task, run_host, invocation->run)
             STRLIST_EACH(note, task->predicted.notes)
                 fold_add(folds, str_format("%s: %s", task->step->name, str_printable(note)),
-                         member->host->name);
+                         run_host->host->name);
     struct strlist notes = json_keys(folds);
     STRLIST_EACH(note, notes)
         invocation_warn(invocation, str_format("%s: %s", fold_hosts(folds, note), note));
@@ -382,8 +384,8 @@ void invocation_report_notes(struct invocation *invocation)
 
 void invocation_warn_of_no_gpus(struct invocation *invocation)
 {
-    EACH_MEMBER(member, invocation->run)
-        if (!member->facts || member->facts->card_count)
+    EACH_HOST(run_host, invocation->run)
+        if (!run_host->facts || run_host->facts->pci_gpu_count)
             return;
     invocation_warn(invocation,
                     "NO NVIDIA GPU WAS FOUND ON ANY HOST, so this cluster cannot run GPU pods; "
@@ -391,7 +393,7 @@ void invocation_warn_of_no_gpus(struct invocation *invocation)
 }
 
 static const char *hint_for(const struct run *run, enum error_code code,
-                            const struct member *failed)
+                            const struct run_host *failed)
 {
     if (code == ERROR_INTERRUPTED)
         return "run the command again to finish";
@@ -406,14 +408,14 @@ int invocation_verdict(const struct invocation *invocation, struct error *err)
 {
     const struct run *run = invocation->run;
     struct strlist failed = {0}, unfinished = {0};
-    const struct member *first = NULL;
-    EACH_MEMBER(member, run) {
-        if (member->error && !first)
-            first = member;
-        if (member->error)
-            strlist_add(&failed, member->host->name);
-        else if (member->selected && member_outcome(member, run) == OUTCOME_SKIPPED)
-            strlist_add(&unfinished, member->host->name);
+    const struct run_host *first = NULL;
+    EACH_HOST(run_host, run) {
+        if (run_host->error && !first)
+            first = run_host;
+        if (run_host->error)
+            strlist_add(&failed, run_host->host->name);
+        else if (run_host->selected && run_host_outcome(run_host, run) == OUTCOME_SKIPPED)
+            strlist_add(&unfinished, run_host->host->name);
     }
     if (!failed.count && !unfinished.count)
         return 0;

@@ -24,7 +24,7 @@ struct invocation {
     struct arena *arena;       /* for what outlasts a run: the next three */
     json_t *evicted, *skipped; /* by name */
     json_t *new_host_keys;     /* by host, until one line reports them all */
-    json_t *approved;         /* effects by host name that were agreed to before the run; or NULL */
+    json_t *agreed;           /* effects by host name that were agreed to before the run; or NULL */
     struct held_events *held; /* while gathering facts that may be out of date */
     bool holds_errors_back; /* hosts' errors go only to the log: the command reports them itself */
 };

@@ -126,7 +126,7 @@ static void prune(const char *path)
 static FILE *open_private(const char *path, int flags)
 {
     struct error ignored = {0};
-    folder_create(path_folder(path), &ignored);
+    directory_create(path_directory(path), &ignored);
     int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0600);
     /* The lock tells other runs that this one is still going. */
     if (descriptor >= 0 && flags & O_EXCL)

@@ -1,6 +1,7 @@
 /* What commands show and ask about a cloud's machines. */
 #include "cli/invocation.h"
-#include "engine/inputs.h"
+#include "cluster/inputs.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
 const char *machines_text(const struct cloud *cloud, const json_t *changes)
@@ -19,9 +20,9 @@ json_t *machines_json(const struct fleet *fleet)
     struct strlist names = cloud_machine_names(cloud), created = {0};
     STRLIST_EACH(name, names) {
         const struct machine *machine = cloud_machine(cloud, name);
-        json_array_append(machines, json_pack("{s:s, s:s?, s:s?}", "name", name, "public_address",
-                                              machine->public_address, "private_address",
-                                              machine->private_address));
+        json_push(machines,
+                  json_pack("{s:s, s:s?, s:s?}", "name", name, "public_address",
+                            machine->public_address, "private_address", machine->private_address));
         if (strlist_has(fleet->created, name))
             strlist_add(&created, name);
     }
@@ -103,9 +104,7 @@ static int obtain_consent_for_hosts(struct invocation *invocation, struct order 
         run_predict(run);
         run_obtain_consent(run);
     }
-    invocation->approved = json_object();
-    EACH_MEMBER(member, run)
-        json_object_set(invocation->approved, member->host->name, json_integer(member->approved));
+    invocation->agreed = consent_given(run);
     bool was_refused = run->was_refused;
     run_free(run);
     if (!was_refused)

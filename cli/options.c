@@ -1,6 +1,7 @@
 /* The parser of the command line. */
 #include "base/file.h"
 #include "cli/flags.h"
+#include "components/check.h"
 #include "engine/plan.h"
 #include "inventory/names.h"
 
@@ -65,6 +66,10 @@ static int store(struct options *options, const struct flag *flag, const char *v
         *(bool *)field = true;
         return value ? fail(err, ERROR_USAGE, "--%s takes no value", flag->name) : 0;
     }
+    if (flag->kind == OPTIONAL_DURATION && !value) {
+        *(millis *)field = NEVER;
+        return 0;
+    }
     if (str_empty(value)) {
         error_set(err, ERROR_USAGE, "--%s needs a value", flag->name);
         return fail_hint(err, "write --%s %s", flag->name, flag->value);
@@ -77,11 +82,15 @@ static int store(struct options *options, const struct flag *flag, const char *v
                         flag->name, value);
         *(size_t *)field = (size_t)count;
         return 0;
+    case OPTIONAL_DURATION:
     case DURATION:
         if (!duration_parse(value, field))
             return fail(err, ERROR_USAGE,
                         "--%s needs a duration such as 90s, 20m or 1h30m, not \"%s\"", flag->name,
                         value);
+        /* 0 stands for a flag that was not given. */
+        if (flag->kind == OPTIONAL_DURATION)
+            *(millis *)field = MAX(*(millis *)field, 1);
         return 0;
     case LIST:
         strlist_add(field, value);
@@ -94,6 +103,14 @@ static int store(struct options *options, const struct flag *flag, const char *v
         *(const char **)field = value;
         return 0;
     }
+}
+
+/* A bare number after an optional duration may be a host's name. */
+static bool is_value_of(const struct flag *flag, const char *word)
+{
+    if (flag->kind == OPTIONAL_DURATION)
+        return word && duration_parse(word, &(millis){0}) && !str_to_long(word, &(long){0});
+    return flag->kind != SWITCH && word && !str_starts(word, "--");
 }
 
 static int parse_words(char **word, struct options *options, struct error *err)
@@ -109,7 +126,7 @@ static int parse_words(char **word, struct options *options, struct error *err)
             const char *equals = strchr(*word, '='), *value = equals ? equals + 1 : NULL;
             const struct flag *flag =
                 find_flag(options->command, str_split(*word, '=').items[0], err);
-            if (flag && flag->kind != SWITCH && !value && word[1] && !str_starts(word[1], "--"))
+            if (flag && !value && is_value_of(flag, word[1]))
                 value = *++word;
             if (!flag || store(options, flag, value, err))
                 return -1;

@@ -39,7 +39,7 @@ static void note(json_t *roles, const char *path, const char *role)
 {
     const char *identity = file_identity(path);
     if (!json_object_get(roles, identity))
-        json_object_set_nocheck(roles, identity, json_string_nocheck(role));
+        json_set_raw_member(roles, identity, json_string_nocheck(role));
 }
 
 /* What each is, by its identity. */
@@ -55,7 +55,7 @@ static json_t *inputs_of(const struct options *options, const struct cluster *cl
 
     struct inventory_files files = inventory_files(cluster);
     EACH_INVENTORY_FILE(file, files)
-    note(roles, file->path, file->role);
+        note(roles, file->path, file->role);
     const json_t *logins = login_files(cluster);
     struct strlist paths = json_keys(logins), credentials = cloud_credential_files(cluster);
     STRLIST_EACH(path, paths)

@@ -12,7 +12,7 @@ static json_t *parse_labels(struct strlist pairs, struct error *err)
     STRLIST_EACH(pair, pairs) {
         const char *equals = strchr(pair, '=');
         if (!equals ||
-            json_object_set(labels, str_split(pair, '=').items[0], json_string(equals + 1))) {
+            json_set_member(labels, str_split(pair, '=').items[0], json_string(equals + 1))) {
             error_set(err, ERROR_USAGE, "--label needs KEY=VALUE, not \"%s\"", pair);
             return NULL;
         }
@@ -113,7 +113,7 @@ static struct inventory_change accepted(const struct run *run, struct inventory_
         bool any = false;
         STRLIST_EACH(entry, entries) {
             const struct host *host = find_host(run->cluster, entry);
-            any |= host && !run->members[host - run->cluster->hosts].stopped;
+            any |= host && !run->hosts[host - run->cluster->hosts].stopped;
         }
         if (any)
             APPEND(kept.added, kept.added_count) = all.added[i];

@@ -21,7 +21,7 @@ static const char *default_path(const struct invocation *invocation)
     const char *stamp = strlist_join(str_split(clock_timestamp(0), ':'), "");
     /* It holds the cluster's keys, so it never falls back on /tmp. */
     const char *directory = state_directory() ? str_format("%s/backups", state_directory())
-                                              : path_folder(invocation->cluster->path);
+                                              : path_directory(invocation->cluster->path);
     /* Two clusters may have one name, and their nightly backups one time. */
     return str_format("%s/%s-%s-%.8s.backup", directory, invocation->cluster->name, stamp,
                       invocation->run->target.id);
@@ -79,10 +79,9 @@ static json_t *description_of(const struct pack *backup, bool is_encrypted)
 
     struct strlist names = json_keys(json_at(manifest, "files"));
     STRLIST_EACH(name, names)
-        json_array_append(members,
-                          json_pack("{s:s, s:I, s:s?}", "name", name, "size",
-                                    (json_int_t)pack_part(backup, name)->size, "path",
-                                    json_member(json_at(manifest, "inventory_files"), name)));
+        json_push(members, json_pack("{s:s, s:I, s:s?}", "name", name, "size",
+                                     (json_int_t)pack_part(backup, name)->size, "path",
+                                     json_member(json_at(manifest, "inventory_files"), name)));
     json_array_extend(left_out, json_at(manifest, "left_out"));
     json_set(result, "members", members);
     json_set(result, "left_out", left_out);
@@ -112,7 +111,7 @@ static void print_description(const struct invocation *invocation, const json_t 
                      shown(backup, "cluster"), shown(backup, "cluster_id"),
                      shown(backup, "created"), shown(backup, "master"),
                      shown(backup, "kubernetes_version"));
-    struct table table = {0};
+    struct text_table table = {0};
     table_add(&table, LIST_OF("MEMBER", "BYTES", "COPY OF"));
     JSON_EACH(member, json_at(backup, "members"))
         table_add(&table,

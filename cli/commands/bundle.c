@@ -33,10 +33,10 @@ static void print_summary(const struct invocation *invocation, const json_t *lis
 
 static int check_hosts_answered(const struct run *run, struct error *err)
 {
-    EACH_MEMBER(member, run) {
-        if (!member->error)
+    EACH_HOST(run_host, run) {
+        if (!run_host->error)
             continue;
-        error_set(err, member->error->code, "cannot tell what %s needs", member->host->name);
+        error_set(err, run_host->error->code, "cannot tell what %s needs", run_host->host->name);
         return fail_hint(err,
                          "exclude it with `--limit`, if another host has the same OS and GPUs");
     }

@@ -13,7 +13,7 @@ static json_t *findings_json(struct findings findings)
         error_set_detail(&error, secret_mask(error.detail));
         json_t *row = json_pack("{s:s}", "host", findings.items[i].host->name);
         json_object_update(row, json_error(&error));
-        json_array_append(rows, row);
+        json_push(rows, row);
     }
     return rows;
 }
@@ -38,7 +38,7 @@ static int write_report(struct invocation *invocation, const json_t *rows, struc
     json_t *files = doctor_report(invocation->run);
     json_t *summary = json_pack("{s:i, s:s, s:s, s:O}", "format", RECORD_FORMAT, "gkube",
                                 GKUBE_VERSION, "time", clock_timestamp(0), "findings", rows);
-    json_object_set(files, "report.json", json_string(json_pretty(summary)));
+    json_set_member(files, "report.json", json_string(json_pretty(summary)));
     if (archive_write(invocation->options->report, "gkube-report", files, err))
         return -1;
     invocation_print(invocation,
@@ -52,11 +52,13 @@ int command_doctor(struct invocation *invocation, struct error *err)
     invocation->holds_errors_back = true;
     if (invocation_begin(invocation, &workflow_doctor, err))
         return -1;
-    json_t *rows = findings_json(doctor_examine(invocation->run));
+    struct findings findings = doctor_examine(invocation->run);
+    json_t *rows = findings_json(findings);
+    json_set(invocation->result, "unknown", findings.unknown);
     json_set(invocation->result, "findings", rows);
     size_t count = json_array_size(rows), examined = 0;
-    EACH_MEMBER(member, invocation->run)
-        examined += member->selected;
+    EACH_HOST(run_host, invocation->run)
+        examined += run_host->selected;
     if (count)
         invocation_print(invocation, "%s", findings_text(rows));
     else

@@ -2,31 +2,31 @@
 #include "format/hostlist.h"
 #include "workflows/workflows.h"
 
-static bool has_work(const struct member *member, const struct run *run)
+static bool has_work(const struct run_host *run_host, const struct run *run)
 {
-    EACH_TASK(task, member, run)
+    EACH_TASK(task, run_host, run)
         if (task->predicted.count)
             return true;
     return false;
 }
 
-static bool is_adopted(const struct member *member)
+static bool is_adopted(const struct run_host *run_host)
 {
-    return member->facts && facts_adopted(member->facts);
+    return run_host->facts && facts_adopted(run_host->facts);
 }
 
 static const char *adopted_down_listing(const struct run *run)
 {
     struct strlist joined = {0}, evicted = {0}, left_without_plugin = {0};
-    EACH_MEMBER(member, run) {
-        if (member->stopped || !has_work(member, run))
+    EACH_HOST(run_host, run) {
+        if (run_host->stopped || !has_work(run_host, run))
             continue;
-        if (!is_adopted(member))
-            strlist_add(&joined, member->host->name);
-        for (size_t i = 0; i < member->node.pod_count; i++) {
-            const struct pod *pod = &member->node.pods[i];
-            if (is_adopted(member) ? pod->gpus > 0 : pod->is_workload)
-                strlist_add(is_adopted(member) ? &left_without_plugin : &evicted,
+        if (!is_adopted(run_host))
+            strlist_add(&joined, run_host->host->name);
+        for (size_t i = 0; i < run_host->node.pod_count; i++) {
+            const struct pod *pod = &run_host->node.pods[i];
+            if (is_adopted(run_host) ? pod->gpus > 0 : pod->is_workload)
+                strlist_add(is_adopted(run_host) ? &left_without_plugin : &evicted,
                             str_format("%s/%s", pod->namespace, pod->name));
         }
     }
@@ -44,7 +44,7 @@ static const char *adopted_down_listing(const struct run *run)
         strbuf_addf(&text, "  These keep their GPUs only until they next restart: %s.\n",
                     strlist_summary(left_without_plugin, 10));
     strbuf_addf(&text, "  It %s the drivers and toolkits that gkube installed.\n",
-                run->options.wishes.purge ? "removes" : "keeps");
+                run->options.step_options.purge ? "removes" : "keeps");
     return text.data;
 }
 
@@ -53,11 +53,11 @@ static const char *workloads_of(const struct run *run)
     if (!run || !run->objects)
         return "any pods that run there";
     struct strlist pods = {0};
-    EACH_MEMBER(member, run)
-        for (size_t i = 0; i < member->node.pod_count; i++)
-            if (member->node.pods[i].is_workload)
-                strlist_add(&pods, str_format("%s/%s", member->node.pods[i].namespace,
-                                              member->node.pods[i].name));
+    EACH_HOST(run_host, run)
+        for (size_t i = 0; i < run_host->node.pod_count; i++)
+            if (run_host->node.pods[i].is_workload)
+                strlist_add(&pods, str_format("%s/%s", run_host->node.pods[i].namespace,
+                                              run_host->node.pods[i].name));
     return pods.count
                ? str_format("%s: %s", str_count(pods.count, "pod"), strlist_summary(pods, 10))
                : "no workload pods";
@@ -67,9 +67,9 @@ static const char *workloads_of(const struct run *run)
 static const char *down_listing(const struct run *run)
 {
     struct strlist hosts = {0};
-    EACH_MEMBER(member, run)
-        if (!member->stopped && has_work(member, run))
-            strlist_add(&hosts, member->host->name);
+    EACH_HOST(run_host, run)
+        if (!run_host->stopped && has_work(run_host, run))
+            strlist_add(&hosts, run_host->host->name);
     if (!hosts.count)
         return NULL;
     if (run->target.adopted)
@@ -80,18 +80,22 @@ static const char *down_listing(const struct run *run)
         "Kubernetes object, etcd's snapshots, the certificates, and pods' local data.\n%s"
         "  It keeps the data in volumes, the container runtime%s.\n",
         run->cluster->name, hostlist_fold(hosts), workloads_of(run),
-        run->options.wishes.purge ? "  It removes the drivers and toolkits that gkube installed.\n"
-                                  : "",
-        run->options.wishes.purge ? " and its images" : " and the drivers");
+        run->options.step_options.purge
+            ? "  It removes the drivers and toolkits that gkube installed.\n"
+            : "",
+        run->options.step_options.purge ? " and its images" : " and the drivers");
 }
 
-/* The confirmation covers the drains that it named, but no work outside Kubernetes. */
-static void approve_drains(struct run *run)
+/* Only the nodes that leave an adopted cluster are drained. */
+static int refuse_wait(const struct invocation *invocation, struct error *err)
 {
-    EACH_MEMBER(member, run)
-        if (run->target.adopted && member->facts && !is_adopted(member) &&
-            !(run->options.wishes.purge && member->facts->workloads.count))
-            member->approved |= EFFECT_DISRUPT;
+    if (!invocation->options->wait_for_jobs || (invocation->run && invocation->run->target.adopted))
+        return 0;
+    error_set(err, ERROR_USAGE,
+              "--wait-for-jobs: `gkube down` destroys this cluster without a drain, so it would "
+              "stop the jobs");
+    return fail_hint(err,
+                     "run it without the flag when `gkube gpus` shows that they have finished");
 }
 
 static void report(const struct invocation *invocation)
@@ -99,18 +103,20 @@ static void report(const struct invocation *invocation)
     const struct run *run = invocation->run;
     struct strlist reset = {0}, released = {0}, left = {0};
     json_t *hosts = json_array();
-    EACH_MEMBER(member, run) {
-        bool is_done = member_outcome(member, run) <= OUTCOME_CHANGED, adopted = is_adopted(member);
-        strlist_add(!is_done ? &left : adopted ? &released : &reset, member->host->name);
-        json_array_append(hosts, json_pack("{s:s, s:b, s:b, s:o}", "name", member->host->name,
-                                           "reset", is_done && !adopted, "adopted", adopted,
-                                           "error", json_error(member->error)));
+    EACH_HOST(run_host, run) {
+        bool is_done = run_host_outcome(run_host, run) <= OUTCOME_CHANGED,
+             adopted = is_adopted(run_host);
+        strlist_add(!is_done ? &left : adopted ? &released : &reset, run_host->host->name);
+        json_push(hosts, json_pack("{s:s, s:b, s:b, s:o}", "name", run_host->host->name, "reset",
+                                   is_done && !adopted, "adopted", adopted, "error",
+                                   json_error(run_host->error)));
     }
     if (reset.count)
         invocation_print(invocation, "Reset: %s.\n", hostlist_fold(reset));
     if (released.count)
         invocation_print(invocation, "Left as gkube found them%s: %s.\n",
-                         run->options.wishes.purge ? "" : ", but for GPU drivers and toolkits",
+                         run->options.step_options.purge ? ""
+                                                         : ", but for GPU drivers and toolkits",
                          hostlist_fold(released));
     if (left.count)
         invocation_print(invocation, "Not %s: %s.\n", run->target.adopted ? "finished" : "reset",
@@ -123,9 +129,9 @@ static int down_in_cloud(struct invocation *invocation, struct error *err)
 {
     struct fleet *fleet = invocation->fleet;
     json_set(invocation->result, "hosts", json_array());
-    if (machines_start(invocation, err))
+    if (refuse_wait(invocation, err) || machines_start(invocation, err))
         return -1;
-    if (!fleet->cloud.estate.id) {
+    if (!fleet->cloud.resources.id) {
         invocation_print(invocation, "The cluster has nothing in %s.\n",
                          cloud_place(&fleet->cloud));
         return 0;
@@ -149,9 +155,9 @@ static int down_in_cloud(struct invocation *invocation, struct error *err)
     invocation_end_progress(invocation);
     STRLIST_EACH(name, names) {
         bool is_gone = strlist_has(fleet->deleted, name);
-        json_array_append(json_at(invocation->result, "hosts"),
-                          json_pack("{s:s, s:b, s:b, s:o}", "name", name, "reset", is_gone,
-                                    "adopted", false, "error", json_error(is_gone ? NULL : err)));
+        json_push(json_at(invocation->result, "hosts"),
+                  json_pack("{s:s, s:b, s:b, s:o}", "name", name, "reset", is_gone, "adopted",
+                            false, "error", json_error(is_gone ? NULL : err)));
     }
     if (result)
         return -1;
@@ -167,7 +173,7 @@ int command_down(struct invocation *invocation, struct error *err)
         return -1;
     if (invocation->fleet)
         return down_in_cloud(invocation, err);
-    if (invocation_observe(invocation, &workflow_down, NULL, err) ||
+    if (invocation_observe(invocation, &workflow_down, NULL, err) || refuse_wait(invocation, err) ||
         invocation_confirm(invocation, down_listing(invocation->run),
                            invocation->run->target.adopted ? "leaving" : "destroying", err))
         return -1;
@@ -175,12 +181,12 @@ int command_down(struct invocation *invocation, struct error *err)
     /* There may be no API to read afterwards. */
     struct run *run = invocation->run;
     const char *admin_conf = admin_conf_of(run);
-    approve_drains(run);
+    consent_confirm(run);
     run_obtain_consent(run);
     run_execute(run);
     invocation_end_progress(invocation);
 
-    if (member_outcome(run->master, run) == OUTCOME_CHANGED)
+    if (run_host_outcome(run->master, run) == OUTCOME_CHANGED)
         remove_default_kubeconfig(run->cluster, admin_conf);
     report(invocation);
     return invocation_verdict(invocation, err);

@@ -65,16 +65,15 @@ static json_t *results_json(const struct exec_result *results, size_t count)
 {
     json_t *hosts = json_array(), *outputs = json_array(), *folds = json_object();
     for (const struct exec_result *result = results; result < results + count; result++) {
-        json_array_append(hosts,
-                          json_pack("{s:s, s:o, s:o}", "name", result->host->name, "exit_status",
-                                    result->error ? json_null() : json_integer(result->status),
-                                    "error", json_error(result->error)));
+        json_push(hosts, json_pack("{s:s, s:o, s:o}", "name", result->host->name, "exit_status",
+                                   result->error ? json_null() : json_integer(result->status),
+                                   "error", json_error(result->error)));
         const char *key = str_format("%s %s", key_of(result->out), key_of(result->errors));
         fold_add(folds, key, result->host->name);
         json_t *names = json_object_get(folds, key);
         if (json_array_size(names) == 1)
-            json_array_append(outputs, json_pack("{s:O, s:s, s:s}", "hosts", names, "stdout",
-                                                 result->out, "stderr", result->errors));
+            json_push(outputs, json_pack("{s:O, s:s, s:s}", "hosts", names, "stdout", result->out,
+                                         "stderr", result->errors));
     }
     return json_pack("{s:o, s:o}", "hosts", hosts, "outputs", outputs);
 }

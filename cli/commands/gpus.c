@@ -22,9 +22,9 @@ int command_gpus(struct invocation *invocation, struct error *err)
     struct kube *kube = run_api(invocation->run, err);
     if (!kube || gpu_use_read(kube, node, &use, err))
         return -1;
-    EACH_MEMBER(member, invocation->run)
-        if (member->facts)
-            gpu_use_locate(&use, node_name(member->host), member->facts);
+    EACH_HOST(run_host, invocation->run)
+        if (run_host->facts)
+            gpu_use_locate(&use, node_name(run_host->host), run_host->facts);
     invocation->result = gpu_use_report(&use);
     invocation_print(invocation, "%s", gpus_text(invocation->result, options->details));
     return invocation_verdict(invocation, err);

@@ -49,7 +49,7 @@ struct strlist default_kubeconfigs(const struct cluster *cluster, const char *na
     struct strlist paths = {0};
     if (path_home())
         strlist_add(&paths, str_format("%s/.kube/gkube/%s.yaml", path_home(), name));
-    strlist_add(&paths, str_format("%s/%s.kubeconfig", path_folder(cluster->path), name));
+    strlist_add(&paths, str_format("%s/%s.kubeconfig", path_directory(cluster->path), name));
     return paths;
 }
 
@@ -57,7 +57,8 @@ static const char *default_path(const struct cluster *cluster, const char *name)
 {
     struct error ignored = {0};
     struct strlist paths = default_kubeconfigs(cluster, name);
-    return paths.items[folder_create(path_folder(paths.items[0]), &ignored) ? paths.count - 1 : 0];
+    return paths
+        .items[directory_create(path_directory(paths.items[0]), &ignored) ? paths.count - 1 : 0];
 }
 
 const char *admin_conf_of(const struct run *run)
@@ -76,10 +77,9 @@ static bool name_is_taken(const struct run *run, const char *path)
 {
     struct error ignored = {0};
     json_t *configs = json_array();
-    EACH_MEMBER(member, run)
-        if (member->host->is_master && member->host->address)
-            json_array_append(configs,
-                              credentials(run, member->host, run->cluster->name, &ignored));
+    EACH_HOST(run_host, run)
+        if (run_host->host->is_master && run_host->host->address)
+            json_push(configs, credentials(run, run_host->host, run->cluster->name, &ignored));
     return json_array_size(configs) && kubeconfig_name_is_taken(path, configs);
 }
 

@@ -1,11 +1,11 @@
 #include "cli/invocation.h"
 #include "inventory/names.h"
 #include "ssh/forward.h"
-#include "workflows/entrances.h"
+#include "workflows/endpoints.h"
 
 static int check_usage(const struct options *options, struct error *err)
 {
-    struct strlist names = str_words(ENTRANCE_NAMES);
+    struct strlist names = endpoint_names();
     if (options->port > HIGHEST_PORT)
         return fail(err, ERROR_USAGE, "--port needs a number from 1 to %d", HIGHEST_PORT);
     if (options->operands.count && strlist_has(names, options->operands.items[0]))
@@ -20,32 +20,32 @@ static void warn(const struct error *err, void *invocation)
 }
 
 /* On the standard output alone: the log gets no secret. */
-static void announce(struct invocation *invocation, const struct entrance *entrance, int port)
+static void announce(struct invocation *invocation, const struct service_endpoint *endpoint,
+                     int port)
 {
     const struct options *options = invocation->options;
     const char *name = options->operands.items[0];
-    const char *url = str_format("%s://127.0.0.1:%d", entrance->scheme, port);
+    const char *url = str_format("%s://127.0.0.1:%d", endpoint->scheme, port);
     /* One that the inventory names is known already, and may be in use elsewhere. */
-    const struct jupyter_settings *jupyter = invocation->cluster->addons.jupyter;
-    const char *key = str_equal(name, "jupyter") && jupyter ? jupyter->password.key : NULL;
-    const char *secret = key || !entrance->secret ? NULL : str_printable(entrance->secret);
+    const char *key = endpoint->secret_key;
+    const char *secret = key || !endpoint->secret ? NULL : str_printable(endpoint->secret);
 
     if (options->json)
         json_print_line(json_pack("{s:s, s:s, s:s, s:s?, s:s?}", "type", "open", "name", name,
                                   "url", url, "secret", secret, "fingerprint",
-                                  entrance->fingerprint));
-    else if (!entrance->secret)
+                                  endpoint->fingerprint));
+    else if (!endpoint->secret)
         printf("The API server is at %s. With the kubeconfig that `up` saved:\n"
                "  kubectl --server %s --tls-server-name " KUBE_SERVER_NAME " get nodes\n",
                url, url);
     else
         printf("Open %s and log in with %s\n", url,
-               secret ? str_format("this %s:\n  %s", entrance->secret_kind, secret)
+               secret ? str_format("this %s:\n  %s", endpoint->secret_kind, secret)
                       : str_format("the password that %s names.", key));
-    if (!options->json && entrance->fingerprint)
+    if (!options->json && endpoint->fingerprint)
         printf("Your browser will warn of its certificate. Accept only this SHA-256 fingerprint:\n"
                "  %s\n",
-               entrance->fingerprint);
+               endpoint->fingerprint);
     fflush(stdout);
     if (!options->json && !options->quiet)
         fputs("Ctrl-C closes it.\n", stderr);
@@ -57,18 +57,18 @@ int command_open(struct invocation *invocation, struct error *err)
     if (check_usage(options, err) || invocation_load(invocation, err) ||
         invocation_observe_master(invocation, err))
         return -1;
-    struct entrance entrance;
-    if (entrance_find(invocation->run, options->operands.items[0], &entrance, err))
+    struct service_endpoint endpoint;
+    if (endpoint_find(invocation->run, options->operands.items[0], &endpoint, err))
         return -1;
     struct forward forward = {.tunnel = invocation->run->tunnel,
-                              .address = entrance.address,
-                              .port = entrance.port,
+                              .address = endpoint.address,
+                              .port = endpoint.port,
                               .on_failure = warn,
                               .context = invocation};
-    if (forward_listen(&forward, options->port ? (int)options->port : entrance.usual_local_port,
+    if (forward_listen(&forward, options->port ? (int)options->port : endpoint.usual_local_port,
                        options->port, err))
         return -1;
-    announce(invocation, &entrance, forward.local_port);
+    announce(invocation, &endpoint, forward.local_port);
     forward_serve(&forward, invocation->run->options.deadline);
     return 0;
 }

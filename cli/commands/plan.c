@@ -1,4 +1,5 @@
 #include "cli/invocation.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
 static int print_template(struct invocation *invocation, struct error *err)
@@ -21,10 +22,10 @@ static json_t *cloud_plan(struct invocation *invocation, bool **selected, struct
         return json_array();
     struct cloud *cloud = &invocation->fleet->cloud;
     struct order order = cloud_order(cloud);
-    if (cloud->estate.is_changing)
+    if (cloud->resources.is_changing)
         strlist_add(&invocation->cluster->warnings,
                     "the cloud is still changing the machines, so this plan may be out of date");
-    else if (cloud_vet(cloud, order, err))
+    else if (cloud_validate(cloud, order, err))
         return NULL;
     *selected = machines_kept(invocation->cluster, order);
     return cloud_changes(cloud, order);

@@ -75,23 +75,23 @@ static bool *select_nodes(struct cluster *cluster, struct strlist operands, stru
 static int check_known(const struct run *run, struct error *err)
 {
     struct strlist known = {0};
-    EACH_MEMBER(member, run) {
-        if (member->host->address)
-            strlist_add(&known, member->host->name);
-        if (member->host->address || member->node.node || member->was_removed)
+    EACH_HOST(run_host, run) {
+        if (run_host->host->address)
+            strlist_add(&known, run_host->host->name);
+        if (run_host->host->address || run_host->node.node || run_host->was_removed)
             continue;
-        const char *nearest = str_nearest(member->host->name, known);
+        const char *nearest = str_nearest(run_host->host->name, known);
         error_set(err, ERROR_USAGE, "neither the inventory nor the cluster has a node %s",
-                  member->host->name);
+                  run_host->host->name);
         return nearest ? fail_hint(err, "did you mean %s?", nearest)
                        : fail_hint(err, "`gkube status` lists the nodes");
     }
     return 0;
 }
 
-static bool is_to_be_reset(const struct member *member)
+static bool is_to_be_reset(const struct run_host *run_host)
 {
-    return member->facts && !member->is_gone && !facts_adopted(member->facts);
+    return run_host->facts && !run_host->is_gone && !facts_adopted(run_host->facts);
 }
 
 /* The answer covers the drain. Losing data is asked for separately. */
@@ -99,21 +99,22 @@ static int obtain_agreement(struct invocation *invocation, struct error *err)
 {
     struct strbuf question = {0};
     struct strlist names = {0};
-    EACH_MEMBER(member, invocation->run) {
-        if (!member->selected || member->stopped)
+    EACH_HOST(run_host, invocation->run) {
+        if (!run_host->selected || run_host->stopped)
             continue;
-        struct strlist victims;
-        member_effects(member, invocation->run, &victims);
-        strlist_add(&names, member->host->name);
+        struct strlist affected;
+        run_host_effects(run_host, invocation->run, &affected);
+        strlist_add(&names, run_host->host->name);
         strbuf_addf(&question, "%s will be drained, %sand removed from the cluster.%s\n",
-                    member->host->name, is_to_be_reset(member) ? "reset, " : "",
+                    run_host->host->name, is_to_be_reset(run_host) ? "reset, " : "",
                     invocation->fleet ? " Its machine will be deleted." : "");
-        STRLIST_EACH(victim, victims)
+        STRLIST_EACH(victim, affected)
             strbuf_addf(&question, "  stops %s\n", victim);
-        member->approved |= EFFECT_DISRUPT;
     }
-    if (!names.count || invocation->options->yes || invocation_agrees(question.data, invocation))
+    if (!names.count || invocation->options->yes || invocation_agrees(question.data, invocation)) {
+        consent_confirm(invocation->run);
         return 0;
+    }
     error_set(err, ERROR_CONSENT, "nothing was changed: removing %s was not agreed to",
               hostlist_fold(names));
     return fail_hint(err, "agree with `--yes`");
@@ -122,10 +123,10 @@ static int obtain_agreement(struct invocation *invocation, struct error *err)
 static struct strlist listed_hosts(const struct run *run, bool only_removed)
 {
     struct strlist names = {0};
-    EACH_MEMBER(member, run)
-        if (member->selected && member->host->address &&
-            (!only_removed || member_outcome(member, run) <= OUTCOME_CHANGED))
-            strlist_add(&names, member->host->name);
+    EACH_HOST(run_host, run)
+        if (run_host->selected && run_host->host->address &&
+            (!only_removed || run_host_outcome(run_host, run) <= OUTCOME_CHANGED))
+            strlist_add(&names, run_host->host->name);
     return names;
 }
 
@@ -143,7 +144,7 @@ static struct inventory_change removal_of(const struct cluster *cluster, struct 
             left += host->address && group_of(cluster->cloud, host->name) == group &&
                     !strlist_has(names, host->name);
         if (left < group->count && !group->pattern.maintenance)
-            json_object_set(counts, group->name, json_integer(left));
+            json_set_member(counts, group->name, json_integer(left));
     }
     return (struct inventory_change){.counts = counts};
 }
@@ -166,7 +167,7 @@ static int load(struct invocation *invocation, struct error *err)
     if (!invocation->fleet)
         return 0;
     struct cloud *cloud = &invocation->fleet->cloud;
-    if (machines_start(invocation, err) || cloud_settle(cloud, err))
+    if (machines_start(invocation, err) || cloud_wait(cloud, err))
         return -1;
     invocation->cluster = cloud_cluster(cloud, cloud_order(cloud).create);
     return 0;
@@ -206,22 +207,21 @@ static bool remove_selected(struct invocation *invocation)
 {
     const struct run *run = invocation->run;
     bool *had_node = NEW_ARRAY(bool, run->cluster->host_count), removed_master = false;
-    EACH_MEMBER(member, run)
-        had_node[member - run->members] = member->node.node;
+    EACH_HOST(run_host, run)
+        had_node[run_host - run->hosts] = run_host->node.node;
     invocation_execute(invocation);
 
     json_t *hosts = json_array();
-    EACH_MEMBER(member, run) {
-        if (!member->selected)
+    EACH_HOST(run_host, run) {
+        if (!run_host->selected)
             continue;
-        bool removed = member_outcome(member, run) <= OUTCOME_CHANGED;
-        removed_master |= removed && member->host->is_master;
-        json_array_append(hosts,
-                          json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "name", member->host->name,
-                                    "had_node", had_node[member - run->members], "removed", removed,
-                                    "reset", removed && is_to_be_reset(member), "adopted",
-                                    member->facts && facts_adopted(member->facts), "error",
-                                    json_error(member->error)));
+        bool removed = run_host_outcome(run_host, run) <= OUTCOME_CHANGED;
+        removed_master |= removed && run_host->host->is_master;
+        json_push(hosts, json_pack("{s:s, s:b, s:b, s:b, s:b, s:o}", "name", run_host->host->name,
+                                   "had_node", had_node[run_host - run->hosts], "removed", removed,
+                                   "reset", removed && is_to_be_reset(run_host), "adopted",
+                                   run_host->facts && facts_adopted(run_host->facts), "error",
+                                   json_error(run_host->error)));
     }
     json_set(invocation->result, "hosts", hosts);
     return removed_master;

@@ -1,5 +1,5 @@
-#include "checks/checks.h"
 #include "cli/invocation.h"
+#include "components/kubernetes/certificates/certificates.h"
 #include "workflows/workflows.h"
 
 int command_renew_certs(struct invocation *invocation, struct error *err)
@@ -9,18 +9,18 @@ int command_renew_certs(struct invocation *invocation, struct error *err)
     invocation_execute(invocation);
 
     json_t *hosts = json_array();
-    EACH_MEMBER(member, invocation->run) {
-        bool renewed = member_outcome(member, invocation->run) == OUTCOME_CHANGED;
-        json_t *days = member->host->is_master && member->facts
-                           ? certificate_days_to_first_expiry(member->facts)
+    EACH_HOST(run_host, invocation->run) {
+        bool renewed = run_host_outcome(run_host, invocation->run) == OUTCOME_CHANGED;
+        json_t *days = run_host->host->is_master && run_host->facts
+                           ? certificate_days_to_first_expiry(run_host->facts)
                            : NULL;
-        if (!renewed && !member->host->is_master && !member->error)
+        if (!renewed && !run_host->host->is_master && !run_host->error)
             continue;
-        json_array_append(hosts, json_pack("{s:s, s:b, s:o?, s:o}", "name", member->host->name,
-                                           "renewed", renewed, "days_left", days, "error",
-                                           json_error(member->error)));
+        json_push(hosts,
+                  json_pack("{s:s, s:b, s:o?, s:o}", "name", run_host->host->name, "renewed",
+                            renewed, "days_left", days, "error", json_error(run_host->error)));
         if (renewed)
-            invocation_print(invocation, "%s: renewed%s.\n", member->host->name,
+            invocation_print(invocation, "%s: renewed%s.\n", run_host->host->name,
                              days ? str_format(", for %lld days", json_integer_value(days)) : "");
     }
     const char *kubeconfig = save_kubeconfig(invocation, invocation->options->kubeconfig, err);

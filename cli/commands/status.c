@@ -1,7 +1,8 @@
-#include "checks/checks.h"
 #include "cli/invocation.h"
-#include "engine/gpu_resources.h"
+#include "cluster/gpu_resources.h"
+#include "components/kubernetes/certificates/certificates.h"
 #include "engine/history.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
 static const char *plugin_on(const struct node_facts *node)
@@ -26,28 +27,29 @@ static void add_node_fields(json_t *row, const struct node_facts *facts)
     json_put(row, "kubernetes", kubelet ? kubelet + (*kubelet == 'v') : NULL);
     json_put(row, "runtime", json_text(node, "status.nodeInfo.containerRuntimeVersion"));
     json_put(row, "plugin", plugin_on(facts));
-    json_set(row, "gpus.offered", json_integer(node_cards_offered(node)));
+    json_set(row, "gpus.offered", json_integer(node_physical_gpus(node)));
     if (!json_text(row, "gpus.model"))
-        json_put(row, "gpus.model", node_card_model(node));
+        json_put(row, "gpus.model", node_gpu_model(node));
 }
 
 static json_t *status_json(const struct run *run)
 {
     json_t *status = summary_json(run), *rows = json_array();
-    EACH_MEMBER(member, run) {
-        json_t *row = json_array_get(json_at(status, "hosts"), (size_t)(member - run->members));
+    EACH_HOST(run_host, run) {
+        json_t *row = json_array_get(json_at(status, "hosts"), (size_t)(run_host - run->hosts));
         json_object_del(row, "status");
         json_set(row, "in_inventory", json_true());
-        json_set(row, "reachable", member->selected ? json_boolean(member->facts) : json_null());
-        add_node_fields(row, &member->node);
+        json_set(row, "reachable",
+                 run_host->selected ? json_boolean(run_host->facts) : json_null());
+        add_node_fields(row, &run_host->node);
         for (const char *const *key =
                  LIST_OF("in_cluster", "ready", "cordoned", "gpus.offered", "gpus.in_use");
              *key && !run->objects; key++)
             json_set(row, *key, json_null());
-        if (member->selected || member->host->maintenance)
-            json_array_append(rows, row);
+        if (run_host->selected || run_host->host->maintenance)
+            json_push(rows, row);
     }
-    JSON_EACH(node, run->strays) {
+    JSON_EACH(node, run->unlisted_nodes) {
         const char *name = json_text(node, "metadata.name");
         json_t *row =
             json_pack("{s:s, s:s, s:[s], s:b, s:n, s:s?, s:n, s:{s:n, s:n}, s:n, s:b}", "name",
@@ -55,7 +57,7 @@ static json_t *status_json(const struct run *run)
                       "in_inventory", false, "reachable", "internal_address", node_address(node),
                       "driver", "gpus", "found", "in_use", "error", "maintenance", false);
         add_node_fields(row, &(struct node_facts){.node = node});
-        json_array_append(rows, row);
+        json_push(rows, row);
     }
 
     const struct facts *master = run->master->facts ? run->master->facts : NEW(struct facts);
@@ -63,7 +65,7 @@ static json_t *status_json(const struct run *run)
     json_set(status, "hosts", rows);
     json_t *entries = history_entries(run), *history = json_array();
     JSON_EACH(entry, entries)
-        json_array_append(history, history_json(entry));
+        json_push(history, history_json(entry));
     json_set(status, "history", run->objects ? history : json_null());
     json_set(status, "api_server.answers", json_boolean(run->objects));
     json_set(status, "certificates.days_left", days ? days : json_null());
@@ -121,7 +123,7 @@ static struct strlist row_cells(const json_t *row, bool api_answers)
 static void print_status(const struct invocation *invocation, const json_t *status)
 {
     bool api_answers = json_is_true(json_at(status, "api_server.answers"));
-    struct table table = {0};
+    struct text_table table = {0};
     table_add(&table, LIST_OF("NODE", "ROLE", "STATE", "KUBERNETES", "RUNTIME", "DRIVER", "PLUGIN",
                               "GPU", "IN USE"));
     JSON_EACH(row, json_at(status, "hosts"))
@@ -156,7 +158,7 @@ int command_status(struct invocation *invocation, struct error *err)
     if (run->objects)
         return 0;
     if (run->api_error)
-        return fail_for_silent_api(run, err);
+        return fail_for_unreadable_api(run, err);
     bool has_cluster = json_text(invocation->result, "cluster.runtime");
     error_set(err, ERROR_API,
               has_cluster ? "the API server does not answer" : "there is no cluster yet");

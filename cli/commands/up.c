@@ -1,8 +1,8 @@
 #include <ctype.h>
 
 #include "cli/invocation.h"
-#include "steps/steps.h"
-#include "workflows/entrances.h"
+#include "components/kubernetes/control_plane/control_plane.h"
+#include "workflows/endpoints.h"
 #include "workflows/workflows.h"
 
 static void print_addons(const struct invocation *invocation, const json_t *addons)
@@ -52,10 +52,10 @@ static void print_summary(const struct invocation *invocation, const json_t *sum
 static int back_up_before_growth(struct invocation *invocation, struct error *err)
 {
     const struct run *run = invocation->run;
-    EACH_MEMBER(member, run)
-        EACH_TASK(task, member, run)
+    EACH_HOST(run_host, run)
+        EACH_TASK(task, run_host, run)
             if (run->objects && task->step == &step_join_master && task->predicted.count &&
-                !member->stopped)
+                !run_host->stopped)
                 return save_safety_backup(invocation, err) ? 0 : -1;
     return 0;
 }
@@ -80,9 +80,9 @@ int command_up(struct invocation *invocation, struct error *err)
     bool is_verified = invocation_verdict(invocation, err) == 0;
     failed |= !is_verified;
     if (invocation->fleet)
-        invocation->fleet->is_proven = is_verified;
+        invocation->fleet->is_verified = is_verified;
     json_put(summary, "kubeconfig", kubeconfig);
-    json_set(summary, "addons", entrances_describe(run));
+    json_set(summary, "addons", endpoints_describe(run));
 
     print_summary(invocation, summary, failed);
     invocation_warn_of_no_gpus(invocation);

@@ -1,8 +1,9 @@
-#include "steps/upgrade.h"
 #include "workflows/upgrade.h"
 
 #include "cli/invocation.h"
-#include "engine/inputs.h"
+#include "cluster/inputs.h"
+#include "components/gpu/driver/driver.h"
+#include "format/hostlist.h"
 
 static const char *changes_text(const json_t *changes)
 {
@@ -30,56 +31,30 @@ static const char *upgrade_text(const struct upgrade *upgrade)
 }
 
 /* --yes covers the drains. Losing data, and work outside Kubernetes, need --allow. */
-static int obtain_agreement(struct invocation *invocation, const struct upgrade *upgrade,
-                            struct error *err)
+static int obtain_agreement(struct invocation *invocation, struct error *err)
 {
-    const struct options *options = invocation->options;
-    struct strbuf question = {0};
-    struct strlist not_allowed = {0};
-    unsigned needed = 0;
-    EACH_MEMBER(member, invocation->run) {
-        if (!json_find(upgrade->hosts, "name", member->host->name))
-            continue;
-        struct strlist victims;
-        struct scene scene = member_scene(invocation->run, member);
-        unsigned effects = effects_on_workloads(EFFECT_DISRUPT, &scene, &victims);
-        bool stops_others = member->facts->workloads.count;
-        if (driver_wanted(&scene))
-            STRLIST_EACH(login, member->facts->logins) {
-                strlist_add(&victims, login);
-                effects |= EFFECT_DISRUPT;
-                stops_others = true;
-            }
-        member->approved |= effects | EFFECT_DISRUPT;
-        member->only_drains = !(options->allowed & EFFECT_DISRUPT) && !stops_others;
-        STRLIST_EACH(victim, victims)
-            strbuf_addf(&question, "%s stops %s\n", member->host->name, victim);
-        if (!stops_others)
-            effects &= ~(unsigned)EFFECT_DISRUPT;
-        if (effects & ~options->allowed)
-            strlist_add(&not_allowed,
-                        str_format("%s (%s)", member->host->name, strlist_summary(victims, 3)));
-        needed |= effects;
-    }
-    if ((options->yes && !not_allowed.count) ||
-        is_yes(invocation_ask(invocation, str_format("%sDrain and upgrade these nodes? [y/N] ",
-                                                     strbuf_text(&question)))))
+    struct drain_review review = consent_review_drains(invocation->run);
+    if ((invocation->options->yes && !review.beyond.count) ||
+        is_yes(invocation_ask(
+            invocation, str_format("%sDrain and upgrade these nodes? [y/N] ", review.losses)))) {
+        consent_confirm(invocation->run);
         return 0;
-    if (!not_allowed.count) {
+    }
+    if (!review.beyond.count) {
         error_set(err, ERROR_CONSENT, "nothing was changed: the upgrade was not agreed to");
-        return fail_hint(err, "agree with `--yes`; `--wait-for-jobs` lets GPU pods finish first");
+        return fail_hint(err, "agree with `--yes`; `--wait-for-jobs` lets jobs finish first");
     }
     error_set(err, ERROR_CONSENT,
               "nothing was changed: a drain would not restart the workloads on %s",
-              strlist_summary(not_allowed, 4));
+              strlist_summary(review.beyond, 4));
     return fail_hint(err,
-                     "let GPU pods finish with `--wait-for-jobs`, or agree with `--yes --allow %s`",
-                     strlist_join(effect_names(needed), ","));
+                     "let jobs finish with `--wait-for-jobs`, or agree with `--yes --allow %s`",
+                     strlist_join(effect_names(review.needed), ","));
 }
 
 static int perform(struct invocation *invocation, struct upgrade *upgrade, struct error *err)
 {
-    if (obtain_agreement(invocation, upgrade, err))
+    if (obtain_agreement(invocation, err))
         return -1;
     const char *backup = NULL;
     /* An adopted cluster may keep its etcd elsewhere, and its control plane is not touched. */
@@ -91,9 +66,9 @@ static int perform(struct invocation *invocation, struct upgrade *upgrade, struc
 
 static int check_masters_answered(const struct run *run, struct error *err)
 {
-    EACH_MEMBER(member, run)
-        if (member->error)
-            return fail(err, member->error->code, "%s was skipped", member->host->name);
+    EACH_HOST(run_host, run)
+        if (run_host->error)
+            return fail(err, run_host->error->code, "%s was skipped", run_host->host->name);
     return 0;
 }
 

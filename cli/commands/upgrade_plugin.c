@@ -1,11 +1,12 @@
 #include "base/defaults.h"
 #include "cli/invocation.h"
 #include "inventory/edit.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
 static void print_pods(const struct invocation *invocation, const json_t *pods)
 {
-    struct table table = {0};
+    struct text_table table = {0};
     table_add(&table, LIST_OF("POD", "NODE", "RECREATE IT"));
     JSON_EACH(pod, pods)
         table_add(&table,

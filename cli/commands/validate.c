@@ -30,7 +30,7 @@ int command_validate(struct invocation *invocation, struct error *err)
 {
     const struct options *options = invocation->options;
     struct cluster *cluster = inventory_check(options->inventory, err);
-    if (!cluster || cloud_check(cluster, err))
+    if (!cluster || cloud_check(cluster, err) || check_addon_files(cluster, err))
         return -1;
 
     STRLIST_EACH(warning, cluster->warnings)

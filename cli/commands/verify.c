@@ -7,8 +7,8 @@ static int verify(struct invocation *invocation, struct error *err)
     invocation_execute(invocation);
     invocation->result = summary_json(invocation->run);
     size_t counts[OUTCOME_FAILED + 1] = {0};
-    EACH_MEMBER(member, invocation->run)
-        EACH_TASK(task, member, invocation->run)
+    EACH_HOST(run_host, invocation->run)
+        EACH_TASK(task, run_host, invocation->run)
             counts[task->outcome] += task->applies;
     invocation_print(invocation,
                      "\n%s\nChecks: %zu passed, %zu failed, %zu busy, %zu not run, in %s.\n",

@@ -53,7 +53,7 @@ long gpus_unplaced(const json_t *resource)
     return amount;
 }
 
-static void add_pods(struct table *table, const json_t *resource, const json_t *gpu)
+static void add_pods(struct text_table *table, const json_t *resource, const json_t *gpu)
 {
     JSON_EACH(pod, json_at(resource, "pods"))
         if (gpus_share_of(pod, gpu))
@@ -64,7 +64,7 @@ static void add_pods(struct table *table, const json_t *resource, const json_t *
                                                    resource))));
 }
 
-static void add_resource(struct table *table, const json_t *node, const json_t *resource,
+static void add_resource(struct text_table *table, const json_t *node, const json_t *resource,
                          bool with_pods)
 {
     const json_t *gpus = json_at(resource, "gpus");
@@ -97,7 +97,7 @@ static const char *pending_text(const json_t *pending, bool with_pods)
     if (!with_pods)
         return str_format("\nPending: %s; -d says why.\n",
                           str_count(json_array_size(pending), "pod"));
-    struct table table = {0};
+    struct text_table table = {0};
     table_add(&table, LIST_OF("PENDING", "REQUESTS", "REASON"));
     JSON_EACH(pod, pending)
         table_add(&table, LIST_OF(name_of(pod),
@@ -113,7 +113,7 @@ const char *gpus_text(const json_t *report, bool with_pods)
     if (!json_array_size(json_at(report, "nodes")))
         return str_printable(str_format("No GPUs are allocatable.\n%s", pending));
 
-    struct table table = {0};
+    struct text_table table = {0};
     table_add(&table, LIST_OF("NODE", "SHARING", "RESOURCE", "GPU", "USE", "ALLOCATED"));
     JSON_EACH(node, json_at(report, "nodes"))
         JSON_EACH(resource, json_at(node, "resources"))

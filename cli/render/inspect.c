@@ -59,7 +59,7 @@ static const char *summary(const json_t *nodes)
     }
 
     struct strlist heading = list_of(LIST_OF("NAME", "IPADDRESS"));
-    struct table table = {0};
+    struct text_table table = {0};
     for (size_t i = 0; i < columns; i++)
         strlist_add(&heading, str_format("GPU%zu(Allocated/Total)", i));
     if (has_pending)
@@ -78,7 +78,7 @@ static const char *node_details(const json_t *node)
     const json_t *memory = memory_of(node), *gpus = json_at(memory, "gpus");
     size_t columns = json_array_size(gpus) + (gpus_unplaced(memory) > 0);
     struct strlist heading = list_of(LIST_OF("NAME", "NAMESPACE"));
-    struct table table = {0};
+    struct text_table table = {0};
     for (size_t i = 0; i < columns; i++)
         strlist_add(&heading, i < json_array_size(gpus) ? str_format("GPU%zu(Allocated)", i)
                                                         : "Pending(Allocated)");

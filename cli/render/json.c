@@ -78,7 +78,7 @@ void json_print_long_result(const json_t *fields, const char *key, size_t count,
 {
     json_t *line = line_of(result_of(fields, 0));
     json_object_del(line, key);
-    json_object_set(line, key, json_array());
+    json_set_member(line, key, json_array());
     const char *empty = json_compact(line), *end = "]}";
     fwrite(empty, 1, strlen(empty) - strlen(end), stdout);
     for (size_t i = 0; i < count && !ferror(stdout); i++) {

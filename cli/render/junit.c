@@ -35,19 +35,19 @@ static void add_case(struct suite *suite, const char *host, const char *name, en
     strbuf_add(&suite->cases, "</testcase>\n");
 }
 
-static void add_host(struct suite *suite, const struct member *member, const struct run *run)
+static void add_host(struct suite *suite, const struct run_host *run_host, const struct run *run)
 {
     bool error_shown = false;
-    EACH_TASK(task, member, run) {
+    EACH_TASK(task, run_host, run) {
         if (task->applies)
-            add_case(suite, member->host->name, task->step->name, task->outcome, task->error,
+            add_case(suite, run_host->host->name, task->step->name, task->outcome, task->error,
                      task->duration);
-        error_shown |= task->error == member->error;
+        error_shown |= task->error == run_host->error;
     }
-    if (member->error && !error_shown)
-        add_case(suite, member->host->name, "connect", OUTCOME_FAILED, member->error, 0);
-    else if (member->host->maintenance)
-        add_case(suite, member->host->name, "connect", OUTCOME_SKIPPED,
+    if (run_host->error && !error_shown)
+        add_case(suite, run_host->host->name, "connect", OUTCOME_FAILED, run_host->error, 0);
+    else if (run_host->host->maintenance)
+        add_case(suite, run_host->host->name, "connect", OUTCOME_SKIPPED,
                  &(struct error){.message = "in maintenance"}, 0);
 }
 
@@ -56,8 +56,8 @@ const char *junit_report(const struct run *run, const struct error *err)
     struct suite suite = {0};
     if (err)
         add_case(&suite, run->cluster->name, "cluster", OUTCOME_FAILED, err, 0);
-    EACH_MEMBER(member, run)
-        add_host(&suite, member, run);
+    EACH_HOST(run_host, run)
+        add_host(&suite, run_host, run);
     return str_format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
                       "  <testsuite name=\"gkube %s\" tests=\"%zu\" failures=\"%zu\" "
                       "skipped=\"%zu\">\n%s  </testsuite>\n</testsuites>\n",

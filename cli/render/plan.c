@@ -15,8 +15,8 @@ static size_t changes_of(const struct task *task)
 size_t plan_change_count(const struct run *run)
 {
     size_t count = 0;
-    EACH_MEMBER(member, run)
-        EACH_TASK(task, member, run)
+    EACH_HOST(run_host, run)
+        EACH_TASK(task, run_host, run)
             count += changes_of(task);
     return count;
 }
@@ -30,8 +30,8 @@ static bool is_same_author(const json_t *entry, const json_t *author)
 struct strlist last_changes(const struct run *run, bool only_by_others)
 {
     json_t *steps_by_author = json_object();
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
+    EACH_HOST(run_host, run) {
+        EACH_TASK(task, run_host, run) {
             const json_t *entry = history_last_change(run, task);
             if (entry && !(only_by_others && is_same_author(entry, run->options.author)))
                 json_append_under(steps_by_author, history_entry_text(entry),
@@ -65,15 +65,15 @@ const char *plan_diff(const struct run *run)
 {
     json_t *folds = json_object(), *steps_by_hosts = json_object();
     for (size_t step = 0; step < run->workflow->step_count; step++) {
-        EACH_MEMBER(member, run) {
+        EACH_HOST(run_host, run) {
             SCRATCH(scratch);
-            const struct task *task = &member->tasks[step];
+            const struct task *task = &run_host->tasks[step];
             struct strbuf text = {0};
             for (size_t i = 0; i < changes_of(task); i++)
                 add_action(&text, task, &task->predicted.actions[i]);
             arena_use(scratch.outer);
             if (text.data)
-                fold_add(folds, text.data, member->host->name);
+                fold_add(folds, text.data, run_host->host->name);
         }
     }
     struct strlist steps = json_keys(folds);
@@ -107,11 +107,11 @@ static void add_list(struct strbuf *text, const char *label, struct strlist item
 static const char *gpus_found(const struct facts *facts)
 {
     json_t *counts = json_object();
-    for (size_t i = 0; i < facts->card_count; i++) {
+    for (size_t i = 0; i < facts->pci_gpu_count; i++) {
         const char *model =
-            facts->driver.gpu_count == facts->card_count
+            facts->driver.gpu_count == facts->pci_gpu_count
                 ? str_printable(facts->driver.gpus[i].name)
-                : str_format("NVIDIA GPU (PCI ID 10de:%04lx)", facts->cards[i].device_id);
+                : str_format("NVIDIA GPU (PCI ID 10de:%04lx)", facts->pci_gpus[i].device_id);
         json_append_under(counts, model, json_null());
     }
     struct strlist parts = {0}, models = json_keys(counts);
@@ -121,10 +121,10 @@ static const char *gpus_found(const struct facts *facts)
     return str_or(strlist_join(parts, ", "), "no GPU");
 }
 
-static const char *host_summary(const struct member *member, const struct run *run)
+static const char *host_summary(const struct run_host *run_host, const struct run *run)
 {
     struct strlist versions = {0}, changes = {0}, checks = {0};
-    EACH_TASK(task, member, run) {
+    EACH_TASK(task, run_host, run) {
         if (!task->predicted.count)
             continue;
         strlist_add(task->step->is_check ? &checks : &changes, task->step->name);
@@ -135,54 +135,54 @@ static const char *host_summary(const struct member *member, const struct run *r
     }
 
     struct strbuf text = {0};
-    strbuf_add(&text, member->host->is_master ? "control-plane node" : "worker node");
-    if (member->platform.distribution)
-        strbuf_addf(&text, ", %s", platform_name(member->platform));
+    strbuf_add(&text, run_host->host->is_master ? "control-plane node" : "worker node");
+    if (run_host->platform.distribution)
+        strbuf_addf(&text, ", %s", platform_name(run_host->platform));
     strbuf_addf(&text, ", %s\n",
-                member->host->maintenance ? "in maintenance: skipped"
-                : member->facts           ? gpus_found(member->facts)
-                                          : "not read");
+                run_host->host->maintenance ? "in maintenance: skipped"
+                : run_host->facts           ? gpus_found(run_host->facts)
+                                            : "not read");
     add_list(&text, "install", versions);
     add_list(&text, "change", changes);
-    if (!changes.count && !member->error && member->selected)
+    if (!changes.count && !run_host->error && run_host->selected)
         strbuf_add(&text, "  no changes\n");
     add_list(&text, "then check", checks);
-    if (member->error)
+    if (run_host->error)
         strbuf_addf(&text, "  %s\n",
                     paint(stdout, COLOR_RED,
-                          member->stopped ? "has an error: `up` would change nothing here"
-                                          : "fails a check"));
+                          run_host->stopped ? "has an error: `up` would change nothing here"
+                                            : "fails a check"));
     return text.data;
 }
 
 /* Nothing is left out here: the operator agrees to all of it. */
-static void fold_effects(json_t *folds, const struct member *member, const struct run *run)
+static void fold_effects(json_t *folds, const struct run_host *run_host, const struct run *run)
 {
-    struct strlist victims, causes = {0};
-    unsigned effects = member_effects(member, run, &victims);
+    struct strlist affected, causes = {0};
+    unsigned effects = run_host_effects(run_host, run, &affected);
     if (!effects)
         return;
-    EACH_TASK(task, member, run)
+    EACH_TASK(task, run_host, run)
         for (size_t i = 0; i < task->predicted.count; i++)
             if (task->predicted.actions[i].effects & ~(unsigned)EFFECT_TAKE_TURNS)
                 strlist_add_once(&causes, task->predicted.actions[i].summary);
     struct strbuf text = {0};
     strbuf_addf(&text, "needs --allow %s\n", strlist_join(effect_names(effects), ","));
     strbuf_add(&text, indented(strlist_join(causes, "\n"), "  to "));
-    add_list(&text, "this would stop", victims);
+    add_list(&text, "this would stop", affected);
     if (effects & EFFECT_DELETE_DATA)
         strbuf_add(&text, "  this would delete data\n");
-    fold_add(folds, event_presentable(text.data), member->host->name);
+    fold_add(folds, event_presentable(text.data), run_host->host->name);
 }
 
 const char *plan_summary(const struct run *run)
 {
     json_t *hosts = json_object(), *effects = json_object();
-    EACH_MEMBER(member, run) {
-        if (!member->selected && !member->host->maintenance)
+    EACH_HOST(run_host, run) {
+        if (!run_host->selected && !run_host->host->maintenance)
             continue;
-        fold_add(hosts, host_summary(member, run), member->host->name);
-        fold_effects(effects, member, run);
+        fold_add(hosts, host_summary(run_host, run), run_host->host->name);
+        fold_effects(effects, run_host, run);
     }
     return str_format("%s%s%s", folds_text(hosts, COLOR_BOLD), folds_text(effects, COLOR_YELLOW),
                       indented(strlist_join(last_changes(run, false), "\n"), ""));
@@ -199,33 +199,33 @@ const char *differences_text(const json_t *differences)
     return *lines ? str_format("Other commands apply these differences:\n%s", lines) : "";
 }
 
-static json_t *host_json(const struct member *member, const struct run *run)
+static json_t *host_json(const struct run_host *run_host, const struct run *run)
 {
     json_t *actions = json_array();
-    EACH_TASK(task, member, run) {
+    EACH_TASK(task, run_host, run) {
         json_t *last_change = history_json(history_last_change(run, task));
         for (size_t i = 0; i < changes_of(task); i++) {
             const struct action *action = &task->predicted.actions[i];
-            json_array_append(
-                actions,
-                json_pack("{s:s, s:s, s:s, s:s?, s:s?, s:O}", "step", task->step->name, "kind",
-                          action_kind_name(action->kind), "summary",
-                          event_presentable(action->summary), "path", action->file.path, "diff",
-                          event_presentable(action_diff(action)), "last_change", last_change));
+            json_push(actions,
+                      json_pack("{s:s, s:s, s:s, s:s?, s:s?, s:O}", "step", task->step->name,
+                                "kind", action_kind_name(action->kind), "summary",
+                                event_presentable(action->summary), "path", action->file.path,
+                                "diff", event_presentable(action_diff(action)), "last_change",
+                                last_change));
         }
     }
-    struct strlist victims;
-    unsigned effects = member_effects(member, run, &victims);
-    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "name", member->host->name, "skipped",
-                     !member->selected, "actions", actions, "effects",
+    struct strlist affected;
+    unsigned effects = run_host_effects(run_host, run, &affected);
+    return json_pack("{s:s, s:b, s:o, s:o, s:o, s:o}", "name", run_host->host->name, "skipped",
+                     !run_host->selected, "actions", actions, "effects",
                      json_from_strlist(effect_names(effects)), "workloads",
-                     json_from_strlist(victims), "error", json_error(member->error));
+                     json_from_strlist(affected), "error", json_error(run_host->error));
 }
 
 json_t *plan_hosts_json(const struct run *run)
 {
     json_t *hosts = json_array();
-    EACH_MEMBER(member, run)
-        json_array_append(hosts, host_json(member, run));
+    EACH_HOST(run_host, run)
+        json_push(hosts, host_json(run_host, run));
     return hosts;
 }

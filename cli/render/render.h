@@ -29,12 +29,12 @@ const char *event_text(const struct event *event, enum detail detail);
 const char *indented(const char *text, const char *prefix);
 
 /* Rows of cells, in aligned columns. Starts as {0}. */
-struct table {
+struct text_table {
     struct strlist *rows;
     size_t count;
 };
-void table_add(struct table *table, const char *const *cells);
-const char *table_text(struct table table);
+void table_add(struct text_table *table, const char *const *cells);
+const char *table_text(struct text_table table);
 
 /* Hosts that have the same text share it: `folds` is a JSON object of their names, by text. */
 void fold_add(json_t *folds, const char *text, const char *host);

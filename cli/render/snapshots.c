@@ -18,15 +18,15 @@ json_t *snapshots_json(const struct run *run)
 {
     struct snapshots all = {0};
     json_t *masters = json_array();
-    EACH_MEMBER(member, run) {
-        if (!member->host->is_master || run->target.adopted)
+    EACH_HOST(run_host, run) {
+        if (!run_host->host->is_master || run->target.adopted)
             continue;
-        struct snapshots own = snapshots_on(member);
-        json_t *row = json_pack("{s:s}", "name", member->host->name);
+        struct snapshots own = snapshots_on(run_host);
+        json_t *row = json_pack("{s:s}", "name", run_host->host->name);
         json_object_update(row, summary_of(own));
         json_set(row, "timer", own.is_unreadable ? json_null() : json_boolean(own.has_timer));
         json_set(row, "files", own.is_unreadable ? json_null() : json_from_strlist(own.names));
-        json_array_append(masters, row);
+        json_push(masters, row);
         all.state = MAX(all.state, own.state);
         if (own.newest && (!all.newest || own.age < all.age)) {
             all.newest = own.newest;

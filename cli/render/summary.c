@@ -1,44 +1,45 @@
 /* How a run left the cluster, and where its time went. */
 #include "cli/render/render.h"
-#include "engine/gpu_resources.h"
 
-static json_t *host_json(const struct member *member, const struct run *run)
+#include "cluster/gpu_resources.h"
+
+static json_t *host_json(const struct run_host *run_host, const struct run *run)
 {
-    const struct facts *facts = member->facts;
-    const json_t *node = member->node.node;
+    const struct facts *facts = run_host->facts;
+    const json_t *node = run_host->node.node;
     json_t *gpus =
         json_pack("{s:s?, s:o, s:I, s:I}", "model",
                   facts && facts->driver.gpu_count ? facts->driver.gpus[0].name : NULL, "found",
-                  facts ? json_integer((json_int_t)facts->card_count) : json_null(), "offered",
-                  (json_int_t)node_cards_offered(node), "in_use",
-                  (json_int_t)node_gpus_in_use(&member->node));
+                  facts ? json_integer((json_int_t)facts->pci_gpu_count) : json_null(), "offered",
+                  (json_int_t)node_physical_gpus(node), "in_use",
+                  (json_int_t)node_gpus_in_use(&run_host->node));
     const char *mode = node_label(node, SHARING_MARK);
     if (mode) {
         json_set(gpus, "in_use", json_null());
         json_set(gpus, "sharing",
-                 json_pack("{s:s, s:o, s:o}", "mode", mode, "offered", node_gpu_offer(node),
-                           "in_use", node_gpu_use(&member->node)));
+                 json_pack("{s:s, s:o, s:o}", "mode", mode, "offered", node_allocatable(node),
+                           "in_use", node_gpu_use(&run_host->node)));
     }
     return json_pack("{s:s, s:s, s:o, s:s, s:b, s:b, s:s?, s:s?, s:o, s:o}", "name",
-                     member->host->name, "node_name", node_name(member->host), "roles",
-                     json_pack("[s*, s*]", member->host->is_master ? "master" : NULL,
-                               member->host->is_node ? "node" : NULL),
-                     "status", outcome_name(member_outcome(member, run)), "maintenance",
-                     member->host->maintenance, "ready", node_is_ready(node), "internal_address",
-                     member->address, "driver", facts ? facts->driver.loaded : NULL, "gpus", gpus,
-                     "error", json_error(member->error));
+                     run_host->host->name, "node_name", node_name(run_host->host), "roles",
+                     json_pack("[s*, s*]", run_host->host->is_master ? "master" : NULL,
+                               run_host->host->is_node ? "node" : NULL),
+                     "status", outcome_name(run_host_outcome(run_host, run)), "maintenance",
+                     run_host->host->maintenance, "ready", node_is_ready(node), "internal_address",
+                     run_host->address, "driver", facts ? facts->driver.loaded : NULL, "gpus", gpus,
+                     "error", json_error(run_host->error));
 }
 
 json_t *summary_json(const struct run *run)
 {
     json_t *hosts = json_array();
     long gpus = 0;
-    EACH_MEMBER(member, run) {
+    EACH_HOST(run_host, run) {
         /* Such a run has read nothing of the other hosts. */
-        if (run->workflow->purpose == TO_GROW && !member->selected)
+        if (run->workflow->purpose == TO_GROW && !run_host->selected)
             continue;
-        json_array_append(hosts, host_json(member, run));
-        gpus += node_cards_offered(member->node.node);
+        json_push(hosts, host_json(run_host, run));
+        gpus += node_physical_gpus(run_host->node.node);
     }
 
     const struct target *target = &run->target;
@@ -68,7 +69,7 @@ static const char *gpu_text(const json_t *gpus)
 
 const char *summary_table(const json_t *summary)
 {
-    struct table table = {0};
+    struct text_table table = {0};
     table_add(&table, LIST_OF("NODE", "ROLE", "READY", "GPUS", "DRIVER", "RESULT"));
     JSON_EACH(host, json_at(summary, "hosts"))
         table_add(&table,
@@ -90,9 +91,8 @@ json_t *chain_json(const struct run *run)
 {
     json_t *links = json_array();
     for (const struct chain_link *link = run->chain; link < run->chain + run->chain_length; link++)
-        json_array_append(links, json_pack("{s:s?, s:s, s:I}", "host",
-                                           link->host ? link->host->name : NULL, "step", link->step,
-                                           "duration_ms", (json_int_t)link->duration));
+        json_push(links, json_pack("{s:s?, s:s, s:I}", "host", link->host ? link->host->name : NULL,
+                                   "step", link->step, "duration_ms", (json_int_t)link->duration));
     return links;
 }
 

@@ -63,12 +63,12 @@ const char *event_text(const struct event *event, enum detail detail)
     }
 }
 
-void table_add(struct table *table, const char *const *cells)
+void table_add(struct text_table *table, const char *const *cells)
 {
     APPEND(table->rows, table->count) = list_of(cells);
 }
 
-const char *table_text(struct table table)
+const char *table_text(struct text_table table)
 {
     const struct strlist *rows = table.rows;
     size_t *widths = NEW_ARRAY(size_t, rows[0].count);

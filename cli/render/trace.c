@@ -59,12 +59,12 @@ static json_t *thread_of(struct trace *trace, const char *host, const char *step
         return thread;
     bool is_new_host = !threads;
     if (is_new_host)
-        json_object_set(trace->processes, host, threads = json_object());
+        json_set_member(trace->processes, host, threads = json_object());
     json_int_t pid = is_new_host
                          ? (json_int_t)json_object_size(trace->processes)
                          : json_long(json_object_iter_value(json_object_iter(threads)), "pid");
     thread = json_pack("{s:I, s:I}", "pid", pid, "tid", (json_int_t)++trace->thread_count);
-    json_object_set(threads, step, thread);
+    json_set_member(threads, step, thread);
     if (is_new_host)
         write_name(trace, thread, "process_name", host);
     write_name(trace, thread, "thread_name", step);

@@ -59,10 +59,9 @@
 #define CUDA_TEST_IMAGE "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
 #define JUPYTER_IMAGE "quay.io/jupyter/tensorflow-notebook:cuda-2026-11-02"
 #define DASHBOARD_IMAGE "ghcr.io/headlamp-k8s/headlamp:v0.46.0"
-#define DCGM_EXPORTER_IMAGE "nvcr.io/nvidia/k8s/dcgm-exporter:4.5.3-4.8.2-distroless"
 #define DNS_TEST_IMAGE "registry.k8s.io/e2e-test-images/busybox:1.36.1-1"
 
-#define NOTEBOOK_FOLDER "/srv/gkube/notebooks"
+#define NOTEBOOK_DIR "/srv/gkube/notebooks"
 #define NOTEBOOK_NODE_PORT 30888
 #define METALLB_MANIFEST                                                          \
     "https://raw.githubusercontent.com/metallb/metallb/v0.16.1/config/manifests/" \

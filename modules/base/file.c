@@ -63,13 +63,13 @@ char *file_read(const char *path, size_t *length, struct error *err)
     return content.data;
 }
 
-int folder_create(const char *path, struct error *err)
+int directory_create(const char *path, struct error *err)
 {
     struct stat status;
     if (stat(path, &status) == 0)
         return 0;
-    const char *parent = path_folder(path);
-    if (!str_equal(parent, path) && folder_create(parent, err))
+    const char *parent = path_directory(path);
+    if (!str_equal(parent, path) && directory_create(parent, err))
         return -1;
     return mkdir(path, 0700) && errno != EEXIST ? fail_errno(err, "create", path) : 0;
 }
@@ -128,7 +128,7 @@ int file_write(const char *path, const char *text, mode_t mode, struct error *er
 
     char resolved[PATH_MAX];
     const char *target = realpath(path, resolved) ? resolved : path;
-    if (folder_create(path_folder(target), err))
+    if (directory_create(path_directory(target), err))
         return -1;
 
     char *temporary = str_format("%s.XXXXXX", target);
@@ -143,7 +143,7 @@ int file_write(const char *path, const char *text, mode_t mode, struct error *er
     return -1;
 }
 
-const char *path_folder(const char *path)
+const char *path_directory(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return !slash ? "." : slash == path ? "/" : str_copy_bytes(path, (size_t)(slash - path));
@@ -155,14 +155,14 @@ static const char *canonical(const char *path, int *links_left)
     char buffer[PATH_MAX];
     if (realpath(path, buffer))
         return str_copy(buffer);
-    if (str_equal(path_folder(path), path))
+    if (str_equal(path_directory(path), path))
         return path;
-    const char *directory = canonical(path_folder(path), links_left);
+    const char *directory = canonical(path_directory(path), links_left);
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     if (!*name || str_equal(name, "."))
         return directory;
     if (str_equal(name, ".."))
-        return path_folder(directory);
+        return path_directory(directory);
 
     path = str_format("%s/%s", str_equal(directory, "/") ? "" : directory, name);
     ssize_t length = readlink(path, buffer, sizeof(buffer));

@@ -30,9 +30,9 @@ bool write_bytes(int descriptor, const void *bytes, size_t length);
 /* Before renaming a temporary file into place: fails for a device, a pipe or a socket. */
 int file_check_replaceable(const char *path, struct error *err);
 /* Creates a directory and its parents, for this user only. */
-int folder_create(const char *path, struct error *err);
+int directory_create(const char *path, struct error *err);
 
-const char *path_folder(const char *path);
+const char *path_directory(const char *path);
 /* Equal for all paths that lead to one file, or that would create the same one. */
 const char *file_identity(const char *path);
 /* $HOME, else the account's home directory; NULL if there is no such directory. */

@@ -35,7 +35,7 @@ json_t *json_object_at(json_t *root, const char *path)
     struct strlist keys = str_split(path, '.');
     STRLIST_EACH(key, keys) {
         if (!json_is_object(json_object_get(root, key)))
-            json_object_set(root, key, json_object());
+            json_set_member(root, key, json_object());
         root = json_object_get(root, key);
     }
     return root;
@@ -46,7 +46,7 @@ void json_set(json_t *root, const char *path, json_t *value)
     const char *dot = strrchr(path, '.');
     if (dot)
         root = json_object_at(root, str_copy_bytes(path, (size_t)(dot - path)));
-    json_object_set(root, dot ? dot + 1 : path, value);
+    json_set_member(root, dot ? dot + 1 : path, value);
 }
 
 void json_put(json_t *root, const char *path, const char *text)
@@ -57,15 +57,15 @@ void json_put(json_t *root, const char *path, const char *text)
 void json_append_under(json_t *object, const char *key, json_t *item)
 {
     if (!json_is_array(json_object_get(object, key)))
-        json_object_set(object, key, json_array());
-    json_array_append(json_object_get(object, key), item);
+        json_set_member(object, key, json_array());
+    json_push(json_object_get(object, key), item);
 }
 
 json_t *json_from_strlist(struct strlist list)
 {
     json_t *array = json_array();
     STRLIST_EACH(item, list)
-        json_array_append(array, json_string(item));
+        json_push(array, json_string(item));
     return array;
 }
 

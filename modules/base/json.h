@@ -17,12 +17,14 @@ static inline json_t *json_share(json_t *value)
         __atomic_add_fetch(&value->refcount, 1, __ATOMIC_RELAXED);
     return value;
 }
-#define json_array_append(array, value) json_array_append_new(array, json_share(value))
-#define json_array_insert(array, at, value) json_array_insert_new(array, at, json_share(value))
-#define json_array_set(array, at, value) json_array_set_new(array, at, json_share(value))
-#define json_object_set(object, key, value) json_object_set_new(object, key, json_share(value))
-#define json_object_set_nocheck(object, key, value) \
+#define json_push(array, value) json_array_append_new(array, json_share(value))
+#define json_insert(array, at, value) json_array_insert_new(array, at, json_share(value))
+#define json_replace(array, at, value) json_array_set_new(array, at, json_share(value))
+#define json_set_member(object, key, value) json_object_set_new(object, key, json_share(value))
+#define json_set_raw_member(object, key, value) \
     json_object_set_new_nocheck(object, key, json_share(value))
+#pragma GCC poison json_array_append json_array_insert json_array_set json_object_set
+#pragma GCC poison json_object_set_nocheck
 
 json_t *json_at(const json_t *root, const char *path);
 const char *json_text(const json_t *root, const char *path); /* NULL unless it is a string */

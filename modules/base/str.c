@@ -320,3 +320,11 @@ const char *shell_quote(const char *text)
         return text;
     return str_format("'%s'", str_replace(text, "'", "'\\''"));
 }
+
+struct strlist list_of(const char *const *items)
+{
+    struct strlist list = {0};
+    while (items && *items)
+        strlist_add(&list, *items++);
+    return list;
+}

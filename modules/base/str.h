@@ -68,3 +68,7 @@ const char *str_printable(const char *text);
 const char *str_count(size_t count, const char *noun);
 /* The only quoting function for shells: one word that expands to exactly `text`. */
 const char *shell_quote(const char *text);
+
+/* A list of constants that ends with NULL. */
+#define LIST_OF(...) ((const char *const[]){__VA_ARGS__, NULL})
+struct strlist list_of(const char *const *items);

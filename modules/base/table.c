@@ -10,6 +10,6 @@ void *table_put(struct table *table, const char *name, void *item)
 {
     if (!table->numbers)
         table->numbers = json_object();
-    json_object_set_nocheck(table->numbers, name, json_integer((json_int_t)table->count));
+    json_set_raw_member(table->numbers, name, json_integer((json_int_t)table->count));
     return APPEND(table->items, table->count) = item;
 }

@@ -211,8 +211,8 @@ bool cloud_may_be_booting(const char *created)
 struct strlist cloud_open_ports(const struct cluster *cluster)
 {
     struct strlist ports = str_words(str_format("%d %d", USUAL_SSH_PORT, API_PORT));
-    if (cluster->addons.jupyter && !jupyter_has_service(&cluster->addons, SERVICE_CLUSTER_IP))
-        strlist_add(&ports, str_format("%ld", cluster->addons.jupyter->node_port));
+    if (cluster->exposed_port.number)
+        strlist_add(&ports, str_format("%ld", cluster->exposed_port.number));
     return ports;
 }
 

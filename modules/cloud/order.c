@@ -107,15 +107,14 @@ bool cloud_has_key(const struct cloud *cloud)
 
 bool cloud_needs_balancer(const struct cloud *cloud)
 {
-    return jupyter_has_service(&cloud->cluster->addons, SERVICE_LOAD_BALANCER) &&
-           !cloud->resources.balancer_address;
+    return cloud->cluster->exposed_port.balancer_key && !cloud->resources.balancer_address;
 }
 
 static void add_change(json_t *changes, const char *action, struct strlist names,
                        const char *summary)
 {
-    json_array_append(changes, json_pack("{s:s, s:o, s:s}", "action", action, "names",
-                                         json_from_strlist(names), "summary", summary));
+    json_push(changes, json_pack("{s:s, s:o, s:s}", "action", action, "names",
+                                 json_from_strlist(names), "summary", summary));
 }
 
 static void add_creations(const struct cloud *cloud, struct order order, json_t *changes)

@@ -1,151 +1,64 @@
-/* Walks each host's links in order, and leaves out those that an earlier finding explains. */
-#include "checks/isolation.h"
-#include "diagnosis/checks.h"
+/* Runs the components' checks on each host, and leaves out those that an earlier finding explains.
+ */
+#include "components/gpu/isolation/isolation.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/gpu/sharing/sharing.h"
+#include "components/kubernetes/certificates/certificates.h"
+#include "components/os/packages/packages.h"
+#include "components/os/system/system.h"
+#include "diagnosis/diagnosis.h"
 #include "format/template.h"
-#include "steps/api_server.h"
-#include "steps/packages.h"
-#include "steps/sharing.h"
-#include "steps/steps.h"
-
-/* What can be broken or missing. */
-enum part {
-    MEMBERSHIP = 1 << 0,
-    BASICS = 1 << 1, /* whatever any pod needs */
-    CARDS = 1 << 2,
-    DRIVER = 1 << 3,
-    API = 1 << 4,
-    PLUGIN = 1 << 5,
-    NO_CARDS = 1 << 6,
-    NOT_OUR_DRIVER = 1 << 7, /* there are no cards, or the GPU Operator looks after them */
-    SETTINGS = 1 << 8,
-};
+#include "observe/observe.h"
 
 #define CHECK_API "api"
-#define OWN_GPUS (MEMBERSHIP | NOT_OUR_DRIVER)
-#define PODS (MEMBERSHIP | BASICS | API)
-#define GPU_PODS (PODS | NO_CARDS | CARDS | DRIVER | PLUGIN)
-
-static int see_disk(const struct patient *patient, struct error *err)
-{
-    return check_disk(patient->scene, err);
-}
-
-static int see_clock(const struct patient *patient, struct error *err)
-{
-    return check_clock(patient->scene, err);
-}
-
-static int see_machine_id(const struct patient *patient, struct error *err)
-{
-    return check_machine_id(patient->scene, err);
-}
-
-static int see_kernel_settings(const struct patient *patient, struct error *err)
-{
-    return check_kernel_settings(patient->scene, err);
-}
-
-static int see_secrets(const struct patient *patient, struct error *err)
-{
-    return check_api_server(patient->scene, err);
-}
-
-static int see_unfinished(const struct patient *patient, struct error *err)
-{
-    return check_unfinished(patient->scene, err);
-}
-
-static const struct link {
-    const char *name;
-    patient_check *check;
-    unsigned unless, breaks;
-} links[] = {
-    {"joined", see_joined, 0, MEMBERSHIP},
-    {"disk", see_disk, MEMBERSHIP, BASICS},
-    {"clock", see_clock, MEMBERSHIP, BASICS},
-    {"machine-id", see_machine_id, MEMBERSHIP, 0},
-    {"kernel-settings", see_kernel_settings, MEMBERSHIP, SETTINGS},
-    {"certificates", see_certificates_expired, MEMBERSHIP | BASICS, BASICS},
-    {"certificates", see_certificates_expiring, MEMBERSHIP | BASICS, 0},
-
-    {"gpu-count", see_cards, MEMBERSHIP, CARDS},
-    {"nouveau", see_nouveau, OWN_GPUS | CARDS, DRIVER},
-    {"secure-boot", see_secure_boot, OWN_GPUS | CARDS | DRIVER, DRIVER},
-    {"module", see_module, OWN_GPUS | CARDS | DRIVER, DRIVER},
-    {"driver-mismatch", see_mismatch, OWN_GPUS | CARDS | DRIVER, DRIVER},
-    {"lost-card", see_lost_card, OWN_GPUS | CARDS | DRIVER, DRIVER},
-    {"nvidia-smi", see_nvidia_smi, OWN_GPUS | CARDS | DRIVER, DRIVER},
-    {"next-kernel", see_next_kernel, OWN_GPUS | DRIVER, 0},
-    {"driver-version", see_driver_version, OWN_GPUS | DRIVER, 0},
-    {"xid", see_xid, MEMBERSHIP | NO_CARDS | CARDS | DRIVER, CARDS},
-    {"fabric-manager", see_fabric_manager, OWN_GPUS | DRIVER, DRIVER},
-    {"mig", see_mig, OWN_GPUS | DRIVER, DRIVER},
-    {"toolkit", see_toolkit, OWN_GPUS, BASICS},
-
-    {"runtime", see_runtime, MEMBERSHIP | BASICS, BASICS},
-    {"cri", see_cri, MEMBERSHIP | BASICS, BASICS},
-    {"default-runtime", see_default_runtime, OWN_GPUS | BASICS, PLUGIN},
-    {"cgroup-driver", see_cgroup_driver, MEMBERSHIP | BASICS, BASICS},
-    {"swap", see_swap, MEMBERSHIP | BASICS, BASICS},
-    {"kubelet", see_kubelet, MEMBERSHIP | BASICS, BASICS},
-    {"manifests", see_manifests, MEMBERSHIP | BASICS, BASICS},
-    {"control-plane", see_control_plane, MEMBERSHIP | BASICS, BASICS},
-    {"bridge", see_bridge, MEMBERSHIP | BASICS | SETTINGS, BASICS},
-    {"firewall", see_firewall, MEMBERSHIP | BASICS, BASICS},
-    {"firewall", see_open_firewall, MEMBERSHIP, 0},
-    {"node", see_node, PODS, BASICS},
-    {"node-address", see_node_address, PODS, BASICS},
-    {"system-pods", see_system_pods, PODS, BASICS},
-    {"extender", see_extender, PODS, PLUGIN},
-    {"secrets", see_secrets, MEMBERSHIP | BASICS, 0},
-    {"snapshots", see_snapshots, MEMBERSHIP | BASICS, 0},
-    {"jupyter", see_notebook, API, 0},
-
-    {"unfinished", see_unfinished, PODS | CARDS | DRIVER | PLUGIN, PLUGIN},
-    {"plugin", see_plugin, GPU_PODS, PLUGIN},
-    {"allocatable", see_allocatable, GPU_PODS, PLUGIN},
-    {"stale-uuid", see_stale_uuids, GPU_PODS | NOT_OUR_DRIVER, PLUGIN},
-    {"gpu-pods", see_gpu_pods, PODS | CARDS | DRIVER | PLUGIN, 0},
-    {"isolation", see_isolation, GPU_PODS | NOT_OUR_DRIVER, 0},
-};
 
 struct strlist doctor_names(void)
 {
     struct strlist names = list_of(LIST_OF(CHECK_ACCESS, CHECK_PLATFORM, CHECK_API));
-    for (size_t i = 0; i < LENGTH(links); i++)
-        strlist_add_once(&names, links[i].name);
+    EACH_CHECK(check)
+        if (check->needs || check->breaks)
+            strlist_add_once(&names, check->name);
     return names;
 }
 
-void examine_patient(const struct patient *patient, struct findings *findings)
+void doctor_check_host(const struct step_context *ctx, struct findings *findings)
 {
-    const struct scene *scene = patient->scene;
-    unsigned broken = (scene->api_answers ? 0 : API) | (has_cards(scene) ? 0 : NO_CARDS) |
-                      (on_gpu_hosts(scene) ? 0 : NOT_OUR_DRIVER);
-    for (const struct link *link = links; link < links + LENGTH(links); link++) {
-        struct finding finding = {.host = scene->host};
-        if (broken & link->unless || skips_check(scene, link->name) ||
-            !link->check(patient, &finding.error))
+    unsigned absent = (has_gpus(ctx) ? 0 : ANY_GPU) | (on_gpu_hosts(ctx) ? 0 : OWN_DRIVER);
+    unsigned broken = ctx->api_answers ? 0 : API;
+    EACH_CHECK(check) {
+        if (!(check->needs || check->breaks) || absent & check->needs ||
+            skips_check(ctx, check->name))
             continue;
-        error_set_check(&finding.error, link->name);
+        struct finding finding = {.host = ctx->host};
+        enum check_result result =
+            broken & check->needs ? CHECK_UNKNOWN : check->run(ctx, &finding.error);
+        error_set_check(&finding.error, check->name);
+        if (result == CHECK_UNKNOWN)
+            json_append_under(findings->unknown, ctx->host->name, json_string(check->name));
+        if (result != CHECK_FAIL)
+            continue;
         APPEND(findings->items, findings->count) = finding;
-        broken |= link->breaks;
+        broken |= check->breaks;
     }
 }
 
-static struct patient patient_of(const struct run *run, const struct member *member,
-                                 const json_t *ailing)
+/* NULL for a host that could not be read. */
+static const struct step_context *
+context_for(const struct run *run, const struct run_host *run_host, const json_t *unhealthy)
 {
-    struct patient patient = {.ailing = json_array(), .api_is_up = run->kube || run->api_error};
-    json_array_extend(patient.ailing, json_object_get(ailing, node_name(member->host)));
-    if (member == run->master)
-        json_array_extend(patient.ailing, json_object_get(ailing, ""));
-    EACH_TASK(task, member, run) {
-        if (task->step == &step_doctor)
-            patient.scene = task->predicted.scene;
-        patient.lacks_firewall_rules |= task->step == &step_firewall && task->predicted.count;
-    }
-    return patient;
+    const struct step_context *predicted =
+        run_host_task(run, run_host, &step_doctor)->predicted.ctx;
+    if (!predicted)
+        return NULL;
+    json_t *pods = json_array();
+    json_array_extend(pods, json_object_get(unhealthy, node_name(run_host->host)));
+    if (run_host == run->master)
+        json_array_extend(pods, json_object_get(unhealthy, ""));
+    struct step_context *ctx = memcpy(NEW(struct step_context), predicted, sizeof(*ctx));
+    ctx->declared_objects = NULL;
+    ctx->unhealthy_pods = pods;
+    ctx->api_is_up = run->kube || run->api_error;
+    return ctx;
 }
 
 static bool has_finding_on(struct findings findings, const struct host *host)
@@ -161,7 +74,8 @@ static void report_unread_api(struct run *run, struct error problem, struct find
 {
     const struct host *master = run->master->host;
     bool is_explained = !run->kube && has_finding_on(*findings, master);
-    if (!problem.code || is_explained || strlist_has(run->options.wishes.skipped_checks, CHECK_API))
+    if (!problem.code || is_explained ||
+        strlist_has(run->options.step_options.skipped_checks, CHECK_API))
         return;
     if (!*problem.hint)
         error_set_hint(&problem, "run it again; the logs of the API server and etcd are in "
@@ -172,28 +86,24 @@ static void report_unread_api(struct run *run, struct error problem, struct find
 
 struct findings doctor_examine(struct run *run)
 {
-    struct findings findings = {0};
+    struct findings findings = {.unknown = json_object()};
     struct error unread = {0};
-    struct notebook notebook = {0};
-    const json_t *ailing = run->objects ? ailing_pods(run, &unread) : NULL;
-    if (!run->objects)
-        fail_for_silent_api(run, &unread);
-    else if (ailing)
-        read_notebook(run, &notebook, &unread);
 
-    EACH_MEMBER(member, run) {
-        struct patient patient = patient_of(run, member, ailing);
-        if (member == run->master && !unread.code)
-            patient.notebook = notebook;
-        struct finding lost = {.host = member->host};
-        if (member == run->master && run_check_control_plane(run, &lost.error)) {
+    const json_t *unhealthy = run->objects ? list_unhealthy_pods(run, &unread) : NULL;
+    if (!run->objects)
+        fail_for_unreadable_api(run, &unread);
+
+    EACH_HOST(run_host, run) {
+        const struct step_context *ctx = context_for(run, run_host, unhealthy);
+        struct finding lost = {.host = run_host->host};
+        if (run_host == run->master && run_check_control_plane(run, &lost.error)) {
             error_set_check(&lost.error, "control-plane");
             APPEND(findings.items, findings.count) = lost;
-        } else if (patient.scene) {
-            examine_patient(&patient, &findings);
-        } else if (member->error && member->complaint) {
-            struct finding finding = {member->host, *member->complaint};
-            error_set_check(&finding.error, str_or(member->complaint->check, "identity"));
+        } else if (ctx) {
+            doctor_check_host(ctx, &findings);
+        } else if (run_host->error && run_host->read_error) {
+            struct finding finding = {run_host->host, *run_host->read_error};
+            error_set_check(&finding.error, str_or(run_host->read_error->check, "identity"));
             APPEND(findings.items, findings.count) = finding;
         }
     }
@@ -201,15 +111,16 @@ struct findings doctor_examine(struct run *run)
     return findings;
 }
 
-static const char *report_inquiry(const struct scene *scene)
+static const char *report_probe(const struct step_context *ctx)
 {
-    return scene->wishes->report ? template_text("host/report.sh") : NULL;
+    return ctx->options->report ? template_text("host/report.sh") : NULL;
 }
 
 /* It only has the hosts read. */
 const struct step step_doctor = {
     .name = "doctor",
-    .inquiry = report_inquiry,
+    .if_adopted = on_any_host,
+    .late_probe = report_probe,
     .files = LIST_OF("/var/lib/kubelet/config.yaml", TOOLKIT_CONFIG, DEVICE_CHECKPOINT,
                      ISOLATED_CONFIG, ENCRYPTION_CONFIG, INSTALLED_RECORD),
     .paths = LIST_OF(NVIDIA_RUNTIME, RUNFILE_MARK),

@@ -1,6 +1,6 @@
 /* Finds pods' GPUs in the kubelet's checkpoint, which names devices, and in nvidia-smi's list. */
+#include "components/gpu/plugin/plugin.h"
 #include "diagnosis/gpu_use.h"
-#include "steps/steps.h"
 
 #define UUID "(UUID: "
 
@@ -17,7 +17,7 @@ static json_t *indexes_by_uuid(const struct facts *facts)
         if (!uuid || index < 0)
             continue;
         uuid += strlen(UUID);
-        json_object_set(indexes, str_copy_bytes(uuid, strcspn(uuid, ")")), json_integer(index));
+        json_set_member(indexes, str_copy_bytes(uuid, strcspn(uuid, ")")), json_integer(index));
     }
     return indexes;
 }
@@ -39,9 +39,9 @@ static void list_gpus(json_t *resource, struct strlist devices, const json_t *in
         STRLIST_EACH(device, devices)
             total += index_of(indexes, device) == index;
         if (total)
-            json_array_append(json_at(resource, "gpus"),
-                              json_pack("{s:I, s:i, s:I}", "index", (json_int_t)index, "allocated",
-                                        0, "total", (json_int_t)total));
+            json_push(json_at(resource, "gpus"),
+                      json_pack("{s:I, s:i, s:I}", "index", (json_int_t)index, "allocated", 0,
+                                "total", (json_int_t)total));
     }
 }
 
@@ -60,7 +60,7 @@ static struct strlist devices_of(const json_t *checkpoint, const char *resource,
             json_array_extend(all, json_object_get(ids, group));
         struct strlist devices = json_to_strlist(all);
         STRLIST_EACH(device, devices)
-            json_object_set(unique, device, json_true());
+            json_set_member(unique, device, json_true());
     }
     return json_keys(unique);
 }

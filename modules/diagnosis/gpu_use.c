@@ -11,7 +11,7 @@ enum {
 static void add_to(json_t *object, const char *key, long amount)
 {
     json_int_t before = json_integer_value(json_object_get(object, key));
-    json_object_set(object, key, json_integer(before + amount));
+    json_set_member(object, key, json_integer(before + amount));
 }
 
 static json_t *resource_of(json_t *node, const char *name)
@@ -20,7 +20,7 @@ static json_t *resource_of(json_t *node, const char *name)
     if (!resource) {
         resource = json_pack("{s:s, s:n, s:i, s:i, s:[], s:[]}", "name", name, "unit", "allocated",
                              0, "total", 0, "gpus", "pods");
-        json_array_append(json_at(node, "resources"), resource);
+        json_push(json_at(node, "resources"), resource);
     }
     return resource;
 }
@@ -30,9 +30,9 @@ static void split_memory(json_t *resource, long gpus)
     long each = gpus ? json_long(resource, "total") / gpus : 0;
     json_put(resource, "unit", each > MOST_GIB ? "MiB" : "GiB");
     for (long index = 0; index < MIN(gpus, MOST_GPUS); index++)
-        json_array_append(json_at(resource, "gpus"),
-                          json_pack("{s:I, s:i, s:I}", "index", (json_int_t)index, "allocated", 0,
-                                    "total", (json_int_t)each));
+        json_push(json_at(resource, "gpus"),
+                  json_pack("{s:I, s:i, s:I}", "index", (json_int_t)index, "allocated", 0, "total",
+                            (json_int_t)each));
 }
 
 /* A node that others set up has no label of gkube's. */
@@ -65,7 +65,7 @@ void gpu_use_add_node(struct gpu_use *use, const json_t *object)
     const json_t *offered = json_at(object, "status.allocatable");
     json_t *node = json_pack("{s:s?, s:s?, s:b, s:s?, s:n, s:[]}", "name", name, "address",
                              node_address(object), "ready", node_is_ready(object), "model",
-                             node_card_model(object), "sharing", "resources");
+                             node_gpu_model(object), "sharing", "resources");
     struct strlist names = json_keys(offered);
     STRLIST_EACH(resource, names)
         if (is_gpu_resource(resource) && quantity_of(offered, resource))
@@ -78,7 +78,7 @@ void gpu_use_add_node(struct gpu_use *use, const json_t *object)
     if (node_has_gpus(object) && !json_array_size(json_at(node, "resources")))
         resource_of(node, GPU_RESOURCE);
     if (name)
-        json_object_set(use->nodes, name, node);
+        json_set_member(use->nodes, name, node);
 }
 
 void gpu_use_place(json_t *resource, json_t *claim, long index, long amount)
@@ -92,9 +92,8 @@ void gpu_use_place(json_t *resource, json_t *claim, long index, long amount)
                 add_to(share, "allocated", amount);
                 return;
             }
-        json_array_append(
-            json_at(claim, "gpus"),
-            json_pack("{s:I, s:I}", "index", (json_int_t)index, "allocated", (json_int_t)amount));
+        json_push(json_at(claim, "gpus"), json_pack("{s:I, s:I}", "index", (json_int_t)index,
+                                                    "allocated", (json_int_t)amount));
     }
 }
 
@@ -136,7 +135,7 @@ static void add_pending(struct gpu_use *use, const json_t *pod, const char *reso
     json_put(claim, "resource", resource);
     add_to(claim, "requested", amount);
     json_put(claim, "reason", json_text(scheduling, "message"));
-    json_array_append(use->pending, claim);
+    json_push(use->pending, claim);
 }
 
 void gpu_use_add_pod(struct gpu_use *use, const json_t *pod)
@@ -154,7 +153,7 @@ void gpu_use_add_pod(struct gpu_use *use, const json_t *pod)
         json_t *resource = resource_of(node, name), *claim = identity_of(pod);
         add_to(claim, "allocated", amount);
         json_set(claim, "gpus", json_array());
-        json_array_append(json_at(resource, "pods"), claim);
+        json_push(json_at(resource, "pods"), claim);
         add_to(resource, "allocated", amount);
         if (str_equal(name, GPUSHARE_RESOURCE))
             place_shares(resource, claim, pod);
@@ -202,7 +201,7 @@ static void add_to_totals(json_t *totals, const json_t *resource)
             total = candidate;
     if (!total) {
         total = json_pack("{s:s, s:s?}", "name", name, "unit", unit);
-        json_array_append(totals, total);
+        json_push(totals, total);
     }
     add_to(total, "allocated", json_long(resource, "allocated"));
     add_to(total, "total", json_long(resource, "total"));
@@ -215,7 +214,7 @@ json_t *gpu_use_report(const struct gpu_use *use)
     STRLIST_EACH(name, names) {
         json_t *node = json_object_get(use->nodes, name), *resources = json_at(node, "resources");
         if (json_array_size(resources))
-            json_array_append(nodes, node);
+            json_push(nodes, node);
         JSON_EACH(resource, resources)
             add_to_totals(totals, resource);
     }

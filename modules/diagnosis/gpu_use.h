@@ -1,7 +1,7 @@
 /* Who holds which GPU, in every mode of sharing. The report is what `gpus --json` prints. */
 #pragma once
 
-#include "engine/gpu_resources.h"
+#include "cluster/gpu_resources.h"
 #include "engine/step.h"
 
 /* It has hosts read what gpu_use_locate() needs. */

@@ -1,7 +1,7 @@
 /* The support archive. It has pods' states only: their commands and variables may be secret. */
 #include "base/secret.h"
+#include "cluster/pod_state.h"
 #include "diagnosis/diagnosis.h"
-#include "engine/pod_state.h"
 #include "inventory/inventory.h"
 
 static void add_pod(const json_t *pod, void *text)
@@ -30,7 +30,7 @@ static const char *listing(struct run *run, const char *path, kube_visitor *add)
 
 static void add_file(json_t *files, const char *name, const char *text)
 {
-    json_object_set(files, name, json_string(str_printable(secret_mask(text))));
+    json_set_member(files, name, json_string(str_printable(secret_mask(text))));
 }
 
 json_t *doctor_report(struct run *run)
@@ -40,12 +40,13 @@ json_t *doctor_report(struct run *run)
     add_file(files, "pods.txt", listing(run, "/api/v1/pods", add_pod));
     add_file(files, "warnings.txt",
              listing(run, "/api/v1/events?fieldSelector=type=Warning", add_event));
-    EACH_MEMBER(member, run) {
-        const json_t *node = member->node.node;
-        if (member->answer)
-            add_file(files, str_format("hosts/%s.txt", member->host->name), member->answer);
+    EACH_HOST(run_host, run) {
+        const json_t *node = run_host->node.node;
+        if (run_host->probe_output)
+            add_file(files, str_format("hosts/%s.txt", run_host->host->name),
+                     run_host->probe_output);
         if (node)
-            add_file(files, str_format("nodes/%s.json", member->host->name),
+            add_file(files, str_format("nodes/%s.json", run_host->host->name),
                      json_pretty(json_pack(
                          "{s:O?, s:O?, s:O?}", "labels", json_at(node, "metadata.labels"), "spec",
                          json_at(node, "spec"), "status", json_at(node, "status"))));

@@ -15,11 +15,11 @@ static const struct task *later(const struct task *one, const struct task *other
 }
 
 static const struct task *last_of(const struct run *run, const struct task *task,
-                                  const struct member *owner, const char *const *needs)
+                                  const struct run_host *owner, const struct step *const *needs)
 {
     const struct task *last = NULL;
     for (; needs && *needs; needs++) {
-        const struct task *needed = member_task(run, owner, *needs);
+        const struct task *needed = run_host_task(run, owner, *needs);
         if (needed && needed->ended < task->ended)
             last = later(last, needed);
     }
@@ -29,14 +29,14 @@ static const struct task *last_of(const struct run *run, const struct task *task
 static const struct task *awaited_longest(const struct run *run, const struct task *task)
 {
     const struct step *step = task->step;
-    const struct task *last = last_of(run, task, task->member, step->needs);
+    const struct task *last = last_of(run, task, task->run_host, task->needs);
     if (!task->applies)
         return last;
     last = later(last, last_of(run, task, run->master, step->needs_master));
-    EACH_MEMBER(member, run) {
-        if (member->host->is_master)
-            last = later(last, last_of(run, task, member, step->needs_masters));
-        last = later(last, last_of(run, task, member, LIST_OF(step->follows)));
+    EACH_HOST(run_host, run) {
+        if (run_host->host->is_master)
+            last = later(last, last_of(run, task, run_host, step->needs_masters));
+        last = later(last, last_of(run, task, run_host, STEPS(step->follows)));
     }
     return last;
 }
@@ -66,8 +66,8 @@ void chain_extend(struct run *run)
 {
     size_t count = run->cluster->host_count * run->workflow->step_count, length = 0;
     const struct task **newest_first = NEW_ARRAY(const struct task *, count), *last = NULL;
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
+    EACH_HOST(run_host, run) {
+        EACH_TASK(task, run_host, run) {
             if (!task->began)
                 continue;
             newest_first[run->tasks_ended - task->ended] = task;
@@ -78,7 +78,7 @@ void chain_extend(struct run *run)
     struct chain_link *links = NULL;
     for (const struct task *task = last; task; task = held_up_by(run, task, newest_first, count))
         if (task->duration)
-            APPEND(links, length) = (struct chain_link){task->member->host, task->step->name,
+            APPEND(links, length) = (struct chain_link){task->run_host->host, task->step->name,
                                                         task->duration, task->began};
     while (length--)
         APPEND(run->chain, run->chain_length) = links[length];

@@ -2,7 +2,7 @@
  * A task borrows one of its host's idle connections for each script, or opens another, so that
  * tasks on one host overlap while each connection has one thread at a time.
  */
-#include "engine/adoption.h"
+#include "cluster/adoption.h"
 #include "engine/internal.h"
 #include "ssh/config/match_exec.h"
 #include "ssh/prompt.h"
@@ -19,44 +19,44 @@ struct remote *pool_log_in(struct remote_pool *pool, const struct host *host, mi
     return remote;
 }
 
-static struct remote *take_idle(struct run *run, struct member *member)
+static struct remote *take_idle(struct run *run, struct run_host *run_host)
 {
     pthread_mutex_lock(&run->idle_lock);
-    struct remote *remote = member->idle_count ? member->idle[--member->idle_count] : NULL;
+    struct remote *remote = run_host->idle_count ? run_host->idle[--run_host->idle_count] : NULL;
     pthread_mutex_unlock(&run->idle_lock);
     return remote;
 }
 
-static struct remote *borrow(struct run *run, struct member *member, millis deadline,
+static struct remote *borrow(struct run *run, struct run_host *run_host, millis deadline,
                              struct error *err)
 {
-    for (struct remote *idle; (idle = take_idle(run, member)); remote_close(idle))
+    for (struct remote *idle; (idle = take_idle(run, run_host)); remote_close(idle))
         if (remote_is_alive(idle))
             return idle;
 
     const char *note;
-    struct remote *remote = pool_log_in(run->pool, member->login, deadline, &note, err);
+    struct remote *remote = pool_log_in(run->pool, run_host->login, deadline, &note, err);
     if (note)
-        run_emit(run, (struct event){EVENT_NOTE, member->host, "connect", .message = note});
+        run_emit(run, (struct event){EVENT_NOTE, run_host->host, "connect", .message = note});
     return remote;
 }
 
-static void give_back(struct run *run, struct member *member, struct remote *remote)
+static void give_back(struct run *run, struct run_host *run_host, struct remote *remote)
 {
     pthread_mutex_lock(&run->idle_lock);
-    bool has_room = member->idle_count < LENGTH(member->idle);
+    bool has_room = run_host->idle_count < LENGTH(run_host->idle);
     if (has_room)
-        member->idle[member->idle_count++] = remote;
+        run_host->idle[run_host->idle_count++] = remote;
     pthread_mutex_unlock(&run->idle_lock);
     if (!has_room)
         remote_close(remote);
 }
 
-static int run_on(struct run *run, struct member *member, struct remote_command command,
+static int run_on(struct run *run, struct run_host *run_host, struct remote_command command,
                   millis deadline, struct remote_output *output, struct error *err)
 {
     millis prompts_before = prompt_time() + match_exec_time();
-    struct remote *remote = borrow(run, member, deadline, err);
+    struct remote *remote = borrow(run, run_host, deadline, err);
     if (!remote)
         return -1;
     if (deadline < run->options.deadline)
@@ -69,43 +69,43 @@ static int run_on(struct run *run, struct member *member, struct remote_command 
         remote_close(remote);
         return -1;
     }
-    give_back(run, member, remote);
+    give_back(run, run_host, remote);
     return 0;
 }
 
-int member_run(struct run *run, struct member *member, const char *script, millis deadline,
-               struct remote_output *output, struct error *err)
+int run_host_script(struct run *run, struct run_host *run_host, const char *script, millis deadline,
+                    struct remote_output *output, struct error *err)
 {
-    return member_feed(run, member, script, NULL, deadline, output, err);
+    return run_host_feed(run, run_host, script, NULL, deadline, output, err);
 }
 
-int member_feed(struct run *run, struct member *member, const char *script,
-                const struct file_part *input, millis deadline, struct remote_output *output,
-                struct error *err)
+int run_host_feed(struct run *run, struct run_host *run_host, const char *script,
+                  const struct file_part *input, millis deadline, struct remote_output *output,
+                  struct error *err)
 {
-    return run_on(run, member, (struct remote_command){script, .input = input}, deadline, output,
+    return run_on(run, run_host, (struct remote_command){script, .input = input}, deadline, output,
                   err);
 }
 
-int member_watch(struct run *run, struct member *member, const char *script, millis deadline,
-                 struct remote_output *output, struct error *err)
+int run_host_watch(struct run *run, struct run_host *run_host, const char *script, millis deadline,
+                   struct remote_output *output, struct error *err)
 {
-    return run_on(run, member, (struct remote_command){script, .can_be_stopped = true}, deadline,
+    return run_on(run, run_host, (struct remote_command){script, .can_be_stopped = true}, deadline,
                   output, err);
 }
 
-const char *member_peer_address(struct run *run, struct member *member)
+const char *run_host_peer_address(struct run *run, struct run_host *run_host)
 {
     pthread_mutex_lock(&run->idle_lock);
     const char *address =
-        member->idle_count ? str_copy(remote_peer_address(member->idle[0])) : NULL;
+        run_host->idle_count ? str_copy(remote_peer_address(run_host->idle[0])) : NULL;
     pthread_mutex_unlock(&run->idle_lock);
     return address;
 }
 
-void member_disconnect(struct run *run, struct member *member)
+void run_host_disconnect(struct run *run, struct run_host *run_host)
 {
-    for (struct remote *idle; (idle = take_idle(run, member));)
+    for (struct remote *idle; (idle = take_idle(run, run_host));)
         remote_close(idle);
 }
 
@@ -148,7 +148,7 @@ int run_connect_api(struct run *run, const struct facts *master, millis deadline
     return result;
 }
 
-int fail_for_silent_api(const struct run *run, struct error *err)
+int fail_for_unreadable_api(const struct run *run, struct error *err)
 {
     if (run->api_error) {
         *err = *run->api_error;
@@ -165,6 +165,6 @@ struct kube *run_api(struct run *run, struct error *err)
     struct kube *kube = run->kube;
     pthread_mutex_unlock(&run->api_lock);
     if (!kube)
-        fail_for_silent_api(run, err);
+        fail_for_unreadable_api(run, err);
     return kube;
 }

@@ -1,6 +1,8 @@
 #include "engine/drift.h"
 
 #include "engine/plan.h"
+#include "format/diff.h"
+#include "format/yaml.h"
 
 static void remove_key(json_t *value, const char *unwanted)
 {
@@ -62,13 +64,25 @@ static bool overwrites_data(const json_t *live, const json_t *applied)
     return false;
 }
 
+/* No line of a Secret is shown, nor of the copy that kubectl keeps in an annotation. */
+static const char *diff_of(const json_t *live, const json_t *applied)
+{
+    if (!applied || str_equal(json_text(applied, "kind"), "Secret"))
+        return NULL;
+    json_t *before = live ? essence_of(live) : NULL, *after = essence_of(applied);
+    remove_key(before, "kubectl.kubernetes.io/last-applied-configuration");
+    remove_key(after, "kubectl.kubernetes.io/last-applied-configuration");
+    return diff_unified(before ? yaml_write(before) : NULL, yaml_write(after));
+}
+
 static int compare(struct kube *kube, json_t *object, const json_t *live, json_t *drift,
                    struct error *err)
 {
     if (!live) {
         /* A Job that asks to be deleted when it has finished is not missing then. */
         if (!json_at(object, "spec.ttlSecondsAfterFinished"))
-            json_array_append(drift, json_pack("{s:o, s:b}", "object", object, "missing", true));
+            json_push(drift, json_pack("{s:o, s:b, s:s*}", "object", object, "missing", true,
+                                       "diff", diff_of(NULL, object)));
         return 0;
     }
     if (is_autoscaled(live))
@@ -81,15 +95,17 @@ static int compare(struct kube *kube, json_t *object, const json_t *live, json_t
         return -1;
     if (applied ? !json_equal(essence_of(live), essence_of(applied))
                 : !api_object_covers(live, object))
-        json_array_append(drift, json_pack("{s:o, s:b, s:b}", "object", object, "replaces_pods",
-                                           replaces_pods(live, applied), "overwrites_data",
-                                           overwrites_data(live, applied)));
+        json_push(drift,
+                  json_pack("{s:o, s:s*, s:b, s:b}", "object", object, "diff",
+                            diff_of(live, applied), "replaces_pods", replaces_pods(live, applied),
+                            "overwrites_data", overwrites_data(live, applied)));
     return 0;
 }
 
-int drift_read(struct kube *kube, const struct step *step, struct scene *scene, struct error *err)
+int drift_read(struct kube *kube, const struct step *step, struct step_context *ctx,
+               struct error *err)
 {
-    json_t *objects = step->compares ? step->compares(scene) : NULL;
+    json_t *objects = step->compares ? step->compares(ctx) : NULL;
     if (!objects)
         return 0;
     json_t *drift = json_array();
@@ -104,6 +120,6 @@ int drift_read(struct kube *kube, const struct step *step, struct scene *scene, 
             return -1;
         }
     }
-    scene->drift = drift;
+    ctx->drift = drift;
     return 0;
 }

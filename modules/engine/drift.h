@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include "cluster/context.h"
 #include "engine/step.h"
 
 /*
  * Sets `scene->drift` for a step that `compares`: an array with an entry for each object that is
- * missing or differs. It has the `object` to apply, and says whether that is `missing`,
- * `replaces_pods` or `overwrites_data` that someone else wrote.
+ * missing or differs. It has the `object` to apply, may have a `diff`, and says whether that is
+ * `missing`, `replaces_pods` or `overwrites_data` that someone else wrote.
  */
-int drift_read(struct kube *kube, const struct step *step, struct scene *scene, struct error *err);
+int drift_read(struct kube *kube, const struct step *step, struct step_context *ctx,
+               struct error *err);

@@ -55,7 +55,7 @@ static const char *keep_text(struct execution *execution, const char *raw)
     const char *kept = json_member(execution->texts, hash);
     if (!kept && execution->bytes_kept + length <= execution->options->total_limit) {
         struct arena *own = arena_use(execution->arena);
-        json_object_set(execution->texts, hash, json_string_nocheck(text));
+        json_set_member(execution->texts, hash, json_string_nocheck(text));
         arena_use(own);
         execution->bytes_kept += length;
         kept = json_member(execution->texts, hash);

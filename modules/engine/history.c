@@ -32,7 +32,7 @@ static json_t *entries_in(const json_t *data)
         if (!json_is_object(entry))
             continue;
         json_put(entry, "key", key);
-        json_array_append(entries, entry);
+        json_push(entries, entry);
     }
     return entries;
 }
@@ -67,7 +67,7 @@ const json_t *history_last_change(const struct run *run, const struct task *task
     const json_t *entries = changes(task) ? history_entries(run) : NULL;
     JSON_EACH(entry, entries)
         if (has_step(entry, task->step->name) &&
-            (task->member == run->master || has_host(entry, task->member->host->name)))
+            (task->run_host == run->master || has_host(entry, task->run_host->host->name)))
             return entry;
     return NULL;
 }
@@ -85,13 +85,13 @@ static bool add_changes(const struct run *run, json_t *entry)
 {
     json_t *steps = json_object_at(entry, "steps"), *hosts = json_object_at(entry, "hosts");
     size_t before = json_object_size(steps) + json_object_size(hosts);
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
+    EACH_HOST(run_host, run) {
+        EACH_TASK(task, run_host, run) {
             if (!changes(task) || task->outcome == OUTCOME_SKIPPED ||
-                (member->stopped && !task->started))
+                (run_host->stopped && !task->started))
                 continue;
-            json_object_set(steps, task->step->name, json_true());
-            json_object_set(hosts, member->host->name, json_true());
+            json_set_member(steps, task->step->name, json_true());
+            json_set_member(hosts, run_host->host->name, json_true());
         }
     }
     return json_object_size(steps) + json_object_size(hosts) > before;
@@ -104,9 +104,9 @@ static void prune(json_t *patch, const json_t *entries)
     JSON_EACH(entry, entries) {
         size_t before = json_object_size(later_steps);
         JSON_EACH(step, json_at(entry, "steps"))
-            json_object_set(later_steps, str_or(json_string_value(step), ""), json_true());
+            json_set_member(later_steps, str_or(json_string_value(step), ""), json_true());
         if (entry_at + 1 >= KEPT_ENTRIES && json_object_size(later_steps) == before)
-            json_object_set(patch, json_text(entry, "key"), json_null());
+            json_set_member(patch, json_text(entry, "key"), json_null());
     }
 }
 
@@ -136,7 +136,7 @@ static int write_entry(struct run *run, json_t *own, struct error *err)
     json_set(entry, "steps", json_from_strlist(json_keys(json_at(own, "steps"))));
     json_put(entry, "hosts", strlen(hosts) > LONGEST_HOST_LIST ? NULL : hosts);
     prune(data, entries);
-    json_object_set(data, json_text(own, "key"), json_string(json_compact(entry)));
+    json_set_member(data, json_text(own, "key"), json_string(json_compact(entry)));
     if (kube_patch(run->kube, CLUSTER_RECORD, json_pack("{s:o}", "data", data), err))
         return -1;
     run->history = own;

@@ -1,24 +1,25 @@
 /* One task: observe, decide, act. When the world has moved meanwhile, it starts over. */
+#include "base/retry.h"
 #include "engine/internal.h"
 #include "format/template.h"
 
 enum {
     MOST_ATTEMPTS = 40,
     MOST_RECONNECTIONS = 3,
-    RECONNECTION_PATIENCE = MINUTES(2),
+    RECONNECTION_TIMEOUT = MINUTES(2),
 };
 
 static int decide(struct job *job, bool afresh, struct error *err)
 {
     if (job_observe(job, afresh, err))
         return -1;
-    job->plan = (struct plan){.scene = &job->scene};
+    job->plan = (struct plan){.ctx = &job->ctx};
     return plan_decide(&job->plan, job->task->step, err);
 }
 
 static bool is_held_back(const struct job *job)
 {
-    return job->member->stopped && job->plan.count && !job->task->step->is_for_maintenance;
+    return job->run_host->stopped && job->plan.count && !job->task->step->is_for_maintenance;
 }
 
 static int attempt(struct job *job, bool afresh, struct error *err)
@@ -30,12 +31,12 @@ static int attempt(struct job *job, bool afresh, struct error *err)
 
     if (plan_effects(&job->plan) && !job->alone) {
         /* The wait can be long, and consent must be judged on the workloads of the moment. */
-        if (disruption_reserve(job, err) || decide(job, true, err))
+        if (window_reserve(job, err) || decide(job, true, err))
             return -1;
     }
-    if (plan_effects(&job->plan) && disruption_begin(job, err))
+    if (plan_effects(&job->plan) && window_enter(job, err))
         return -1;
-    return plan_carry_out(job, err);
+    return plan_execute(job, err);
 }
 
 /* What the host was doing goes on meanwhile, unless it lost power. Either way it is looked at
@@ -43,24 +44,23 @@ static int attempt(struct job *job, bool afresh, struct error *err)
 static bool reconnects(struct job *job, const struct error *loss)
 {
     job_note(job, str_format("connecting again: %s", loss->message));
-    member_disconnect(job->run, job->member);
-    millis deadline = run_deadline(job->run, RECONNECTION_PATIENCE);
-    for (struct error ignored = {0};; clock_sleep(SECONDS(1))) {
+    run_host_disconnect(job->run, job->run_host);
+    struct retry retry = {run_deadline(job->run, RECONNECTION_TIMEOUT), .pause = SECONDS(1)};
+    struct error err = {0};
+    do {
         SCRATCH(scratch);
         struct remote_output output;
-        if (deadline_check(deadline, "the host", &ignored))
-            return false;
-        if (!member_run(job->run, job->member, template_text("host/await-boot.sh"),
-                        run_deadline(job->run, MINUTES(3)), &output, &ignored))
+        if (!run_host_script(job->run, job->run_host, template_text("host/await-boot.sh"),
+                             run_deadline(job->run, MINUTES(3)), &output, &err))
             return true;
-        if (ignored.code == ERROR_HOST_KEY)
-            return false;
-    }
+    } while (err.code != ERROR_HOST_KEY && retry_again(&retry));
+    return false;
 }
 
 static int attempt_until_settled(struct job *job, struct error *err)
 {
     int reconnections = 0;
+    struct retry retry = {job->run->options.deadline, 200, SECONDS(3)};
     for (job->attempts = 1;; job->attempts++) {
         if (attempt(job, job->attempts > 1, err) == 0)
             return 0;
@@ -69,10 +69,9 @@ static int attempt_until_settled(struct job *job, struct error *err)
             continue;
         if (err->code != ERROR_CONFLICT || job->attempts >= MOST_ATTEMPTS)
             return -1;
-        run_emit(job->run, (struct event){EVENT_OUTPUT, job->member->host, job->task->step->name,
+        run_emit(job->run, (struct event){EVENT_OUTPUT, job->run_host->host, job->task->step->name,
                                           .detail = str_format("trying again: %s", err->message)});
-        clock_sleep(MIN(job->attempts * 200, 3000));
-        if (deadline_check(job->run->options.deadline, "another attempt", err))
+        if (retry_wait(&retry, "another attempt", err))
             return -1;
     }
 }
@@ -81,12 +80,12 @@ enum outcome job_perform(struct job *job, struct error *err)
 {
     const struct step *step = job->task->step;
     int result = attempt_until_settled(job, err);
-    if (job->alone && disruption_end(job, result == 0, err))
+    if (window_leave(job, result == 0, err))
         result = -1;
 
     STRLIST_EACH(note, job->plan.notes)
         run_emit(job->run,
-                 (struct event){EVENT_WARNING, job->member->host, step->name, .message = note});
+                 (struct event){EVENT_WARNING, job->run_host->host, step->name, .message = note});
 
     if (result && err->code == ERROR_BUSY && !job->run->options.strict)
         return OUTCOME_BUSY;

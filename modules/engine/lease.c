@@ -11,6 +11,7 @@
 
 #include "base/crypto.h"
 #include "base/parallel.h"
+#include "base/retry.h"
 #include "engine/chain.h"
 #include "engine/internal.h"
 #include "format/template.h"
@@ -23,7 +24,7 @@ enum {
 
 struct grant {
     struct lease *lease;
-    struct member *member;
+    struct run_host *run_host;
     _Atomic millis valid_until; /* 0 until it is given */
     struct error refusal;
     bool has_thread;
@@ -54,16 +55,16 @@ static int ask(struct grant *grant, int seconds, struct error *err)
     SCRATCH(scratch);
     struct run *run = grant->lease->run;
     millis asked = clock_now();
-    const struct facts *seen = run->lease || grant->valid_until ? NULL : grant->member->facts;
+    const struct facts *seen = run->lease || grant->valid_until ? NULL : grant->run_host->facts;
     json_t *variables =
         json_pack("{s:s, s:s, s:i, s:b, s:s?, s:s?}", "id", grant->lease->id, "holder",
                   str_or(run->options.holder, "gkube"), "seconds", seconds, "renewing",
                   grant->valid_until != 0, "looked_at", seen ? uptime_at_look(run, seen) : NULL,
                   "boot_id", seen ? seen->boot_id : NULL);
     struct remote_output output;
-    millis patience = grant->valid_until ? SECONDS(10) : SECONDS(30);
-    if (member_run(run, grant->member, template_script("host/lease.sh", variables),
-                   asked + patience, &output, err))
+    millis timeout = grant->valid_until ? SECONDS(10) : SECONDS(30);
+    if (run_host_script(run, grant->run_host, template_script("host/lease.sh", variables),
+                        asked + timeout, &output, err))
         return -1;
     if (output.status == HELD_BY_ANOTHER) {
         error_set(err, ERROR_LOCKED, "the cluster is locked by %s", str_trim(output.out));
@@ -120,8 +121,9 @@ static void *keep_renewing(void *context)
 static void ask_first(size_t index, void *context)
 {
     struct grant *grant = &((struct lease *)context)->grants[index];
-    const struct member *member = grant->member;
-    grant->refusal = member->complaint && !member->facts ? *member->complaint : (struct error){0};
+    const struct run_host *run_host = grant->run_host;
+    grant->refusal =
+        run_host->read_error && !run_host->facts ? *run_host->read_error : (struct error){0};
     if (!grant->refusal.code)
         ask(grant, LEASE_SECONDS, &grant->refusal);
 }
@@ -147,7 +149,7 @@ static int ask_all(struct lease *lease, struct error *err)
 {
     parallel_for(lease->grant_count, lease->grant_count, ask_first, lease);
     for (struct grant *grant = lease->grants; grant < lease->grants + lease->grant_count; grant++) {
-        bool fails_late = lease->run->options.looks_first && grant->member->facts;
+        bool fails_late = lease->run->options.looks_first && grant->run_host->facts;
         if (grant->refusal.code == ERROR_LOCKED || (grant->refusal.code && fails_late)) {
             give_back(lease);
             *err = grant->refusal;
@@ -157,7 +159,7 @@ static int ask_all(struct lease *lease, struct error *err)
     return 0;
 }
 
-static int ask_patiently(struct lease *lease, struct error *err)
+static int ask_until_timeout(struct lease *lease, struct error *err)
 {
     struct run *run = lease->run;
     millis deadline = run_deadline(run, run->options.lock_timeout);
@@ -181,16 +183,16 @@ int lease_acquire(struct run *run, struct error *err)
     *lease = (struct lease){run, random_text(16), NEW_ARRAY(struct grant, masters), masters,
                             .needed = masters / 2 + 1};
     for (size_t i = 0; i < masters; i++)
-        lease->grants[i] = (struct grant){lease, &run->members[i], .valid_until = 0};
+        lease->grants[i] = (struct grant){lease, &run->hosts[i], .valid_until = 0};
     millis asked = clock_now();
-    if (ask_patiently(lease, err))
+    if (ask_until_timeout(lease, err))
         return -1;
     if (run->options.lock_timeout)
         chain_add(run, "lock", asked);
     for (struct grant *grant = lease->grants; grant < lease->grants + masters; grant++) {
         granted += grant->valid_until != 0;
         if (!grant->valid_until)
-            member_complain(grant->member, &grant->refusal);
+            run_host_set_read_error(grant->run_host, &grant->refusal);
     }
     /* What is left of a cluster can be taken down however little it is. */
     if (has_purpose(run, TO_DESTROY))
@@ -209,17 +211,18 @@ int lease_acquire(struct run *run, struct error *err)
 int lease_after_looking(struct run *run, struct error *err)
 {
     bool is_due = false;
-    EACH_MEMBER(member, run)
-        is_due |= member->host->is_master &&
-                  (member->facts ? facts_found(member->facts, "lease").count : member->stopped);
+    EACH_HOST(run_host, run)
+        is_due |=
+            run_host->host->is_master &&
+            (run_host->facts ? facts_found(run_host->facts, "lease").count : run_host->stopped);
     return is_due && run->options.looks_first && !run->lease ? lease_acquire(run, err) : 0;
 }
 
 int run_lock_for_changes(struct run *run, struct error *err)
 {
     bool may_change = !run->objects;
-    EACH_MEMBER(member, run)
-        EACH_TASK(task, member, run)
+    EACH_HOST(run_host, run)
+        EACH_TASK(task, run_host, run)
             may_change |= task->predicted.count || task->error;
     return may_change && run->options.looks_first && !run->lease ? lease_acquire(run, err) : 0;
 }
@@ -231,12 +234,10 @@ int lease_check(struct run *run, struct error *err)
         error_set(err, ERROR_CHECK, "the cluster changed while gkube looked at it");
         return fail_hint(err, "run the command again");
     }
-    millis deadline = run_deadline(run, MINUTES(30));
-    while (lease && !lease->lost && count_valid(lease) < lease->needed) {
-        if (deadline_check(deadline, "the master, to renew the cluster's lock", err))
+    struct retry retry = {run_deadline(run, MINUTES(30)), .pause = 200};
+    while (lease && !lease->lost && count_valid(lease) < lease->needed)
+        if (retry_wait(&retry, "the master, to renew the cluster's lock", err))
             return -1;
-        clock_sleep(200);
-    }
     if (!lease || !lease->lost)
         return 0;
     error_set(err, ERROR_LOCKED, "another run has taken the cluster's lock");

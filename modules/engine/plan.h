@@ -5,27 +5,25 @@
  */
 #pragma once
 
-#include "engine/api_object.h"
+#include "cluster/api_object.h"
+#include "cluster/context.h"
 #include "engine/step.h"
-
-/* An annotation on every object that gkube keeps as it wants it. */
-#define APPLIED_HASH "gkube/applied"
-/* And one on every object that an add-on created. */
-#define OWNER_MARK "gkube/addon"
 
 enum effect {
     EFFECT_DISRUPT = 1 << 0,
     EFFECT_DELETE_DATA = 1 << 1,
     EFFECT_DELETE_MACHINES = 1 << 2,
     /* Narrower kinds of `disrupt`, which need the same consent but no drain. */
-    EFFECT_EVICT = 1 << 8,          /* Kubernetes itself moves the pods that it must */
-    EFFECT_RELOAD_SYSTEMD = 1 << 9, /* cuts some containers off their GPUs */
-    EFFECT_STOP_GPU_PODS = 1 << 10, /* this one drains the node, but only of pods with GPUs */
-    EFFECT_STOP_NOTEBOOK = 1 << 11,
+    EFFECT_EVICT = 1 << 8,             /* Kubernetes itself moves the pods that it must */
+    EFFECT_RELOAD_SYSTEMD = 1 << 9,    /* cuts some containers off from their devices */
+    EFFECT_STOP_DEVICE_PODS = 1 << 10, /* this one drains the node, but only of pods with devices */
+
     /* Harms nothing if it works, and so needs no consent; but a failure stops it on other nodes. */
     EFFECT_TAKE_TURNS = 1 << 12,
     EFFECT_HARM_NAMED = 1 << 13, /* see action_harms() */
 };
+
+#define DRAINING_EFFECTS (EFFECT_DISRUPT | EFFECT_STOP_DEVICE_PODS)
 
 struct strlist effect_names(unsigned effects);
 int effects_parse(const char *list, unsigned *effects, struct error *err);
@@ -90,17 +88,20 @@ struct action {
     /* Marks `object` as this add-on's unless it was there before; deletes it only if it is so
      * marked. */
     const char *owner;
+    const json_t *kept; /* ACTION_DELETE: not if it proves to be one of these */
+    const char *diff;   /* ACTION_APPLY: what changes in the object, if that is known */
+
     const char *awaited; /* what a wait is for, as in "the API server" */
     kube_condition *done;
     const void *context;
-    const char *suspects;  /* a label selector: this node's pods that can explain a failure */
-    bool anywhere;         /* the suspects may be on any node */
-    const struct pod *pod; /* to evict */
-    const char *expected;  /* in a test pod's log */
+    const char *pod_selector; /* a label selector: this node's pods that can explain a failure */
+    bool anywhere;            /* the suspects may be on any node */
+    const struct pod *pod;    /* to evict */
+    const char *expected;     /* in a test pod's log */
 };
 
 struct plan {
-    const struct scene *scene;
+    const struct step_context *ctx;
     struct action *actions;
     size_t count;
     struct strlist notes; /* warnings for the operator */
@@ -115,8 +116,10 @@ struct plan {
 /* The step's own decision, which also fails if the bundle lacks something for it. */
 int plan_decide(struct plan *plan, const struct step *step, struct error *err);
 
-/* A file's change as a diff, with what looks like a credential masked; NULL for other actions. */
+/* A file's or object's change as a diff, with what looks like a credential masked; or NULL. */
 const char *action_diff(const struct action *action);
+/* An action's script as the host runs it: with the proxy, if it reaches the outside. */
+const char *action_script(const struct action *action, const struct step_context *ctx);
 unsigned plan_effects(const struct plan *plan);
 /* The action stops this work, such as "pod a/b", and so needs `disrupt`. The node is not drained.
  */
@@ -143,7 +146,7 @@ struct action *plan_script(struct plan *plan, const char *summary, const char *t
                            const json_t *variables);
 
 /* A script for the master, about this host's place in etcd: see host/etcd-members.sh. */
-const char *etcd_script(const char *verb, const struct scene *scene);
+const char *etcd_script(const char *verb, const struct step_context *ctx);
 
 struct download {
     const char *url, *path;
@@ -159,13 +162,7 @@ struct action *plan_fetch(struct plan *plan, const char *what, struct download d
 struct action *plan_send(struct plan *plan, const char *what, const struct file_part *part,
                          const char *path);
 
-/*
- * The effects of making systemd reload, as a changed unit and many a package do. Containers that
- * got their GPUs from NVIDIA's hook lose them then; pods do not, if their plugin passes device
- * specs. A probe finds the other pods, under this key.
- */
-#define HOOKED_PODS "hooked-pod"
-#define RELOAD_PROBE "probes/device-rules.sh"
+/* Of making systemd reload. */
 unsigned reload_effects(const struct facts *facts);
 
 /*
@@ -210,12 +207,13 @@ struct service_state {
     unsigned restart_effects;
 };
 struct action *plan_service(struct plan *plan, struct service_state wanted);
+/* Gives an action that starts the kubelet the pods that it would reject, with the configuration
+ * that the plan has written so far. */
+void plan_kubelet_start(struct plan *plan, struct action *action);
 /* Disables a service of gkube's own, and removes its file. */
 void plan_unit_removal(struct plan *plan, const char *service, const char *path);
 struct action *plan_reboot(struct plan *plan, const char *reason);
 
-/* Applies those of the objects that differ from the scene's. */
-void plan_objects(struct plan *plan, const json_t *objects);
 struct action *plan_apply(struct plan *plan, json_t *object);
 struct action *plan_patch(struct plan *plan, const char *summary, const char *path, json_t *patch);
 struct action *plan_delete(struct plan *plan, const char *summary, const char *path);

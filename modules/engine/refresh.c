@@ -2,74 +2,78 @@
 #include "engine/drift.h"
 #include "engine/internal.h"
 
-static const struct facts *read_facts(struct run *run, struct member *member, const char *script,
-                                      struct error *err)
+static const struct facts *read_facts(struct run *run, struct run_host *run_host,
+                                      const char *script, struct error *err)
 {
     struct remote_output output;
-    if (member_run(run, member, script, run_deadline(run, MINUTES(4)), &output, err))
+    if (run_host_script(run, run_host, script, run_deadline(run, MINUTES(4)), &output, err))
         return NULL;
-    const struct facts *facts = facts_parse(output.out, err);
-    if (!facts)
+    struct facts *facts = facts_parse(output.out, err);
+    if (facts)
+        facts->query = run->query;
+    else
         error_set_detail(err, output.errors);
     return facts;
 }
 
-const struct facts *member_read_facts(struct run *run, struct member *member, struct error *err)
+const struct facts *run_host_read_facts(struct run *run, struct run_host *run_host,
+                                        struct error *err)
 {
-    return read_facts(run, member, run->facts_script, err);
+    return read_facts(run, run_host, run->facts_script, err);
 }
 
-int member_refresh(struct run *run, struct member *member, struct error *err)
+int run_host_refresh(struct run *run, struct run_host *run_host, struct error *err)
 {
-    if (member->edits == member->edits_observed)
+    if (run_host->edits == run_host->edits_observed)
         return 0;
-    const struct facts *facts = member_read_facts(run, member, err);
+    const struct facts *facts = run_host_read_facts(run, run_host, err);
     if (!facts) {
-        *err = *member_fail(run, member, "connect", err);
+        *err = *run_host_fail(run, run_host, "connect", err);
         return -1;
     }
-    member->facts = facts;
-    member->edits_observed = member->edits;
+    run_host->facts = facts;
+    run_host->edits_observed = run_host->edits;
     return 0;
 }
 
 /* With the lock held. A look that is under way, and began late enough, serves this task too. */
-static bool must_look(struct run *run, struct member *member, unsigned edits)
+static bool must_look(struct run *run, struct run_host *run_host, unsigned edits)
 {
-    while (member->edits_observed < edits && member->looks && member->edits_looked_at >= edits)
+    while (run_host->edits_observed < edits && run_host->looks &&
+           run_host->edits_looked_at >= edits)
         pthread_cond_wait(&run->progress, &run->lock);
-    return member->edits_observed < edits;
+    return run_host->edits_observed < edits;
 }
 
 /* What other tasks are changing meanwhile is no reason to look: the step does not need them. */
 static int refresh_host(struct job *job, bool afresh, struct error *err)
 {
     struct run *run = job->run;
-    struct member *member = job->member;
+    struct run_host *run_host = job->run_host;
     pthread_mutex_lock(&run->lock);
-    bool looks = !member->is_gone && (afresh || must_look(run, member, job->task->edits));
-    job->scene = member_scene(run, member);
-    unsigned edits = member->edits;
+    bool looks = !run_host->is_gone && (afresh || must_look(run, run_host, job->task->edits));
+    job->ctx = host_context(run, run_host);
+    unsigned edits = run_host->edits;
     if (looks) {
-        member->looks++;
-        member->edits_looked_at = edits;
+        run_host->looks++;
+        run_host->edits_looked_at = edits;
     }
     pthread_mutex_unlock(&run->lock);
     if (!looks)
         return 0;
 
     /* By now preflight has passed, and its slower probes stand aside. */
-    job->scene.facts =
-        read_facts(run, member, str_format("under_way=1\n%s", run->facts_script), err);
+    job->ctx.facts =
+        read_facts(run, run_host, str_format("under_way=1\n%s", run->facts_script), err);
     pthread_mutex_lock(&run->lock);
-    if (job->scene.facts && edits >= member->edits_observed) {
-        member->facts = job->scene.facts;
-        member->edits_observed = edits;
+    if (job->ctx.facts && edits >= run_host->edits_observed) {
+        run_host->facts = job->ctx.facts;
+        run_host->edits_observed = edits;
     }
-    member->looks--;
+    run_host->looks--;
     pthread_cond_broadcast(&run->progress);
     pthread_mutex_unlock(&run->lock);
-    return job->scene.facts ? 0 : -1;
+    return job->ctx.facts ? 0 : -1;
 }
 
 int job_observe(struct job *job, bool afresh, struct error *err)
@@ -85,24 +89,25 @@ int job_observe(struct job *job, bool afresh, struct error *err)
     bool stale = afresh || run->acted || !run->objects;
     pthread_mutex_unlock(&run->lock);
     struct kube *kube = run_api(run, err);
-    job->scene.api_answers = kube != NULL;
+    job->ctx.api_answers = kube != NULL;
+    job->ctx.declared_objects = step_objects(step);
     if (!kube)
         return uses_api ? -1 : 0;
 
-    bool may_have_pods = job->alone && (facts_joined(job->scene.facts) || job->member->is_gone);
+    bool may_have_pods = job->alone && (facts_joined(job->ctx.facts) || job->run_host->is_gone);
     if (stale && (step->reads_node || may_have_pods) &&
-        node_facts_read(kube, node_name(job->member->host), &job->scene.node, err))
+        node_facts_read(kube, node_name(job->run_host->host), &job->ctx.node, err))
         return -1;
     if (stale && step->objects)
-        job->scene.objects = api_objects_read(kube, list_of(step->objects), err);
-    if (step->objects && !job->scene.objects)
+        job->ctx.objects = api_objects_read(kube, list_of(step->objects), err);
+    if (step->objects && !job->ctx.objects)
         return -1;
     if (step->compares && !stale)
-        job->scene.drift = job->task->predicted.scene->drift;
-    else if (drift_read(kube, step, &job->scene, err))
+        job->ctx.drift = job->task->predicted.ctx->drift;
+    else if (drift_read(kube, step, &job->ctx, err))
         return -1;
-    if (!job->alone || !step->reads_open_nodes || !step->reads_open_nodes(&job->scene))
+    if (!job->alone || !step->reads_open_nodes || !step->reads_open_nodes(&job->ctx))
         return 0;
-    job->scene.open_nodes = job_list_open_nodes(job, err);
-    return job->scene.open_nodes ? 0 : -1;
+    job->ctx.open_nodes = job_list_open_nodes(job, err);
+    return job->ctx.open_nodes ? 0 : -1;
 }

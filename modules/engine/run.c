@@ -1,9 +1,7 @@
+#include "engine/run.h"
+
 #include "base/secret.h"
-#include "engine/admission.h"
 #include "engine/internal.h"
-#include "host/kubelet_facts.h"
-#include "host/mounts.h"
-#include "host/site_proxy.h"
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -14,61 +12,39 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
-static void add_all_once(struct strlist *list, const char *const *items)
+static const struct step *const *needs_in(const struct workflow *workflow, size_t position)
 {
-    for (; items && *items; items++)
-        strlist_add_once(list, *items);
+    if (!workflow->is_serial && !workflow->steps[position]->needs_all)
+        return workflow->steps[position]->needs;
+    const struct step **earlier = NEW_ARRAY(const struct step *, position + 1);
+    for (size_t i = 0; i < position; i++)
+        earlier[i] = workflow->steps[i];
+    return earlier;
 }
 
-static const char *script_for(const struct cluster *cluster, const struct workflow *workflow)
-{
-    struct facts_query query = {.paths = other_kubernetes_paths()};
-    if (workflow->purpose == TO_BUILD || workflow->purpose == TO_GROW)
-        query.gates = gates_flag(cluster->kubernetes.feature_gates);
-    add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, MISSING_DISKS_PROBE, "probes/lease.sh"));
-    add_all_once(&query.paths, LIST_OF(KUBEADM_MARK, ADOPTED_MARK));
-    add_all_once(&query.files, LIST_OF(HOST_RECORD, ADMIN_CONF, CLUSTER_CA, API_SERVER_MANIFEST));
-    /* The engine itself judges what a reload of systemd or a start of the kubelet would harm. */
-    if (workflow->takes_lease || workflow->purpose == TO_BUILD) {
-        add_all_once(&query.probes, LIST_OF(RELOAD_PROBE, MEMORY_PROBE, SITE_PROXY_PROBE));
-        add_all_once(&query.files, LIST_OF(KUBELET_CONFIG, ENCRYPTION_CONFIG));
-    }
-    const char *resolv_conf = json_text(cluster->kubernetes.kubelet, "resolvConf");
-    add_all_once(&query.files, LIST_OF(resolv_conf));
-    add_all_once(&query.paths, LIST_OF(resolv_conf));
-    add_all_once(&query.paths, LIST_OF(JOINED_MARK, KUBELET_CONF, CLUSTER_CA_KEY, ETCD_DATA));
-    add_all_once(&query.services, LIST_OF("kubelet.service"));
-    add_all_once(&query.packages, LIST_OF("dpkg"));
-    for (size_t i = 0; i < workflow->step_count; i++) {
-        const struct step *step = workflow->steps[i];
-        add_all_once(&query.files, step->files);
-        add_all_once(&query.paths, step->paths);
-        add_all_once(&query.services, step->services);
-        add_all_once(&query.packages, step->packages);
-        add_all_once(&query.sysctls, step->sysctls);
-        add_all_once(&query.probes, step->probes);
-    }
-    for (size_t i = 0; i < cluster->host_count; i++)
-        add_all_once(&query.data_dirs, LIST_OF(cluster->hosts[i].data_dir));
-    return facts_script(&query);
-}
-
-static void take_up(struct run *run, const struct workflow *workflow, const bool *selected)
+void run_set_workflow(struct run *run, const struct workflow *workflow, const bool *selected)
 {
     run->workflow = workflow;
-    EACH_MEMBER(member, run) {
+    run->acted = run->lacks_a_master = false;
+    run->unavailable = 0;
+    run->left_broken = NULL;
+    struct task *tasks = NEW_ARRAY(struct task, workflow->step_count);
+    for (size_t i = 0; i < workflow->step_count; i++)
+        tasks[i] = (struct task){workflow->steps[i], needs_in(workflow, i), .run_host = NULL};
+    EACH_HOST(run_host, run) {
         /* Nothing that is left of a cluster is of use, so maintenance shields no host from that. */
-        bool shielded = member->host->maintenance && workflow->purpose != TO_DESTROY &&
+        bool shielded = run_host->host->maintenance && workflow->purpose != TO_DESTROY &&
                         workflow->purpose != TO_SHRINK;
         /* A run that grows has not read what the masters' steps need, and they would undo it. */
-        bool is_chosen = (!selected || selected[member - run->members]) &&
-                         !(member->host->is_master && workflow->purpose == TO_GROW);
-        member->selected = is_chosen && !shielded;
-        member->skipped = is_chosen && shielded ? SKIPPED_IN_MAINTENANCE : NULL;
-        member->tasks_done = 0;
-        member->tasks = NEW_ARRAY(struct task, workflow->step_count);
-        for (size_t s = 0; s < workflow->step_count; s++)
-            member->tasks[s] = (struct task){.step = workflow->steps[s], .member = member};
+        bool is_chosen = (!selected || selected[run_host - run->hosts]) &&
+                         !(run_host->host->is_master && workflow->purpose == TO_GROW);
+        run_host->selected = is_chosen && !shielded;
+        run_host->skipped = is_chosen && shielded ? SKIPPED_IN_MAINTENANCE : NULL;
+        run_host->tasks_done = 0;
+        run_host->window = (struct window){0};
+        run_host->tasks = NEW_ARRAY(struct task, workflow->step_count);
+        for (size_t i = 0; i < workflow->step_count; i++)
+            run_host->tasks[i] = (struct task){tasks[i].step, tasks[i].needs, .run_host = run_host};
     }
 }
 
@@ -78,10 +54,10 @@ struct run *run_new(const struct cluster *cluster, const struct workflow *workfl
     struct run *run = NEW(struct run);
     run->cluster = cluster;
     run->options = *options;
-    run->options.wishes.may_disrupt = options->allowed & EFFECT_DISRUPT;
-    run->options.wishes.may_delete_data = options->allowed & EFFECT_DELETE_DATA;
+    run->options.step_options.may_disrupt = options->allowed & EFFECT_DISRUPT;
+    run->options.step_options.may_delete_data = options->allowed & EFFECT_DELETE_DATA;
     run->pool = remote_pool_new(options->credentials);
-    run->master = run->members = NEW_ARRAY(struct member, cluster->host_count);
+    run->master = run->hosts = NEW_ARRAY(struct run_host, cluster->host_count);
     run->tunnel = tunnel_new(run->pool, &cluster->hosts[0]);
     pthread_mutex_init(&run->lock, NULL);
     pthread_mutex_init(&run->event_lock, NULL);
@@ -90,66 +66,16 @@ struct run *run_new(const struct cluster *cluster, const struct workflow *workfl
     pthread_cond_init(&run->progress, NULL);
 
     for (size_t h = 0; h < cluster->host_count; h++) {
-        struct member *member = &run->members[h];
-        member->host = member->login = &cluster->hosts[h];
-        member->approved = options->allowed;
+        struct run_host *run_host = &run->hosts[h];
+        run_host->host = run_host->login = &cluster->hosts[h];
+        run_host->approved =
+            options->allowed |
+            (unsigned)json_integer_value(json_object_get(options->agreed, run_host->host->name));
     }
-    run->facts_script = script_for(cluster, workflow);
-    take_up(run, workflow, options->selected);
+    run->query = workflow_query(workflow, cluster);
+    run->facts_script = facts_script(run->query);
+    run_set_workflow(run, workflow, options->selected);
     return run;
-}
-
-int run_continue(struct run *run, const struct workflow *workflow, const bool *selected,
-                 struct error *err)
-{
-    take_up(run, workflow, selected ? selected : NEW_ARRAY(bool, run->cluster->host_count));
-    /* What the master's steps change here is the cluster's, so its maintenance does not matter. */
-    run->master->selected |= !selected;
-    if (run_read_api(run, err))
-        return -1;
-    EACH_MEMBER(member, run)
-        if (member->selected && !member->stopped && member_refresh(run, member, err))
-            return -1;
-    run->acted = run->lacks_a_master = false;
-    run->unavailable = 0;
-    run->left_broken = NULL;
-    run_predict(run);
-    run_execute(run);
-
-    EACH_MEMBER(member, run)
-        EACH_TASK(task, member, run)
-            member->changed_later |= task->outcome == OUTCOME_CHANGED;
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
-            if (task->outcome == OUTCOME_FAILED) {
-                *err = *task->error;
-                return -1;
-            }
-        }
-    }
-    return deadline_check(run->options.deadline, "the next steps", err);
-}
-
-int run_interlude(struct run *run, int (*stages)(struct run *run, struct error *err),
-                  struct error *err)
-{
-    const struct workflow *workflow = run->workflow;
-    const struct cluster *cluster = run->cluster;
-    struct member *before = NEW_ARRAY(struct member, cluster->host_count);
-    for (size_t i = 0; i < cluster->host_count; i++)
-        before[i] = (struct member){.selected = run->members[i].selected,
-                                    .skipped = run->members[i].skipped,
-                                    .tasks = run->members[i].tasks};
-    int result = run_read_api(run, err) ? -1 : stages(run, err);
-    run->workflow = workflow;
-    run->cluster = cluster;
-    run->acted = true;
-    for (size_t i = 0; i < cluster->host_count; i++) {
-        run->members[i].selected = before[i].selected;
-        run->members[i].skipped = before[i].skipped;
-        run->members[i].tasks = before[i].tasks;
-    }
-    return result;
 }
 
 void run_free(struct run *run)
@@ -159,8 +85,8 @@ void run_free(struct run *run)
     lease_release(run);
     kube_free(run->kube);
     tunnel_free(run->tunnel);
-    EACH_MEMBER(member, run)
-        member_disconnect(run, member);
+    EACH_HOST(run_host, run)
+        run_host_disconnect(run, run_host);
     remote_pool_free(run->pool);
     for (size_t i = 0; i < run->arena_count; i++)
         arena_free(run->arenas[i]);
@@ -188,45 +114,45 @@ void run_emit(struct run *run, struct event event)
 
 void job_announce(struct job *job, const char *message, const char *detail)
 {
-    run_emit(job->run, (struct event){EVENT_ACTION, job->member->host, job->task->step->name,
+    run_emit(job->run, (struct event){EVENT_ACTION, job->run_host->host, job->task->step->name,
                                       .message = message, .detail = detail});
 }
 
 void job_note(struct job *job, const char *message)
 {
-    run_emit(job->run, (struct event){EVENT_NOTE, job->member->host, job->task->step->name,
+    run_emit(job->run, (struct event){EVENT_NOTE, job->run_host->host, job->task->step->name,
                                       .message = message});
 }
 
 void job_report_eviction(struct job *job, const char *namespace, const char *name)
 {
     SCRATCH(scratch);
-    run_emit(job->run, (struct event){EVENT_WARNING, job->member->host, job->task->step->name,
+    run_emit(job->run, (struct event){EVENT_WARNING, job->run_host->host, job->task->step->name,
                                       .message = str_format("evicted pod %s/%s", namespace, name),
                                       .evicted = json_pack("{s:s?, s:s?, s:s}", "namespace",
                                                            namespace, "name", name, "node",
-                                                           node_name(job->member->host))});
+                                                           node_name(job->run_host->host))});
 }
 
-struct error *member_fail(struct run *run, struct member *member, const char *step,
-                          const struct error *err)
+struct error *run_host_fail(struct run *run, struct run_host *run_host, const char *step,
+                            const struct error *err)
 {
     struct error *kept = NEW(struct error);
     *kept = *err;
-    error_prefix(kept, str_format("%s: %s", member->host->name, step));
+    error_prefix(kept, str_format("%s: %s", run_host->host->name, step));
 
     pthread_mutex_lock(&run->lock);
-    if (!member->error)
-        member->error = kept;
+    if (!run_host->error)
+        run_host->error = kept;
     pthread_mutex_unlock(&run->lock);
-    run_emit(run, (struct event){EVENT_ERROR, member->host, step, .error = kept});
+    run_emit(run, (struct event){EVENT_ERROR, run_host->host, step, .error = kept});
     return kept;
 }
 
-void member_complain(struct member *member, const struct error *err)
+void run_host_set_read_error(struct run_host *run_host, const struct error *err)
 {
-    member->stopped = true;
-    *(member->complaint = NEW(struct error)) = *err;
+    run_host->stopped = true;
+    *(run_host->read_error = NEW(struct error)) = *err;
 }
 
 bool has_purpose(const struct run *run, enum purpose purpose)
@@ -241,53 +167,55 @@ millis run_deadline(const struct run *run, millis timeout)
 }
 
 /* Those who joined a node by hand chose its runtime. */
-static const struct target *member_target(const struct run *run, const struct member *member)
+static const struct target *run_host_target(const struct run *run, const struct run_host *run_host)
 {
-    if (!member->facts || !facts_adopted(member->facts) || !node_runtime(member->node.node))
+    if (!run_host->facts || !facts_adopted(run_host->facts) || !node_runtime(run_host->node.node))
         return &run->target;
     struct target *target = NEW(struct target);
     *target = run->target;
-    target->runtime = node_runtime(member->node.node);
+    target->runtime = node_runtime(run_host->node.node);
     return target;
 }
 
-struct scene member_scene(const struct run *run, const struct member *member)
+struct step_context host_context(const struct run *run, const struct run_host *run_host)
 {
-    return (struct scene){
+    return (struct step_context){
         .cluster = run->cluster,
-        .target = member_target(run, member),
-        .host = member->host,
-        .address = member->address,
-        .platform = member->platform,
-        .facts = member->facts,
-        .answer = member->answer,
-        .node = member->node,
+        .target = run_host_target(run, run_host),
+        .host = run_host->host,
+        .address = run_host->address,
+        .platform = run_host->platform,
+        .facts = run_host->facts,
+        .probe_output = run_host->probe_output,
+        .late_probe_failed = run_host->late_probe_failed,
+        .node = run_host->node,
         .objects = run->objects,
         .api_answers = run->objects != NULL,
-        .host_changed = member->changed,
-        .host_is_gone = member->is_gone,
+        .host_changed = run_host->changed,
+        .host_is_gone = run_host->is_gone,
         .purpose = run->workflow->purpose,
-        .wishes = &run->options.wishes,
-        .prove_again = run->workflow->proves_again,
+        .options = &run->options.step_options,
+        .verify_again = run->workflow->verifies_again,
     };
 }
 
-struct task *member_task(const struct run *run, const struct member *member, const char *step)
+struct task *run_host_task(const struct run *run, const struct run_host *run_host,
+                           const struct step *step)
 {
-    EACH_TASK(task, member, run)
-        if (str_equal(task->step->name, step))
+    EACH_TASK(task, run_host, run)
+        if (task->step == step)
             return task;
     return NULL;
 }
 
-enum outcome member_outcome(const struct member *member, const struct run *run)
+enum outcome run_host_outcome(const struct run_host *run_host, const struct run *run)
 {
-    if (member->error)
+    if (run_host->error)
         return OUTCOME_FAILED;
-    if (!member->selected)
+    if (!run_host->selected)
         return OUTCOME_SKIPPED;
-    enum outcome worst = member->changed_later ? OUTCOME_CHANGED : OUTCOME_OK;
-    EACH_TASK(task, member, run)
+    enum outcome worst = run_host->changed_later ? OUTCOME_CHANGED : OUTCOME_OK;
+    EACH_TASK(task, run_host, run)
         if (task->applies)
             worst = MAX(worst, task->outcome);
     return worst;

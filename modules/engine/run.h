@@ -15,8 +15,9 @@ struct run_options {
     bool selects_by_pattern; /* and not by naming each host */
     size_t parallel, max_unavailable;
     millis deadline;
-    unsigned allowed; /* effects */
-    struct wishes wishes;
+    unsigned allowed;     /* effects */
+    const json_t *agreed; /* further ones by host: see consent_given() */
+    struct step_options step_options;
     const char *holder;   /* who runs what, for those who find the cluster locked */
     const json_t *author; /* the same for the history: see history.h */
     millis lock_timeout;
@@ -33,7 +34,8 @@ struct run_options {
 /* One step on one host. */
 struct task {
     const struct step *step;
-    struct member *member;
+    const struct step *const *needs; /* on its host, in this workflow */
+    struct run_host *run_host;
     bool applies, started;
     struct plan predicted;
     bool ahead;
@@ -57,26 +59,39 @@ struct chain_link {
 #define SKIPPED_AS_REMOVED "removed"
 #define SKIPPED_AS_UNREACHABLE "unreachable"
 
+/* A host's maintenance window: see window.c. */
+struct window {
+    bool is_open;               /* the node is cordoned for it */
+    bool has_changes;           /* a step has acted in it */
+    bool is_broken;             /* and failed */
+    bool holds_slot;            /* of --max-unavailable */
+    bool is_draining;           /* from before its cordon shows in the API */
+    const char *earlier_cordon; /* the reason for which gkube had cordoned the node already */
+    const struct task *closer;  /* the task that will close it */
+};
+
 /* One host's part in a run. The run's lock guards what changes during run_execute(). */
-struct member {
+struct run_host {
     const struct host *host;
     const struct host *login; /* the same, unless its address came from the API */
     bool selected;
     const char *skipped;       /* why it is not, although the operator chose it; or NULL */
     const struct facts *facts; /* NULL if the host did not answer */
-    const char *answer;        /* to the workflow's inquiry */
+    const char *probe_output;  /* to the steps' inquiries */
+    bool late_probe_failed;    /* they could not be run */
     struct node_facts node;
     struct platform platform;
     const char *address;
 
-    struct error *error;     /* the first */
-    struct error *complaint; /* why it could not be read, until that is judged */
+    struct error *error;      /* the first */
+    struct error *read_error; /* why it could not be read, until that is judged */
     bool is_gone, was_removed;
     bool stopped; /* nothing may change on it */
     bool changed;
-    bool changed_later; /* in a workflow after the one that `tasks` are of */
-    unsigned approved;  /* effects */
-    bool only_drains;   /* what is approved does not reach work outside Kubernetes */
+    bool changed_later;           /* in a workflow after the one that `tasks` are of */
+    bool will_drain, will_reboot; /* in a later workflow: see consent_review_drains() */
+    unsigned approved;            /* effects; only the engine sets this and the next */
+    bool only_drains;             /* what is approved does not reach work outside Kubernetes */
     struct task *tasks;
     size_t tasks_done;
 
@@ -84,8 +99,7 @@ struct member {
     unsigned looks, edits_looked_at; /* under way, and when the latest began */
     size_t running, working;         /* its tasks; those that wait to be alone do not work */
     size_t want_to_be_alone;
-    bool is_being_drained; /* from before its cordon shows in the API */
-    bool holds_slot;       /* of --max-unavailable, while its GPUs are checked after a drain */
+    struct window window;
     struct remote *idle[4];
     size_t idle_count;
 };
@@ -94,11 +108,12 @@ struct run {
     const struct cluster *cluster;
     const struct workflow *workflow;
     struct run_options options;
-    struct member *members, *master;
+    struct run_host *hosts, *master;
     struct target target;
+    const struct facts_query *query;
     const char *facts_script;
 
-    json_t *strays; /* Nodes that the inventory lacks */
+    json_t *unlisted_nodes; /* Nodes that the inventory lacks */
     struct lease *lease;
     millis looked_at;   /* when run_observe() began */
     bool was_overtaken; /* another run may have changed what it saw without the lock */
@@ -123,9 +138,12 @@ struct run {
     size_t arena_count;
 };
 
-#define EACH_MEMBER(member, run)                    \
-    for (struct member * (member) = (run)->members; \
-         (member) < (run)->members + (run)->cluster->host_count; (member)++)
+#define EACH_HOST(run_host, run)                      \
+    for (struct run_host * (run_host) = (run)->hosts; \
+         (run_host) < (run)->hosts + (run)->cluster->host_count; (run_host)++)
+#define EACH_MASTER(run_host, run)                    \
+    for (struct run_host * (run_host) = (run)->hosts; \
+         (run_host) < (run)->hosts + cluster_master_count((run)->cluster); (run_host)++)
 #define EACH_TASK(task, member, run)             \
     for (struct task * (task) = (member)->tasks; \
          (task) < (member)->tasks + (run)->workflow->step_count; (task)++)
@@ -134,8 +152,6 @@ struct run *run_new(const struct cluster *cluster, const struct workflow *workfl
                     const struct run_options *options);
 void run_free(struct run *run); /* accepts NULL */
 
-/* Reads the hosts and the API, and checks identities. Fails when no host may be touched. */
-int run_observe(struct run *run, struct error *err);
 /* Decides every task on what was observed. A host on which a step refuses is stopped. */
 void run_predict(struct run *run);
 /*
@@ -145,36 +161,39 @@ void run_predict(struct run *run);
 int run_lock_for_changes(struct run *run, struct error *err);
 /* Stops the whole run unless every host's predicted effects are allowed or agreed to. */
 void run_obtain_consent(struct run *run);
+/* The operator has confirmed the command, which grants the workflow's `confirmation`. */
+void consent_confirm(struct run *run);
+/* The effects that were agreed to, by host, for a later run of the same command. */
+json_t *consent_given(const struct run *run);
+
+/* What it would cost to drain the hosts that have `will_drain`. */
+struct drain_review {
+    const char *losses; /* a line for each */
+    /* The hosts with work that a drain does not bring back, which `--yes` does not cover. */
+    struct strlist beyond;
+    unsigned needed; /* the effects to allow for those */
+};
+
+struct drain_review consent_review_drains(const struct run *run);
 void run_execute(struct run *run);
-/* Goes on with another workflow, on other hosts: predicts and executes it. NULL selects the master.
- * Hosts are read as for the first workflow. */
-int run_continue(struct run *run, const struct workflow *workflow, const bool *selected,
-                 struct error *err);
-/* Lets `stages` go on with other workflows, and then returns to this one and its results. */
-int run_interlude(struct run *run, int (*stages)(struct run *run, struct error *err),
-                  struct error *err);
 /* Keeps and reports an error that has no host or step in its message yet. */
-struct error *member_fail(struct run *run, struct member *member, const char *step,
-                          const struct error *err);
-/* Fails if hosts have joined a cluster whose only control plane has lost its data. */
-int run_check_control_plane(const struct run *run, struct error *err);
-/* What differs from the inventory and this run would leave: `host` or null, `message`, `command`.
- */
-json_t *run_differences(const struct run *run);
-/* The host that has joined under this Node's name, and has another in the inventory; or NULL. */
-const struct member *run_renamed_host(const struct run *run, const json_t *node);
+struct error *run_host_fail(struct run *run, struct run_host *run_host, const char *step,
+                            const struct error *err);
+/* Between workflows: reads the host again if it was changed. */
+int run_host_refresh(struct run *run, struct run_host *run_host, struct error *err);
 void run_emit(struct run *run, struct event event);
 /* The API client, or NULL and an error if the API has never answered. */
 struct kube *run_api(struct run *run, struct error *err);
 /* Why the API could not be read. */
-int fail_for_silent_api(const struct run *run, struct error *err);
-/* Brings the members' Node objects up to date, for a report. */
-void run_reobserve_nodes(struct run *run);
+int fail_for_unreadable_api(const struct run *run, struct error *err);
 
-struct scene member_scene(const struct run *run, const struct member *member);
-enum outcome member_outcome(const struct member *member, const struct run *run);
-unsigned effects_on_workloads(unsigned declared, const struct scene *scene,
-                              struct strlist *victims);
-/* What a host's predicted actions would do to its workloads; `victims` names those. */
-unsigned member_effects(const struct member *member, const struct run *run,
-                        struct strlist *victims);
+struct step_context host_context(const struct run *run, const struct run_host *run_host);
+/* NULL if the workflow lacks the step. */
+struct task *run_host_task(const struct run *run, const struct run_host *run_host,
+                           const struct step *step);
+enum outcome run_host_outcome(const struct run_host *run_host, const struct run *run);
+unsigned effects_on_workloads(unsigned declared, const struct step_context *ctx,
+                              struct strlist *affected);
+/* What a host's predicted actions would do to its workloads; `affected` names those. */
+unsigned run_host_effects(const struct run_host *run_host, const struct run *run,
+                          struct strlist *affected);

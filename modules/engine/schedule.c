@@ -21,15 +21,15 @@ enum readiness {
 };
 
 static enum readiness readiness_of(const struct run *run, const struct task *task,
-                                   const struct member *owner, const char *const *needs)
+                                   const struct run_host *owner, const struct step *const *needs)
 {
     enum readiness readiness = READY;
     for (; needs && *needs; needs++) {
-        const struct task *needed = member_task(run, owner, *needs);
+        const struct task *needed = run_host_task(run, owner, *needs);
         if (!needed || needed == task)
             continue;
         /* A master that was left alone still serves the others in what it already has in place. */
-        bool in_place = owner != task->member && (owner->stopped || !owner->selected) &&
+        bool in_place = owner != task->run_host && (owner->stopped || !owner->selected) &&
                         !needed->error && !needed->predicted.count;
         if (needed->outcome >= OUTCOME_SKIPPED && !in_place)
             return BLOCKED;
@@ -45,13 +45,14 @@ static enum readiness readiness_of_others(const struct run *run, const struct ta
     enum readiness readiness = readiness_of(run, task, run->master, step->needs_master);
     if (!step->needs_masters && !step->follows)
         return readiness;
-    EACH_MEMBER(member, run) {
-        const struct task *before = step->follows ? member_task(run, member, step->follows) : NULL;
+    EACH_HOST(run_host, run) {
+        const struct task *before =
+            step->follows ? run_host_task(run, run_host, step->follows) : NULL;
         if (before && before->outcome == OUTCOME_PENDING)
             readiness = MAX(readiness, WAITING);
-        for (const char *const *need = step->needs_masters; need && *need; need++)
-            if (member->host->is_master && (member < task->member || !str_equal(*need, step->name)))
-                readiness = MAX(readiness, readiness_of(run, task, member, LIST_OF(*need)));
+        for (const struct step *const *need = step->needs_masters; need && *need; need++)
+            if (run_host->host->is_master && (run_host < task->run_host || *need != step))
+                readiness = MAX(readiness, readiness_of(run, task, run_host, STEPS(*need)));
     }
     return readiness;
 }
@@ -59,26 +60,26 @@ static enum readiness readiness_of_others(const struct run *run, const struct ta
 /* With the lock held. */
 static void report(struct run *run, struct task *task)
 {
-    struct member *member = task->member;
+    struct run_host *run_host = task->run_host;
     task->ended = ++run->tasks_ended;
     struct event event = {EVENT_STEP_DONE,
-                          member->host,
+                          run_host->host,
                           task->step->name,
                           .outcome = task->outcome,
                           .duration = task->duration,
                           .error = task->error,
-                          .steps_done = ++member->tasks_done,
+                          .steps_done = ++run_host->tasks_done,
                           .step_count = run->workflow->step_count};
     if (task->outcome == OUTCOME_BUSY)
         event.message = task->error->message;
     if (task->applies)
         run_emit(run, event);
-    if (member->tasks_done < run->workflow->step_count ||
-        !(member->selected || str_equal(member->skipped, SKIPPED_IN_MAINTENANCE)))
+    if (run_host->tasks_done < run->workflow->step_count ||
+        !(run_host->selected || str_equal(run_host->skipped, SKIPPED_IN_MAINTENANCE)))
         return;
-    run_emit(run,
-             (struct event){EVENT_HOST_DONE, member->host, .outcome = member_outcome(member, run),
-                            .message = !member->selected ? "in maintenance" : NULL});
+    run_emit(run, (struct event){EVENT_HOST_DONE, run_host->host,
+                                 .outcome = run_host_outcome(run_host, run),
+                                 .message = !run_host->selected ? "in maintenance" : NULL});
 }
 
 static void *work(void *context)
@@ -92,7 +93,7 @@ static void *work(void *context)
     struct error err = {0}, *kept = NULL;
     enum outcome outcome = job_perform(job, &err);
     if (outcome == OUTCOME_FAILED)
-        kept = member_fail(run, job->member, job->task->step->name, &err);
+        kept = run_host_fail(run, job->run_host, job->task->step->name, &err);
     if (outcome == OUTCOME_BUSY)
         *(kept = NEW(struct error)) = err;
 
@@ -101,8 +102,8 @@ static void *work(void *context)
     job->task->error = kept;
     job->task->began = began;
     job->task->duration = clock_now() - began;
-    job->member->running--;
-    job->member->working--;
+    job->run_host->running--;
+    job->run_host->working--;
     report(run, job->task);
     worker->finished = true;
     pthread_cond_broadcast(&run->progress);
@@ -121,7 +122,7 @@ struct scheduler {
 static void start(struct scheduler *scheduler, struct task *task)
 {
     struct worker *worker = NEW(struct worker);
-    worker->job = (struct job){.run = scheduler->run, .task = task, .member = task->member};
+    worker->job = (struct job){.run = scheduler->run, .task = task, .run_host = task->run_host};
     worker->arena = arena_new();
     if (pthread_create(&worker->thread, NULL, work, worker)) {
         /* It is tried again when another task has ended. */
@@ -132,8 +133,8 @@ static void start(struct scheduler *scheduler, struct task *task)
         abort();
     }
     task->started = true;
-    task->member->running++;
-    task->member->working++;
+    task->run_host->running++;
+    task->run_host->working++;
     APPEND(scheduler->workers, scheduler->worker_count) = worker;
 }
 
@@ -152,14 +153,14 @@ static void reap(struct scheduler *scheduler)
 static void advance_task(struct scheduler *scheduler, struct task *task, bool has_room)
 {
     struct run *run = scheduler->run;
-    const struct step *step = task->step;
-    enum readiness own = readiness_of(run, task, task->member, step->needs);
+    enum readiness own = readiness_of(run, task, task->run_host, task->needs);
     enum readiness others = task->applies ? readiness_of_others(run, task) : READY;
     enum readiness readiness = MAX(own, others);
     bool stopping = interrupt_requested() || clock_now() >= run->options.deadline;
 
-    for (const char *const *need = step->needs; need && *need && readiness == READY; need++) {
-        const struct task *needed = member_task(run, task->member, *need);
+    for (const struct step *const *need = task->needs; need && *need && readiness == READY;
+         need++) {
+        const struct task *needed = run_host_task(run, task->run_host, *need);
         task->edits = MAX(task->edits, needed ? needed->edits : 0);
     }
     if (task->outcome == OUTCOME_PENDING) {
@@ -167,7 +168,7 @@ static void advance_task(struct scheduler *scheduler, struct task *task, bool ha
             task->outcome = OUTCOME_SKIPPED;
         else if (readiness == READY && !task->applies)
             task->outcome = OUTCOME_OK;
-        else if (readiness == READY && has_room && !task->member->want_to_be_alone)
+        else if (readiness == READY && has_room && !task->run_host->want_to_be_alone)
             start(scheduler, task);
     }
     if (task->outcome != OUTCOME_PENDING) {
@@ -180,17 +181,17 @@ static void advance_once(struct scheduler *scheduler)
 {
     struct run *run = scheduler->run;
     size_t active = 0;
-    EACH_MEMBER(member, run)
-        active += member->running > 0;
+    EACH_HOST(run_host, run)
+        active += run_host->running > 0;
 
-    EACH_MEMBER(member, run) {
-        if (member->tasks_done == run->workflow->step_count)
+    EACH_HOST(run_host, run) {
+        if (run_host->tasks_done == run->workflow->step_count)
             continue;
-        bool was_active = member->running > 0;
-        EACH_TASK(task, member, run)
+        bool was_active = run_host->running > 0;
+        EACH_TASK(task, run_host, run)
             if (!task->started)
                 advance_task(scheduler, task, was_active || active < run->options.parallel);
-        active += !was_active && member->running;
+        active += !was_active && run_host->running;
     }
 }
 
@@ -201,8 +202,8 @@ static void advance(struct scheduler *scheduler)
         scheduler->settled = false;
         advance_once(scheduler);
     } while (scheduler->settled);
-    EACH_MEMBER(member, scheduler->run)
-        disruption_review_slot(scheduler->run, member);
+    EACH_HOST(run_host, scheduler->run)
+        window_review(scheduler->run, run_host);
 }
 
 static bool has_an_end(const struct scheduler *scheduler)
@@ -218,7 +219,8 @@ static void tell_what_runs(struct scheduler *scheduler)
     struct strlist tasks = {0};
     for (size_t i = 0; i < scheduler->worker_count; i++) {
         const struct job *job = &scheduler->workers[i]->job;
-        strlist_add(&tasks, str_format("%s on %s", job->task->step->name, job->member->host->name));
+        strlist_add(&tasks,
+                    str_format("%s on %s", job->task->step->name, job->run_host->host->name));
     }
     run_emit(scheduler->run,
              (struct event){EVENT_WARNING,
@@ -242,12 +244,13 @@ static void fail_pending(struct run *run)
     struct error err = {0};
     error_set(&err, ERROR_CHECK, "this step never ran, because it waits for one that waits for it");
     error_set_hint(&err, "this is a fault in gkube: report it, with the log");
-    EACH_MEMBER(member, run) {
-        EACH_TASK(task, member, run) {
+    EACH_HOST(run_host, run) {
+        EACH_TASK(task, run_host, run) {
             if (task->outcome != OUTCOME_PENDING)
                 continue;
             task->outcome = task->applies ? OUTCOME_FAILED : OUTCOME_SKIPPED;
-            task->error = task->applies ? member_fail(run, member, task->step->name, &err) : NULL;
+            task->error =
+                task->applies ? run_host_fail(run, run_host, task->step->name, &err) : NULL;
         }
     }
 }
@@ -256,7 +259,7 @@ void run_execute(struct run *run)
 {
     struct scheduler scheduler = {.run = run};
     /* First, so that a killed run is on record too. Without an API, or before a restore, last. */
-    bool is_on_record = !run->options.wishes.backup && history_record(run);
+    bool is_on_record = !run->options.step_options.backup && history_record(run);
     pthread_mutex_lock(&run->lock);
     for (advance(&scheduler); scheduler.worker_count; advance(&scheduler)) {
         await_an_end(&scheduler);

@@ -1,65 +1,94 @@
 #include "engine/step.h"
 
-const char *gates_flag(const json_t *gates)
+#include <string.h>
+
+#include "cluster/admission.h"
+#include "host/kubelet_facts.h"
+#include "host/mounts.h"
+#include "host/other_kubernetes.h"
+#include "host/site_proxy.h"
+
+bool steps_include(const struct step *const *steps, const struct step *step)
 {
-    struct strlist names = json_keys(gates), pairs = {0};
-    STRLIST_EACH(name, names)
-        strlist_add(&pairs,
-                    str_format("%s=%s", name,
-                               json_is_true(json_object_get(gates, name)) ? "true" : "false"));
-    return str_or(strlist_join(pairs, ","), NULL);
+    while (steps && *steps && *steps != step)
+        steps++;
+    return steps && *steps;
 }
 
-bool cluster_outlives_run(const struct scene *scene)
+const struct strlist *step_objects(const struct step *step)
 {
-    return scene->purpose != TO_DESTROY || (scene->target->adopted && facts_joined(scene->facts));
+    struct strlist *paths = NEW(struct strlist);
+    *paths = list_of(step->objects ? step->objects : LIST_OF(CLUSTER_RECORD, PLUGIN_DAEMONSET));
+    for (const struct step *const *used = step->uses; used && *used && !step->objects; used++)
+        for (const char *const *path = (*used)->objects; path && *path; path++)
+            strlist_add_once(paths, *path);
+    return paths;
 }
 
-bool has_cards(const struct scene *scene)
+struct step_list {
+    const struct step **items;
+    size_t count;
+};
+
+static void add_step(struct step_list *list, const struct step *step)
 {
-    return scene->facts->card_count > 0;
+    APPEND(list->items, list->count) = step;
+    for (const struct step *const *used = step->uses; used && *used; used++)
+        add_step(list, *used);
 }
 
-bool on_gpu_hosts(const struct scene *scene)
+static void add_workflow(struct step_list *list, const struct workflow *workflow)
 {
-    const struct adoption *adopted = scene->target->adopted;
-    return has_cards(scene) && !(adopted && adopted->gpu_operator);
+    for (size_t i = 0; i < workflow->step_count; i++)
+        add_step(list, workflow->steps[i]);
+    for (const struct workflow *const *stage = workflow->stages; stage && *stage; stage++)
+        add_workflow(list, *stage);
 }
 
-bool on_the_master(const struct scene *scene)
+const struct step *const *workflow_all_steps(const struct workflow *workflow)
 {
-    return str_equal(scene->host->name, scene->target->master_name);
+    struct step_list list = {0};
+    add_workflow(&list, workflow);
+    APPEND(list.items, list.count) = NULL;
+    return list.items;
 }
 
-bool on_an_adopted_master(const struct scene *scene)
+static void add_all_once(struct strlist *list, const char *const *items)
 {
-    return scene->target->adopted && on_the_master(scene);
+    for (; items && *items; items++)
+        strlist_add_once(list, *items);
 }
 
-bool on_masters(const struct scene *scene)
+struct facts_query *workflow_query(const struct workflow *workflow, const struct cluster *cluster)
 {
-    return scene->host->is_master || node_is_master(scene->node.node);
-}
-
-bool on_adopted_hosts(const struct scene *scene)
-{
-    return facts_adopted(scene->facts);
-}
-
-bool on_workers(const struct scene *scene)
-{
-    return !scene->host->is_master;
-}
-
-struct strlist list_of(const char *const *items)
-{
-    struct strlist list = {0};
-    while (items && *items)
-        strlist_add(&list, *items++);
-    return list;
-}
-
-bool skips_check(const struct scene *scene, const char *name)
-{
-    return strlist_has(scene->wishes->skipped_checks, name);
+    struct facts_query query = {.paths = other_kubernetes_paths()};
+    if (workflow->purpose == TO_BUILD || workflow->purpose == TO_GROW)
+        query.gates = gates_flag(cluster->kubernetes.feature_gates);
+    add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, MISSING_DISKS_PROBE, "probes/lease.sh"));
+    add_all_once(&query.paths, LIST_OF(KUBEADM_MARK, ADOPTED_MARK));
+    add_all_once(&query.files,
+                 LIST_OF(HOST_RECORD, JOINED_MARK, ADMIN_CONF, CLUSTER_CA, API_SERVER_MANIFEST));
+    /* The engine itself judges what a reload of systemd or a start of the kubelet would harm. */
+    if (workflow->takes_lease || workflow->purpose == TO_BUILD) {
+        add_all_once(&query.probes, LIST_OF(RELOAD_PROBE, MEMORY_PROBE, SITE_PROXY_PROBE));
+        add_all_once(&query.files, LIST_OF(KUBELET_CONFIG, ENCRYPTION_CONFIG));
+    }
+    const char *resolv_conf = json_text(cluster->kubernetes.kubelet, "resolvConf");
+    add_all_once(&query.files, LIST_OF(resolv_conf));
+    add_all_once(&query.paths, LIST_OF(resolv_conf));
+    add_all_once(&query.paths, LIST_OF(JOINED_MARK, KUBELET_CONF, CLUSTER_CA_KEY, ETCD_DATA));
+    add_all_once(&query.services, LIST_OF("kubelet.service"));
+    add_all_once(&query.packages, LIST_OF("dpkg", "containerd.io"));
+    for (const struct step *const *each = workflow_all_steps(workflow); *each; each++) {
+        const struct step *step = *each;
+        add_all_once(&query.files, step->files);
+        add_all_once(&query.paths, step->paths);
+        add_all_once(&query.services, step->services);
+        add_all_once(&query.packages, step->packages);
+        add_all_once(&query.sysctls, step->sysctls);
+        add_all_once(&query.probes, step->probes);
+    }
+    for (size_t i = 0; i < cluster->host_count; i++)
+        add_all_once(&query.data_dirs, LIST_OF(cluster->hosts[i].data_dir));
+    return memcpy(NEW(struct facts_query), &query, sizeof(query));
 }

@@ -30,7 +30,7 @@ struct pack_writer *pack_create(const char *path, struct error *err)
     struct pack_writer *writer = NEW(struct pack_writer);
     *writer = (struct pack_writer){path, .draft = str_format("%s.unfinished.XXXXXX", path),
                                    .files = json_object()};
-    if (file_check_replaceable(path, err) || folder_create(path_folder(path), err))
+    if (file_check_replaceable(path, err) || directory_create(path_directory(path), err))
         return NULL;
     writer->descriptor = mkostemp(writer->draft, O_CLOEXEC);
     if (writer->descriptor >= 0)
@@ -78,7 +78,7 @@ const char *pack_end(struct pack_writer *writer, struct error *err)
 
     const char *sum = sha256_end(writer->hash);
     writer->hash = NULL;
-    json_object_set(writer->files, writer->name, json_string(sum));
+    json_set_member(writer->files, writer->name, json_string(sum));
     if (!writer->write_errno)
         return sum;
     fail_to_write(writer->path, writer->write_errno, err);
@@ -134,7 +134,7 @@ static json_t *find_members(int descriptor, off_t start)
     for (off_t at = start; pread(descriptor, &header, sizeof(header), at) == sizeof(header) &&
                            tar_header_read(&header, &name, &size);
          at += TAR_BLOCK + size + (off_t)tar_padding(size))
-        json_object_set(members, name,
+        json_set_member(members, name,
                         json_pack("{s:I, s:I}", "offset", (json_int_t)at + TAR_BLOCK, "size",
                                   (json_int_t)size));
     return members;

@@ -147,7 +147,7 @@ static const struct yaml_value *read_dict(struct scanner *scanner, size_t depth)
             return NULL;
         struct yaml_value *marked = yaml_new_text(key, key->text);
         marked->repeats = json_object_get(seen, key->text) ? key->line : 0;
-        json_object_set_nocheck(seen, key->text, json_true());
+        json_set_raw_member(seen, key->text, json_true());
         yaml_add(map, marked, value);
         if (!take(scanner, ','))
             return take(scanner, '}') ? map : NULL;

@@ -70,10 +70,10 @@ json_t *template_fill(const json_t *tree, const json_t *values, const char *name
 
     json_t *filled = json_is_array(tree) ? json_array() : json_object();
     JSON_EACH(item, tree)
-        json_array_append(filled, template_fill(item, values, name));
+        json_push(filled, template_fill(item, values, name));
     struct strlist keys = json_keys(tree);
     STRLIST_EACH(member, keys)
-        json_object_set(filled, member, template_fill(json_object_get(tree, member), values, name));
+        json_set_member(filled, member, template_fill(json_object_get(tree, member), values, name));
     return filled;
 }
 

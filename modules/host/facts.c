@@ -55,14 +55,14 @@ static void read_time(struct facts *facts, const char *value)
 static void read_sysctl(struct facts *facts, const char *value)
 {
     const char *key = take_word(&value);
-    json_object_set(facts->sysctls, key, json_string(value));
+    json_set_member(facts->sysctls, key, json_string(value));
 }
 
 static void read_program(struct facts *facts, const char *value)
 {
     const char *name = take_word(&value), *version = version_find(value);
     if (version)
-        json_object_set(facts->programs, name, json_string(version));
+        json_set_member(facts->programs, name, json_string(version));
 }
 
 static void read_finding(struct facts *facts, const char *value)
@@ -128,7 +128,7 @@ static void read_pci(struct facts *facts, const char *value)
     if (str_equal(card.driver, "vfio-pci"))
         return;
     if (str_starts(class, "0x0300") || str_starts(class, "0x0302"))
-        APPEND(facts->cards, facts->card_count) = card;
+        APPEND(facts->pci_gpus, facts->pci_gpu_count) = card;
     facts->has_nvswitch |= str_starts(class, "0x0680") && card.device_id >= FIRST_NVSWITCH_ID;
 }
 
@@ -153,7 +153,7 @@ static void read_smi(struct facts *facts, const char *line)
         if (*line == '=')
             line = str_equal(line, "=137") ? "nvidia-smi hung"
                                            : str_format("exit status %s", line + 1);
-        driver->complaint = str_format("%s%s\n", str_or(driver->complaint, ""), line);
+        driver->smi_error = str_format("%s%s\n", str_or(driver->smi_error, ""), line);
     }
 }
 
@@ -237,16 +237,16 @@ static void read_line(struct facts *facts, const char *line)
 
 /* A driver that knows the newer cards ignores one older than Maxwell, which then drives a screen at
  * most. */
-static void ignore_legacy_cards(struct facts *facts)
+static void ignore_legacy_gpus(struct facts *facts)
 {
-    if (facts->driver.gpu_count == facts->card_count)
+    if (facts->driver.gpu_count == facts->pci_gpu_count)
         return;
     size_t kept = 0;
-    for (size_t i = 0; i < facts->card_count; i++)
-        if (facts->cards[i].device_id >= FIRST_MAXWELL_ID)
-            facts->cards[kept++] = facts->cards[i];
+    for (size_t i = 0; i < facts->pci_gpu_count; i++)
+        if (facts->pci_gpus[i].device_id >= FIRST_MAXWELL_ID)
+            facts->pci_gpus[kept++] = facts->pci_gpus[i];
     if (kept)
-        facts->card_count = kept;
+        facts->pci_gpu_count = kept;
 }
 
 struct facts *facts_parse(const char *output, struct error *err)
@@ -260,7 +260,7 @@ struct facts *facts_parse(const char *output, struct error *err)
     struct strlist lines = str_lines(str_printable(output));
     STRLIST_EACH(line, lines)
         read_line(facts, line);
-    ignore_legacy_cards(facts);
+    ignore_legacy_gpus(facts);
 
     if (!facts->kernel || !facts->machine || !str_ends(output, "\nend\n")) {
         error_set(err, ERROR_COMMAND, "the host's description of itself is incomplete");
@@ -270,12 +270,57 @@ struct facts *facts_parse(const char *output, struct error *err)
     return facts;
 }
 
-const struct host_file *facts_file(const struct facts *facts, const char *path)
+#ifdef __SANITIZE_ADDRESS__
+static const bool checks_reads = true;
+#else
+static const bool checks_reads = false;
+#endif
+
+static bool is_declared(const char *name, struct strlist declared)
+{
+    STRLIST_EACH(pattern, declared)
+        if (str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0)
+            return true;
+    return false;
+}
+
+void check_declared(const char *kind, const char *name, struct strlist declared)
+{
+    if (!checks_reads || !name || is_declared(name, declared))
+        return;
+    fprintf(stderr, "runtime error: no step declares that it reads the %s %s\n", kind, name);
+    abort();
+}
+
+static const struct host_file *find_file(const struct facts *facts, const char *path)
 {
     for (size_t i = 0; i < facts->file_count; i++)
         if (str_equal(facts->files[i].path, path))
             return &facts->files[i];
     return NULL;
+}
+
+static bool probes_mention(const struct facts_query *query, const char *text)
+{
+    STRLIST_EACH(probe, query->probes)
+        if (str_contains(template_text(probe), text))
+            return true;
+    return false;
+}
+
+/* A probe that finds a file also shows what gkube has kept of it. */
+static bool is_original_from_probe(const struct facts *facts, const char *path)
+{
+    return checks_reads && str_starts(path, STATE_DIR "/original/") &&
+           probes_mention(facts->query, "/original");
+}
+
+const struct host_file *facts_file(const struct facts *facts, const char *path)
+{
+    const struct host_file *file = find_file(facts, path);
+    if (!file && facts->query && !is_original_from_probe(facts, path))
+        check_declared("file", path, facts->query->files);
+    return file;
 }
 
 const char *facts_text(const struct facts *facts, const char *path)
@@ -284,19 +329,30 @@ const char *facts_text(const struct facts *facts, const char *path)
     return file ? file->text : NULL;
 }
 
+const char *facts_probed_text(const struct facts *facts, const char *path)
+{
+    const struct host_file *file = find_file(facts, path);
+    return file ? file->text : NULL;
+}
+
 bool facts_has_path(const struct facts *facts, const char *path)
 {
-    return strlist_has(facts->paths, path) || facts_file(facts, path);
+    if (strlist_has(facts->paths, path))
+        return true;
+    bool is_listed = checks_reads && facts->query && is_declared(path, facts->query->paths);
+    return is_listed ? find_file(facts, path) : facts_file(facts, path);
 }
 
 bool facts_pending(const struct facts *facts, const char *name)
 {
-    return strlist_has(facts->paths, str_format(PENDING_FOLDER "/%s", name));
+    return strlist_has(facts->paths, str_format(PENDING_DIR "/%s", name));
 }
 
 struct service facts_service(const struct facts *facts, const char *name)
 {
     const char *unit = str_ends(name, ".timer") ? name : str_format("%s.service", name);
+    if (facts->query)
+        check_declared("service", unit, facts->query->services);
     for (size_t i = 0; i < facts->service_count; i++)
         if (str_equal(facts->services[i].name, unit))
             return facts->services[i];
@@ -305,6 +361,8 @@ struct service facts_service(const struct facts *facts, const char *name)
 
 const struct package *facts_package(const struct facts *facts, const char *name)
 {
+    if (facts->query)
+        check_declared("package", name, facts->query->packages);
     for (size_t i = 0; i < facts->package_count; i++)
         if (str_equal(facts->packages[i].name, name))
             return &facts->packages[i];
@@ -313,6 +371,8 @@ const struct package *facts_package(const struct facts *facts, const char *name)
 
 const struct package *facts_package_like(const struct facts *facts, const char *pattern)
 {
+    if (facts->query)
+        check_declared("package", pattern, facts->query->packages);
     for (size_t i = 0; i < facts->package_count; i++)
         if (fnmatch(pattern, facts->packages[i].name, 0) == 0)
             return &facts->packages[i];
@@ -326,6 +386,10 @@ const char *facts_program(const struct facts *facts, const char *name)
 
 struct strlist facts_found(const struct facts *facts, const char *key)
 {
+    /* A key may begin with the name of the service that it is about, or end in a path. */
+    const char *name = checks_reads ? str_copy_bytes(key, strcspn(key, ":/")) : NULL;
+    if (name && facts->query && !probes_mention(facts->query, str_or(strrchr(name, '-'), name)))
+        check_declared("probe's finding", key, (struct strlist){0});
     return json_to_strlist(json_object_get(facts->findings, key));
 }
 
@@ -344,4 +408,20 @@ bool facts_adopted(const struct facts *facts)
 bool facts_in_cluster(const struct facts *facts)
 {
     return facts_has_path(facts, JOINED_MARK) || facts_adopted(facts);
+}
+
+int facts_check_boot(const struct facts *facts, struct error *err)
+{
+    if (!facts->driver.installed || facts->driver.works)
+        return 0;
+    error_set(err, ERROR_CHECK,
+              "the driver does not work after the reboot, so the node stays cordoned");
+    error_set_detail(err, facts->driver.smi_error);
+    return fail_hint(err, "`dmesg | grep NVRM` on the host says why");
+}
+
+bool facts_reload_is_harmful(const struct facts *facts)
+{
+    return (facts->has_containers && facts->has_gpu_processes) ||
+           facts_found(facts, HOOKED_PODS).count;
 }

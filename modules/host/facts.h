@@ -4,14 +4,14 @@
 #include "base/clock.h"
 #include "base/json.h"
 
-#define STATE_FOLDER "/var/lib/gkube"
-#define HOST_RECORD STATE_FOLDER "/host.json"
-#define JOINED_MARK STATE_FOLDER "/joined"
-#define INSTALLED_RECORD STATE_FOLDER "/installed"
-#define HELD_RECORD STATE_FOLDER "/held"
-#define KUBEADM_MARK STATE_FOLDER "/ran-kubeadm"
-#define ADOPTED_MARK STATE_FOLDER "/adopted"
-#define PENDING_FOLDER STATE_FOLDER "/pending"
+#define STATE_DIR "/var/lib/gkube"
+#define HOST_RECORD STATE_DIR "/host.json"
+#define JOINED_MARK STATE_DIR "/joined"
+#define INSTALLED_RECORD STATE_DIR "/installed"
+#define HELD_RECORD STATE_DIR "/held"
+#define KUBEADM_MARK STATE_DIR "/ran-kubeadm"
+#define ADOPTED_MARK STATE_DIR "/adopted"
+#define PENDING_DIR STATE_DIR "/pending"
 #define ADMIN_CONF "/etc/kubernetes/admin.conf"
 #define KUBELET_CONF "/etc/kubernetes/kubelet.conf"
 #define CLUSTER_CA "/etc/kubernetes/pki/ca.crt"
@@ -67,7 +67,7 @@ struct driver_facts {
     const char *loaded, *installed; /* versions of the module, or NULL */
     const char *next;               /* that of the module for the next kernel, or NULL */
     bool works;                     /* nvidia-smi answers */
-    const char *complaint;          /* what it printed instead of GPUs */
+    const char *smi_error;          /* what it printed instead of GPUs */
     struct gpu *gpus;
     size_t gpu_count;
 };
@@ -78,6 +78,7 @@ struct docker_facts {
 };
 
 struct facts {
+    const struct facts_query *query; /* that they answer, or NULL: see check_declared() */
     const char *os, *os_version, *machine, *kernel, *machine_id, *boot_id;
     const char *next_kernel;     /* on a GPU host, a newer one that the next boot will run */
     const char *kernel_compiler; /* on Ubuntu, the package of the gcc that built the kernel */
@@ -101,8 +102,8 @@ struct facts {
     size_t service_count;
     struct package *packages;
     size_t package_count;
-    struct pci_gpu *cards;
-    size_t card_count;
+    struct pci_gpu *pci_gpus;
+    size_t pci_gpu_count;
     struct driver_facts driver;
     struct docker_facts docker;
 };
@@ -112,6 +113,8 @@ struct facts *facts_parse(const char *output, struct error *err);
 
 const struct host_file *facts_file(const struct facts *facts, const char *path);
 const char *facts_text(const struct facts *facts, const char *path); /* NULL if there is no file */
+/* The same for a file that a probe looks for, and no step can declare. */
+const char *facts_probed_text(const struct facts *facts, const char *path);
 bool facts_has_path(const struct facts *facts, const char *path);
 /* Whether a file was changed for `name`, and what must follow has not happened yet. */
 bool facts_pending(const struct facts *facts, const char *name);
@@ -128,3 +131,22 @@ bool facts_joined(const struct facts *facts);
 bool facts_adopted(const struct facts *facts);
 /* Whether it has finished joining, at anyone's hands. */
 bool facts_in_cluster(const struct facts *facts);
+
+/* Fails if a reboot has left the host unfit for further steps. */
+int facts_check_boot(const struct facts *facts, struct error *err);
+
+/*
+ * A changed unit makes systemd reload, and so does many a package. Containers that
+ * got their GPUs from NVIDIA's hook lose them then; pods do not, if their plugin passes device
+ * specs. A probe finds the other pods, under this key.
+ */
+#define HOOKED_PODS "hooked-pod"
+#define RELOAD_PROBE "probes/device-rules.sh"
+#define RELOAD_HARM "reloads systemd and so can take the GPUs from"
+bool facts_reload_is_harmful(const struct facts *facts);
+
+/*
+ * What was not read looks like what is absent. So in the builds for tests, asking for a `name` that
+ * matches none of the `declared` patterns ends the program.
+ */
+void check_declared(const char *kind, const char *name, struct strlist declared);

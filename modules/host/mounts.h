@@ -7,8 +7,8 @@
 #define MOUNTS_PROBE "probes/mounts.sh"
 #define MISSING_DISKS_PROBE "probes/missing-disks.sh"
 #define CHECK_MISSING_DISK "missing-disk"
-#define ETCD_FOLDER "/var/lib/etcd"
-#define KUBELET_FOLDER "/var/lib/kubelet"
+#define ETCD_DIR "/var/lib/etcd"
+#define KUBELET_DIR "/var/lib/kubelet"
 
 struct mount {
     const char *folder; /* without symbolic links; NULL if the probe said nothing of it */

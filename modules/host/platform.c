@@ -64,7 +64,7 @@ int platform_find(const struct facts *facts, struct platform *platform, struct e
 
     /* Nothing is installed on an adopted host without GPUs, so any Linux will do. */
     static const struct distribution any = {"linux", "", .family = FAMILY_DEBIAN};
-    if (!platform->distribution && facts_adopted(facts) && !facts->card_count)
+    if (!platform->distribution && facts_adopted(facts) && !facts->pci_gpu_count)
         platform->distribution = &any;
 
     if (!platform->distribution || !platform->processor) {

@@ -28,7 +28,7 @@ static const char *expanded(const char *value, const json_t *variables)
 static void assign(json_t *variables, const char *name, const char *value)
 {
     if (value)
-        json_object_set(variables, name, json_string(value));
+        json_set_member(variables, name, json_string(value));
     else
         json_object_del(variables, name);
 }

@@ -1,46 +1,65 @@
-/* The `addons` section. NULL and 0 mean "left out". */
+/* The `addons` section. Each add-on's component says which keys it takes. */
 #pragma once
 
+#include <jansson.h>
+
+#include "base/table.h"
 #include "inventory/named_secret.h"
-
-#define SERVICE_CLUSTER_IP "ClusterIP"
-#define SERVICE_NODE_PORT "NodePort"
-#define SERVICE_LOAD_BALANCER "LoadBalancer"
-
-struct jupyter_settings {
-    long gpus, node_port;
-    const char *service, *folder; /* never NULL */
-    const char *image, *node;
-    struct named_secret password;
-};
 
 /* A file of Kubernetes objects. */
 struct manifest_source {
     const char *path, *url; /* one of the two */
     const char *sha256;     /* a URL has one */
+    const char *namespace;  /* for its objects that name none; or NULL */
+    struct error *missing;  /* if there is no file at `path` */
 };
 
-struct balancer_settings {
-    struct strlist addresses; /* subnets, or FIRST-LAST */
-    struct manifest_source source;
-};
-
-/* An add-on that is one image and no more. */
-struct simple_addon {
+/* What the inventory says of one add-on. NULL and 0 mean "left out". */
+struct addon {
+    bool is_wanted;
     const char *image;
+    struct named_secret password;
+    struct manifest_source *sources;
+    size_t source_count;
+    void *settings; /* of its own */
 };
 
-struct addon_settings {
-    struct jupyter_settings *jupyter;
-    struct balancer_settings *load_balancer;
-    struct simple_addon *dashboard, *dcgm_exporter;
-    struct manifest_source *manifests;
-    size_t manifest_count;
+/* A node port that a cloud must open. */
+struct exposed_port {
+    long number;              /* 0 for none */
+    const char *balancer_key; /* the inventory's key that asks for a load balancer, or NULL */
 };
 
 struct cluster;
+struct field;
+struct key;
+
+/* An add-on with only a `key` takes `true`, `false` or {image: IMAGE}. */
+struct addon_type {
+    const char *key;
+    int (*read)(const struct field *field, struct addon *addon);
+    /* For one that is wanted, after the rest of the inventory is read. */
+    int (*check)(const struct field *root, struct cluster *cluster);
+    json_t *(*describe)(const struct addon *addon); /* which is NULL unless it is wanted */
+};
+
+/* The registry of components defines this. NULL past the last. */
+const struct addon_type *addon_type_after(const struct addon_type *previous);
+#define EACH_ADDON_TYPE(type) \
+    for (const struct addon_type *(type) = NULL; ((type) = addon_type_after(type));)
+
+/* NULL unless the inventory asks for it. */
+const struct addon *cluster_addon(const struct cluster *cluster, const char *key);
+
+/* For an add-on's `read`: `true` and `{}` ask for the defaults. The keys' target is `addon`. */
+int addon_read_keys(const struct field *field, const struct key *keys, struct addon *addon);
+int addon_read_image(const struct field *field, void *addon);
+int addon_read_password(const struct field *field, void *addon);
+int addon_read_manifest(const struct field *field, bool takes_namespace, struct addon *addon);
+json_t *manifest_source_describe(const struct manifest_source *source);
+
 int read_addons(const struct field *field, void *draft);
-/* After the rest of the inventory is read. */
-int check_addons(const struct field *root, const struct cluster *cluster);
-bool jupyter_has_service(const struct addon_settings *addons, const char *type);
-json_t *addons_describe(const struct addon_settings *addons);
+int check_addons(const struct field *root, struct cluster *cluster);
+/* Fails if a manifest is missing. Only `validate` and the commands that apply them ask. */
+int check_addon_files(const struct cluster *cluster, struct error *err);
+json_t *addons_describe(const struct cluster *cluster);

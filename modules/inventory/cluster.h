@@ -77,7 +77,8 @@ struct cluster {
     bool ignores_site_proxy;
     struct registry *registries;
     size_t registry_count;
-    struct addon_settings addons;
+    struct table addons; /* see cluster_addon() */
+    struct exposed_port exposed_port;
     struct cloud_settings *cloud; /* NULL unless gkube creates the machines */
     /* Of an Ansible inventory: its other files, and any file that has a password written in it. */
     struct strlist variable_files, files_with_passwords;

@@ -15,9 +15,9 @@ json_t *inventory_describe_host(const struct host *host)
 {
     json_t *roles = json_array(), *out = json_object();
     if (host->is_master)
-        json_array_append(roles, json_string("master"));
+        json_push(roles, json_string("master"));
     if (host->is_node)
-        json_array_append(roles, json_string("node"));
+        json_push(roles, json_string("node"));
 
     json_put(out, "name", host->name);
     json_put(out, "address", host->ssh.absence ? NULL : host->address);
@@ -42,7 +42,7 @@ json_t *inventory_describe(const struct cluster *cluster)
     const struct kubernetes_settings *kubernetes = &cluster->kubernetes;
     json_t *hosts = json_array(), *out = json_object();
     for (size_t i = 0; i < cluster->host_count; i++)
-        json_array_append(hosts, inventory_describe_host(&cluster->hosts[i]));
+        json_push(hosts, inventory_describe_host(&cluster->hosts[i]));
 
     json_put(out, "name", cluster->name);
     json_put(out, "runtime", cluster->runtime);
@@ -64,7 +64,7 @@ json_t *inventory_describe(const struct cluster *cluster)
     json_set(out, "proxy", proxy_describe(cluster->proxy));
     json_set(out, "registries", registries_describe(cluster));
     json_set(out, "cloud", cloud_describe(cluster->cloud));
-    json_set(out, "addons", addons_describe(&cluster->addons));
+    json_set(out, "addons", addons_describe(cluster));
     json_set(out, "hosts", hosts);
     return out;
 }

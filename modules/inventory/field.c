@@ -143,7 +143,7 @@ int field_by_key(const struct field *field, const struct key *keys, void *target
     } value = {0};
     if (read_value(field, key, &value))
         return -1;
-    return json_object_set(*(json_t **)target, key->setting,
+    return json_set_member(*(json_t **)target, key->setting,
                            key->type == KEY_NUMBER    ? json_integer(value.number)
                            : key->type == KEY_BOOLEAN ? json_boolean(value.boolean)
                                                       : json_string(value.text));

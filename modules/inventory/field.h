@@ -37,8 +37,6 @@ struct key {
     const char *expected, *hint; /* for the error when `is_valid` fails */
 };
 #define INTO(type, member) .offset = offsetof(struct type, member)
-/* A row may be just {"name", read_function}. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 /* These return -1, and point at the value or at its key. */
 void field_error(const struct field *field, const struct yaml_value *at, const char *hint,

@@ -18,7 +18,7 @@ static void add(struct listing *listing, const char *path, const char *role, boo
         listing->files.items[json_integer_value(number)].has_credentials |= has_credentials;
         return;
     }
-    json_object_set_nocheck(listing->numbers, path, json_integer((json_int_t)listing->files.count));
+    json_set_raw_member(listing->numbers, path, json_integer((json_int_t)listing->files.count));
     APPEND(listing->files.items, listing->files.count) =
         (struct inventory_file){path, role, has_credentials};
 }
@@ -37,14 +37,11 @@ static void add_login(struct listing *listing, const struct ssh_settings *ssh)
     add_secret(listing, ssh->sudo_password);
 }
 
-static void add_addons(struct listing *listing, const struct addon_settings *addons)
+static void add_addon(struct listing *listing, const struct addon *addon)
 {
-    if (addons->jupyter)
-        add_secret(listing, addons->jupyter->password);
-    if (addons->load_balancer)
-        add(listing, addons->load_balancer->source.path, "a manifest", false);
-    for (size_t i = 0; i < addons->manifest_count; i++)
-        add(listing, addons->manifests[i].path, "a manifest", false);
+    add_secret(listing, addon->password);
+    for (size_t i = 0; i < addon->source_count; i++)
+        add(listing, addon->sources[i].path, "a manifest", false);
 }
 
 static const char *network_file(const char *network)
@@ -72,6 +69,8 @@ struct inventory_files inventory_files(const struct cluster *cluster)
         add(&listing, registry->ca_file, "a registry's CA certificate", false);
     }
     add(&listing, network_file(cluster->kubernetes.network), "the pod network's manifest", false);
-    add_addons(&listing, &cluster->addons);
+    EACH_ADDON_TYPE(type)
+        if (cluster_addon(cluster, type->key))
+            add_addon(&listing, cluster_addon(cluster, type->key));
     return listing.files;
 }

@@ -24,7 +24,7 @@ int named_secret_parse(const struct field *field, void *target)
         return reject(field, "name the file that holds the secret", "%s must be a path",
                       field->name);
     *secret = (struct named_secret){.key = field->name,
-                                    .file = path_resolve(text, path_folder(field->file))};
+                                    .file = path_resolve(text, path_directory(field->file))};
     return 0;
 }
 

@@ -45,7 +45,7 @@ static void cache_resources(struct kube *kube, const char *api_version, const js
         if (!name || strchr(name, '/') || json_object_get(kube->resources, key))
             continue;
         WITHIN(kube->arena);
-        json_object_set(kube->resources, key,
+        json_set_member(kube->resources, key,
                         json_pack("{s:s, s:b}", "name", name, "namespaced",
                                   json_is_true(json_at(resource, "namespaced"))));
     }

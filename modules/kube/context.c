@@ -30,7 +30,7 @@ static int load(struct strlist paths, struct config *config, struct error *err)
         const json_t *tree = text ? yaml_read_map(text, path, err) : NULL;
         if (!tree)
             return -1;
-        APPEND(config->files, config->count) = (struct config_file){tree, path_folder(path)};
+        APPEND(config->files, config->count) = (struct config_file){tree, path_directory(path)};
     }
     if (config->count)
         return 0;

@@ -121,7 +121,7 @@ static bool merge(json_t *merged, const json_t *config)
         JSON_EACH(entry, entries) {
             json_t *saved = find_by_name(merged, section, entry);
             if (!saved) {
-                json_array_append(json_at(merged, section), entry);
+                json_push(json_at(merged, section), entry);
             } else if (!json_equal(saved, entry)) {
                 displaced = displaced || !same_cluster || loses_login(saved, entry);
                 merge_entry(saved, entry, same_cluster);

@@ -6,7 +6,7 @@
 static void add(json_t *files, const char *path, const char *role)
 {
     if (path && !json_object_get(files, path))
-        json_object_set_nocheck(files, path, json_string(role));
+        json_set_raw_member(files, path, json_string(role));
 }
 
 static void add_config(json_t *files, const struct config *config)

@@ -2,9 +2,9 @@
 
 #include "base/crypto.h"
 #include "base/defaults.h"
+#include "components/kubernetes/backup/backup.h"
 #include "format/template.h"
-#include "steps/steps.h"
-#include "workflows/courier.h"
+#include "workflows/host_session.h"
 
 static json_t *manifest_of(struct run *run)
 {
@@ -20,20 +20,20 @@ static json_t *manifest_of(struct run *run)
                      "cluster_configuration", json_text(config, "data.ClusterConfiguration"));
 }
 
-static int collect(struct courier *courier, const char *folder, struct pack_writer *writer,
+static int collect(struct host_session *session, const char *folder, struct pack_writer *writer,
                    struct error *err)
 {
     const char *script =
         str_format("%s%s", template_text("host/etcd.sh"),
                    template_script("host/snapshot.sh", json_pack("{s:s}", "folder", folder)));
-    if (courier_open(courier, err))
+    if (session_open(session, err))
         return -1;
-    if (!courier_run(courier, "take a snapshot of etcd", script, err))
+    if (!session_run(session, "take a snapshot of etcd", script, err))
         return fail_hint(err,
                          "a backup needs an etcd that runs on the master, as kubeadm sets it up");
-    courier_announce(courier, "fetch the snapshot and the certificates");
+    session_announce(session, "fetch the snapshot and the certificates");
     for (const char *const *name = LIST_OF(BACKUP_SNAPSHOT, BACKUP_FILES); *name; name++)
-        if (courier_fetch(courier, str_format("%s/%s", folder, *name), writer, *name, err))
+        if (session_fetch(session, str_format("%s/%s", folder, *name), writer, *name, err))
             return -1;
     return 0;
 }
@@ -45,10 +45,10 @@ json_t *backup_take(struct run *run, const char *path, const char *passphrase, s
         return NULL;
     if (passphrase)
         pack_encrypt(writer, passphrase);
-    const char *folder = str_format(STATE_FOLDER "/backup.%s", random_text(8));
-    struct courier courier = {run, run->master->login, .step = "backup"};
-    int result = collect(&courier, folder, writer, err);
-    courier_close(&courier, folder);
+    const char *folder = str_format(STATE_DIR "/backup.%s", random_text(8));
+    struct host_session session = {run, run->master->login, .step = "backup"};
+    int result = collect(&session, folder, writer, err);
+    session_close(&session, folder);
     json_t *manifest = result ? NULL : manifest_of(run);
     if (manifest && backup_add_inventory(writer, run->cluster, manifest, err) == 0)
         return pack_finish(writer, "backup", manifest, err) ? NULL : manifest;

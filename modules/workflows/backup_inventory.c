@@ -12,7 +12,7 @@ static const char *base_name(const char *path)
 /* NULL for a path that leaves the inventory's folder. */
 static const char *relative_path(const char *path, const struct cluster *cluster)
 {
-    const char *folder = str_format("%s/", path_folder(cluster->path));
+    const char *folder = str_format("%s/", path_directory(cluster->path));
     if (str_starts(path, folder))
         path += strlen(folder);
     return *path == '/' || strlist_has(str_split(path, '/'), "..") ? NULL : path;
@@ -60,17 +60,16 @@ int backup_add_inventory(struct pack_writer *writer, const struct cluster *clust
     json_set(manifest, "inventory_files", paths);
     json_set(manifest, "left_out", left_out);
     struct inventory_files files = inventory_files(cluster);
-    EACH_INVENTORY_FILE(file, files)
-    {
+    EACH_INVENTORY_FILE(file, files) {
         size_t length = 0, number = (size_t)(file - files.items);
         const char *reason = NULL, *bytes = contents_of(file, &length, &reason);
         if (!bytes) {
-            json_array_append(left_out, json_pack("{s:s, s:s}", "path", str_printable(file->path),
-                                                  "reason", reason));
+            json_push(left_out,
+                      json_pack("{s:s, s:s}", "path", str_printable(file->path), "reason", reason));
             continue;
         }
         const char *name = member_for(file->path, number, cluster, writer);
-        json_object_set(paths, name, json_string(str_printable(file->path)));
+        json_set_member(paths, name, json_string(str_printable(file->path)));
         if ((!number && add_member(writer, "inventory", bytes, length, err)) ||
             add_member(writer, name, bytes, length, err))
             return -1;

@@ -3,11 +3,10 @@
 
 #include "base/crypto.h"
 #include "base/defaults.h"
-#include "engine/bundle.h"
+#include "cluster/bundle.h"
+#include "components/runtime/runtime.h"
 #include "http/http.h"
 #include "inventory/edit.h"
-#include "steps/packages.h"
-#include "workflows/workflows.h"
 
 struct collector {
     const struct host *host;
@@ -35,25 +34,26 @@ static const struct host *host_named(const struct cluster *cluster, const char *
 static int meet(struct run *run, const char *entry, struct collector *collector, struct error *err)
 {
     struct platform platform;
-    struct courier courier = {run, host_named(run->cluster, entry, err), .step = "bundle"};
-    if (!courier.host || courier_open(&courier, err))
+    struct host_session session = {run, host_named(run->cluster, entry, err), .step = "bundle"};
+    if (!session.host || session_open(&session, err))
         return -1;
-    const char *output = courier_run(&courier, "read the host's state", run->facts_script, err);
-    courier_close(&courier, NULL);
+    const char *output = session_run(&session, "read the host's state", run->facts_script, err);
+    session_close(&session, NULL);
     const struct facts *facts = output ? facts_parse(output, err) : NULL;
     if (!facts || platform_find(facts, &platform, err))
         return -1;
-    *collector = (struct collector){courier.host, facts, bundle_system(platform)};
+    *collector = (struct collector){session.host, facts, bundle_system(platform)};
     return 0;
 }
 
-static bool has_system(const struct member *member, const char *platform_id)
+static bool has_system(const struct run_host *run_host, const char *platform_id)
 {
-    return member->facts && !member->stopped && (member->selected || member->host->is_master) &&
-           str_equal(bundle_system(member->platform), platform_id);
+    return run_host->facts && !run_host->stopped &&
+           (run_host->selected || run_host->host->is_master) &&
+           str_equal(bundle_system(run_host->platform), platform_id);
 }
 
-static int collect_with(struct run *run, const struct member *like, struct collector collector,
+static int collect_with(struct run *run, const struct run_host *like, struct collector collector,
                         struct collection collection, struct error *err)
 {
     struct needs needs = {json_array(), .repository_files = json_object(), .images = json_object()};
@@ -63,28 +63,29 @@ static int collect_with(struct run *run, const struct member *like, struct colle
     shared.repository_files = json_object();
     if (needs_add_host(&shared, run, run->master, run->master->facts, err))
         return -1;
-    EACH_MEMBER(member, run)
-        if (has_system(member, collector.platform_id) &&
-            needs_add_host(&needs, run, member, collector.facts, err))
+    EACH_HOST(run_host, run)
+        if (has_system(run_host, collector.platform_id) &&
+            needs_add_host(&needs, run, run_host, collector.facts, err))
             return -1;
     STRLIST_EACH(warning, needs.warnings)
         run_emit(run, (struct event){EVENT_WARNING, .message = warning});
 
-    collection.courier = (struct courier){run, collector.host, .step = "bundle"};
-    collection.scene = member_scene(run, like);
+    collection.session = (struct host_session){run, collector.host, .step = "bundle"};
+    collection.ctx = host_context(run, like);
     collection.folder = str_format("/var/lib/gkube-bundle.%s", random_text(8));
-    int result = courier_open(&collection.courier, err) || collect_system(&collection, &needs, err);
-    courier_close(&collection.courier, collection.folder);
+    int result = session_open(&collection.session, err) || collect_system(&collection, &needs, err);
+    session_close(&collection.session, collection.folder);
     return result ? -1 : 0;
 }
 
-static int find_collector(const struct member *member, const struct collector *collectors,
+static int find_collector(const struct run_host *run_host, const struct collector *collectors,
                           size_t count, struct collector *found, struct error *err)
 {
-    *found = (struct collector){member->login, member->facts, bundle_system(member->platform)};
-    if (platform_is_retired(member->platform)) {
+    *found =
+        (struct collector){run_host->login, run_host->facts, bundle_system(run_host->platform)};
+    if (platform_is_retired(run_host->platform)) {
         error_set(err, ERROR_UNSUPPORTED, "%s runs %s, which is past its end of life",
-                  member->host->name, platform_name(member->platform));
+                  run_host->host->name, platform_name(run_host->platform));
         return fail_hint(err, "give it `mirrors` instead, and leave it out here with `--limit`");
     }
     for (size_t i = 0; i < count; i++) {
@@ -96,7 +97,7 @@ static int find_collector(const struct member *member, const struct collector *c
     if (!count)
         return 0;
     error_set(err, ERROR_USAGE, "no host of --via runs %s, as %s does", found->platform_id,
-              member->host->name);
+              run_host->host->name);
     return fail_hint(err, "add one with another --via");
 }
 
@@ -106,10 +107,10 @@ static int add_inputs(const struct run *run, struct collection collection, struc
     struct strlist urls = json_keys(texts);
     STRLIST_EACH(url, urls) {
         const char *member = str_format("files/%s", sha256_hex(url));
-        json_object_set(json_at(collection.manifest, "downloads"), sha256_hex(url),
+        json_set_member(json_at(collection.manifest, "downloads"), sha256_hex(url),
                         json_string(member));
-        json_array_append(json_at(collection.listing, "files"),
-                          json_pack("{s:s}", "url", http_display(url)));
+        json_push(json_at(collection.listing, "files"),
+                  json_pack("{s:s}", "url", http_display(url)));
         if (collection.writer &&
             pack_add_text(collection.writer, member, json_member(texts, url), err))
             return -1;
@@ -124,13 +125,13 @@ static int collect_all(struct run *run, struct strlist entries, struct collectio
     for (size_t i = 0; i < entries.count; i++)
         if (meet(run, entries.items[i], &collectors[i], err))
             return -1;
-    EACH_MEMBER(member, run) {
-        if (!member->selected || member->stopped ||
+    EACH_HOST(run_host, run) {
+        if (!run_host->selected || run_host->stopped ||
             json_object_get(json_at(collection.manifest, "systems"),
-                            bundle_system(member->platform)))
+                            bundle_system(run_host->platform)))
             continue;
-        if (find_collector(member, collectors, entries.count, &collector, err) ||
-            collect_with(run, member, collector, collection, err))
+        if (find_collector(run_host, collectors, entries.count, &collector, err) ||
+            collect_with(run, run_host, collector, collection, err))
             return -1;
     }
     return add_inputs(run, collection, err);
@@ -139,9 +140,9 @@ static int collect_all(struct run *run, struct strlist entries, struct collectio
 /* One that the bundle holds, for an inventory that names none. */
 static const char *bundled_toolkit(struct run *run)
 {
-    EACH_MEMBER(member, run)
-        if (member->selected && member->facts && member->facts->card_count)
-            return toolkit_package_version(member->host, &run->target);
+    EACH_HOST(run_host, run)
+        if (run_host->selected && run_host->facts && run_host->facts->pci_gpu_count)
+            return toolkit_package_version(run_host->host, &run->target);
     return run->target.toolkit_version;
 }
 

@@ -1,7 +1,7 @@
 /* `gkube bundle`: a run that has observed with workflow_bundle is handed to bundle_make(). */
 #pragma once
 
-#include "workflows/courier.h"
+#include "workflows/host_session.h"
 
 /* With no `path` it only looks. Returns {packages, files, images}, each an array, or NULL. */
 json_t *bundle_make(struct run *run, struct strlist collectors, const char *path,
@@ -19,14 +19,14 @@ struct needs {
     struct strlist warnings;
 };
 /* `collector` has the sources that packages will come from. */
-int needs_add_host(struct needs *needs, const struct run *run, const struct member *member,
+int needs_add_host(struct needs *needs, const struct run *run, const struct run_host *run_host,
                    const struct facts *collector, struct error *err);
 void needs_add_image(struct needs *needs, const char *image, const char *hosts);
 
 /* bundle_collect.c: one system's share, on a connected host. */
 struct collection {
-    struct courier courier;
-    struct scene scene;         /* of a host of that system */
+    struct host_session session;
+    struct step_context ctx;    /* of a host of that system */
     struct pack_writer *writer; /* NULL to only list */
     json_t *manifest, *listing;
     const char *folder; /* on the collector */

@@ -1,12 +1,11 @@
 /* The collector's own package manager, curl and a containerd of the moment do the work, in a folder
  * that is removed afterwards. Nothing is installed on it. */
 #include "base/crypto.h"
-#include "engine/access.h"
-#include "engine/bundle.h"
+#include "cluster/bundle.h"
+#include "components/kubernetes/control_plane/kubeadm.h"
 #include "format/template.h"
 #include "http/http.h"
 #include "inventory/registries.h"
-#include "steps/kubeadm.h"
 #include "workflows/bundle.h"
 
 static const char *run_online(struct collection *collection, const char *summary,
@@ -15,14 +14,14 @@ static const char *run_online(struct collection *collection, const char *summary
     struct action action = {.script = str_format("set -eu\nfolder=%s\n(\n%s\n)\n",
                                                  shell_quote(collection->folder), script),
                             .uses_network = true};
-    return courier_run(&collection->courier, summary, action_script(&action, &collection->scene),
+    return session_run(&collection->session, summary, action_script(&action, &collection->ctx),
                        err);
 }
 
 static int download_to(struct collection *collection, struct download download, const char *path,
                        struct error *err)
 {
-    struct plan plan = {.scene = &collection->scene};
+    struct plan plan = {.ctx = &collection->ctx};
     download = (struct download){download.url, path, .mode = 0755,
                                  .checksum_url = download.checksum_url, .sha256 = download.sha256};
     const struct action *action = plan_fetch(&plan, http_display(download.url), download);
@@ -36,7 +35,7 @@ static int ask_kubeadm(struct collection *collection, struct needs *needs, const
                        struct error *err)
 {
     json_t *variables = json_pack("{s:s, s:s}", "kubeadm", kubeadm, "config",
-                                  kubeadm_phase_config(&collection->scene));
+                                  kubeadm_phase_config(&collection->ctx));
     const char *list = run_online(collection, "list Kubernetes' images",
                                   template_script("bundle/kubeadm-images.sh", variables), err);
     struct strlist images = str_words(list);
@@ -54,9 +53,9 @@ static int collect_file(struct collection *collection, struct needs *needs,
     json_t *downloads = json_at(collection->manifest, "downloads");
     bool is_new = !json_object_get(downloads, key), is_kubeadm = str_ends(file->url, "/kubeadm");
     if (is_new) {
-        json_object_set(downloads, key, json_string(member));
-        json_array_append(json_at(collection->listing, "files"),
-                          json_pack("{s:s}", "url", http_display(file->url)));
+        json_set_member(downloads, key, json_string(member));
+        json_push(json_at(collection->listing, "files"),
+                  json_pack("{s:s}", "url", http_display(file->url)));
     }
     if (!is_kubeadm && !(is_new && collection->writer))
         return 0;
@@ -64,14 +63,14 @@ static int collect_file(struct collection *collection, struct needs *needs,
         (is_kubeadm && ask_kubeadm(collection, needs, path, err)))
         return -1;
     return is_new && collection->writer
-               ? courier_fetch(&collection->courier, path, collection->writer, member, err)
+               ? session_fetch(&collection->session, path, collection->writer, member, err)
                : 0;
 }
 
 static const char *package_script(const struct collection *collection, const struct needs *needs)
 {
     struct strlist sets = {0}, paths = json_keys(needs->repository_files);
-    bool rpm = platform_uses_rpm(collection->scene.platform);
+    bool rpm = platform_uses_rpm(collection->ctx.platform);
     JSON_EACH(set, needs->package_sets)
         strlist_add(
             &sets, strlist_join(
@@ -85,7 +84,7 @@ static const char *package_script(const struct collection *collection, const str
     json_t *variables = json_pack("{s:o, s:b, s:o, s:s}", "sets", json_from_strlist(sets),
                                   "only_list", !collection->writer, "repositories",
                                   json_from_strlist(needs->disabled_repositories), "release",
-                                  collection->scene.platform.distribution->version);
+                                  collection->ctx.platform.distribution->version);
     strbuf_add(&script, template_text(rpm ? "host/dnf-versions.sh" : "host/apt-versions.sh"));
     strbuf_add(&script, template_script(rpm ? "bundle/dnf.sh" : "bundle/apt.sh", variables));
     return script.data;
@@ -96,7 +95,7 @@ static json_t *requested_names(const struct needs *needs)
     json_t *names = json_object();
     JSON_EACH(set, needs->package_sets)
         JSON_EACH(package, set)
-            json_object_set(names, str_split(json_string_value(package), '=').items[0],
+            json_set_member(names, str_split(json_string_value(package), '=').items[0],
                             json_true());
     return json_from_strlist(json_keys(names));
 }
@@ -105,8 +104,7 @@ static json_t *requested_names(const struct needs *needs)
 static int collect_packages(struct collection *collection, const struct needs *needs,
                             struct error *err)
 {
-    const char *platform_id = bundle_system(collection->scene.platform),
-               *folder = collection->folder;
+    const char *platform_id = bundle_system(collection->ctx.platform), *folder = collection->folder;
     for (size_t i = 0; i < needs->key_count; i++)
         if (download_to(collection, needs->keys[i],
                         str_format("%s/root%s", folder, needs->keys[i].path), err))
@@ -120,25 +118,25 @@ static int collect_packages(struct collection *collection, const struct needs *n
 
     struct strlist lines = str_lines(str_printable(output));
     if (collection->writer)
-        courier_announce(&collection->courier,
+        session_announce(&collection->session,
                          str_format("fetch %s", str_count(lines.count, "package")));
     STRLIST_EACH(line, lines) {
         struct strlist words = str_words(line);
         if (words.count != 3 || strlen(words.items[2]) > 80 || strchr(words.items[2], '/'))
             return fail(err, ERROR_COMMAND, "the collector printed no package: %.200s", line);
-        json_array_append(json_at(collection->listing, "packages"),
-                          json_pack("{s:s, s:s, s:s}", "system", platform_id, "name",
-                                    words.items[0], "version", words.items[1]));
+        json_push(json_at(collection->listing, "packages"),
+                  json_pack("{s:s, s:s, s:s}", "system", platform_id, "name", words.items[0],
+                            "version", words.items[1]));
         const char *member = str_format("packages/%s", words.items[2]);
         if (collection->writer && !pack_has(collection->writer, member) &&
-            courier_fetch(&collection->courier, str_format("%s/%s", folder, member),
+            session_fetch(&collection->session, str_format("%s/%s", folder, member),
                           collection->writer, member, err))
             return -1;
     }
     const char *index = str_format("indexes/%s", platform_id);
-    json_object_set(json_at(collection->manifest, "systems"), platform_id,
+    json_set_member(json_at(collection->manifest, "systems"), platform_id,
                     json_pack("{s:s, s:o}", "index", index, "packages", requested_names(needs)));
-    return collection->writer ? courier_fetch(&collection->courier, str_format("%s/index", folder),
+    return collection->writer ? session_fetch(&collection->session, str_format("%s/index", folder),
                                               collection->writer, index, err)
                               : 0;
 }
@@ -146,7 +144,7 @@ static int collect_packages(struct collection *collection, const struct needs *n
 static int collect_image(struct collection *collection, const char *image, const char *hosts,
                          struct error *err)
 {
-    const char *processor = collection->scene.platform.processor->name;
+    const char *processor = collection->ctx.platform.processor->name;
     json_t *images = json_object_at(json_at(collection->manifest, "images"), processor);
     json_t *known = json_object_get(images, image);
     if (known && !str_equal(json_text(known, "hosts"), hosts))
@@ -154,8 +152,8 @@ static int collect_image(struct collection *collection, const char *image, const
     if (known)
         return 0;
     /* ctr takes a password only on its command line. */
-    if (image_needs_login(collection->scene.cluster, image)) {
-        run_emit(collection->courier.run,
+    if (image_needs_login(collection->ctx.cluster, image)) {
+        run_emit(collection->session.run,
                  (struct event){EVENT_WARNING, .message = str_format(
                                                    "%s needs a login, and is left out: the hosts "
                                                    "must reach its registry",
@@ -164,16 +162,16 @@ static int collect_image(struct collection *collection, const char *image, const
     }
 
     const char *member = str_format("images/%s", sha256_hex(str_format("%s %s", processor, image)));
-    json_object_set(images, image, json_pack("{s:s, s:s}", "member", member, "hosts", hosts));
-    json_array_append(json_at(collection->listing, "images"),
-                      json_pack("{s:s, s:s}", "name", image, "processor", processor));
+    json_set_member(images, image, json_pack("{s:s, s:s}", "member", member, "hosts", hosts));
+    json_push(json_at(collection->listing, "images"),
+              json_pack("{s:s, s:s}", "name", image, "processor", processor));
     if (!collection->writer)
         return 0;
     if (!run_online(collection, str_format("export %s", image),
                     template_script("bundle/export-image.sh", json_pack("{s:s}", "image", image)),
                     err))
         return -1;
-    return courier_fetch(&collection->courier, str_format("%s/image", collection->folder),
+    return session_fetch(&collection->session, str_format("%s/image", collection->folder),
                          collection->writer, member, err);
 }
 

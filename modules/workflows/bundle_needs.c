@@ -1,11 +1,8 @@
 /* The steps of `up` are decided for a host as it was when new, and their actions say what it needs.
  */
-#include "diagnosis/diagnosis.h"
-#include "engine/bundle.h"
+#include "cluster/bundle.h"
+#include "components/runtime/runtime.h"
 #include "inventory/url.h"
-#include "steps/driver_choice.h"
-#include "steps/driver_present.h"
-#include "steps/packages.h"
 #include "workflows/bundle.h"
 #include "workflows/workflows.h"
 
@@ -42,7 +39,7 @@ static const struct facts *as_new(const struct facts *host, const struct facts *
 void needs_add_image(struct needs *needs, const char *image, const char *hosts)
 {
     const char *before = json_member(needs->images, image_in_full(image));
-    json_object_set(needs->images, image_in_full(image),
+    json_set_member(needs->images, image_in_full(image),
                     json_string(before && !str_equal(before, hosts) ? FOR_ALL_HOSTS : hosts));
 }
 
@@ -69,90 +66,58 @@ static void add_download(struct download **list, size_t *count, const struct dow
     APPEND(*list, *count) = *download;
 }
 
-/* These download nothing, and judge the host or cluster as it is, which made-up facts cannot show.
- * A retired master, which only names the cluster's images here, is never bare. */
-static bool only_judges(const struct step *step, const struct scene *scene)
-{
-    return step == &step_preflight || step == &step_adoption || step == &step_data_dir ||
-           step == &step_join_master ||
-           (step == &step_tools && platform_is_retired(scene->platform));
-}
-
-/* A host that can get no driver from gkube may have one of its own. */
-static int judge_failure(struct needs *needs, const struct step *step, const struct scene *scene,
-                         const struct error *problem, struct error *err)
-{
-    const char *name = scene->host->name;
-    if (step == &step_driver_packages &&
-        !str_equal(scene->host->driver.source, DRIVER_PREINSTALLED))
-        strlist_add(&needs->warnings, str_format("the bundle has no driver for %s, which must have "
-                                                 "its own: %s",
-                                                 name, problem->message));
-    if (step == &step_driver_packages || problem->code == ERROR_BUSY)
-        return 0;
-    *err = *problem;
-    error_prefix(err, str_format("what %s needs is not known: %s", name, step->name));
-    return -1;
-}
-
 static int add_step(struct needs *needs, json_t *packages, const struct step *step,
-                    const struct scene *scene, struct error *err)
+                    const struct step_context *ctx, struct error *err)
 {
-    struct plan plan = {.scene = scene};
-    struct error problem = {0};
-    if ((step->applies && !step->applies(scene)) || !step->decide || only_judges(step, scene))
+    struct plan plan = {.ctx = ctx};
+
+    step_function *decide = step->decide_for_bundle ? step->decide_for_bundle : step->decide;
+    if ((step->applies && !step->applies(ctx)) || !decide)
         return 0;
-    if (step->decide(scene, &plan, &problem))
-        return judge_failure(needs, step, scene, &problem, err);
-    bool needs_gpus =
-        strlist_has(str_words("plugin cuda gpushare-plugin dcgm-exporter"), step->name);
+    struct error problem = {0};
+    if (decide(ctx, &plan, &problem)) {
+        if (problem.code == ERROR_BUSY)
+            return 0;
+        *err = problem;
+        error_prefix(err,
+                     str_format("what %s needs is not known: %s", ctx->host->name, step->name));
+        return -1;
+    }
+    if (step->decide_for_bundle)
+        STRLIST_EACH(note, plan.notes)
+            strlist_add(&needs->warnings, note);
     for (const struct action *action = plan.actions; action < plan.actions + plan.count; action++) {
         json_array_extend(packages, json_from_strlist(action->installs));
         STRLIST_EACH(repository, action->repositories)
             strlist_add_once(&needs->disabled_repositories, repository);
-        add_images_in(needs, action->object, needs_gpus ? FOR_GPU_HOSTS : FOR_ALL_HOSTS);
-        if (step != &step_repositories && action->download)
+        add_images_in(needs, action->object, str_or(step->images_for, FOR_ALL_HOSTS));
+        if (!step->adds_repositories && action->download)
             add_download(&needs->files, &needs->file_count, action->download);
         else if (action->download)
             add_download(&needs->keys, &needs->key_count, action->download);
-        else if (step == &step_repositories && action->file.text)
-            json_object_set(needs->repository_files, action->file.path,
+        else if (step->adds_repositories && action->file.text)
+            json_set_member(needs->repository_files, action->file.path,
                             json_string(action->file.text));
     }
     return 0;
 }
 
-/* Its version is the driver's, of which only the branch may be known. */
-static int add_fabric_manager(struct needs *needs, json_t *packages, struct scene scene,
-                              struct error *err)
-{
-    struct driver_choice choice;
-    if (!on_gpu_hosts(&scene) || driver_choose(&scene, &choice, &(struct error){0}))
-        return 0;
-    struct facts facts = *scene.facts;
-    facts.driver.installed = str_or(choice.version, str_format("%d.*", choice.branch));
-    scene.facts = &facts;
-    return add_step(needs, packages, &step_fabric_manager, &scene, err);
-}
-
-int needs_add_host(struct needs *needs, const struct run *run, const struct member *member,
+int needs_add_host(struct needs *needs, const struct run *run, const struct run_host *run_host,
                    const struct facts *collector, struct error *err)
 {
-    struct scene scene = member_scene(run, member);
-    scene.facts = as_new(member->facts, collector);
-    scene.node = (struct node_facts){0};
-    scene.objects = json_object();
-    scene.ahead = true;
-    scene.wishes = &(struct wishes){.collects = true};
+    struct step_context ctx = host_context(run, run_host);
+    ctx.facts = as_new(run_host->facts, collector);
+    ctx.node = (struct node_facts){0};
+    ctx.objects = json_object();
+    ctx.ahead = true;
+    ctx.options = &(struct step_options){.collects = true};
 
     json_t *packages = json_array();
     for (size_t i = 0; i < workflow_up.step_count; i++)
-        if (add_step(needs, packages, workflow_up.steps[i], &scene, err))
+        if (add_step(needs, packages, workflow_up.steps[i], &ctx, err))
             return -1;
-    if (add_fabric_manager(needs, packages, scene, err))
-        return -1;
 
-    struct strlist first = first_images(&scene), own = node_images(&scene);
+    struct strlist first = host_requirements(&ctx).images, own = node_images(&ctx);
     STRLIST_EACH(image, own)
         needs_add_image(needs, image, FOR_ALL_HOSTS);
     STRLIST_EACH(image, first)
@@ -162,5 +127,5 @@ int needs_add_host(struct needs *needs, const struct run *run, const struct memb
     JSON_EACH(known, needs->package_sets)
         if (json_equal(known, packages))
             return 0;
-    return json_array_append(needs->package_sets, packages);
+    return json_push(needs->package_sets, packages);
 }

@@ -1,15 +1,16 @@
 #include "workflows/firewalls.h"
 
-#include "engine/peers.h"
-#include "steps/steps.h"
+#include "cluster/peers.h"
+#include "components/os/firewall/firewall.h"
+#include "observe/observe.h"
 
-static const struct step *const steps[] = {&step_firewall, &step_firewall_annotation};
-static const struct workflow opening = {steps, LENGTH(steps), .skips_pods = true};
+static const struct workflow opening = {WITH_STEPS(&step_firewall, &step_firewall_annotation),
+                                        .skips_pods = true};
 
 static bool shuts_out_a_new_node(const struct run *run, const struct peer *peer)
 {
-    EACH_MEMBER(member, run)
-        if (member->selected && !member->stopped && peer_shuts_out(peer, member->address))
+    EACH_HOST(run_host, run)
+        if (run_host->selected && !run_host->stopped && peer_shuts_out(peer, run_host->address))
             return true;
     return false;
 }
@@ -36,14 +37,14 @@ static int open_selected(struct run *visit, struct peers peers, struct error *er
     run_predict(visit);
     run_execute(visit);
 
-    EACH_MEMBER(member, visit) {
-        if (!member->selected || member_outcome(member, visit) <= OUTCOME_CHANGED)
+    EACH_HOST(run_host, visit) {
+        if (!run_host->selected || run_host_outcome(run_host, visit) <= OUTCOME_CHANGED)
             continue;
         if (deadline_check(visit->options.deadline, "the firewalls to be opened", err))
             return -1;
-        error_set(err, member->error ? member->error->code : ERROR_CHECK,
+        error_set(err, run_host->error ? run_host->error->code : ERROR_CHECK,
                   "no node was added, because the firewall of %s could not be opened to it",
-                  member->host->name);
+                  run_host->host->name);
         return fail_hint(err, "fix what the error above names, or set `maintenance: true` on that "
                               "host, and run the command again");
     }

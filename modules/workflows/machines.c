@@ -1,8 +1,9 @@
 #include "workflows/machines.h"
 
+#include "components/kubernetes/control_plane/control_plane.h"
 #include "format/hostlist.h"
 #include "format/template.h"
-#include "steps/steps.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
 #define FIRST_BOOT MINUTES(6)
@@ -148,10 +149,10 @@ static int carry_out(struct fleet *fleet, struct order order, struct error *err)
 int fleet_delete_removed(struct fleet *fleet, const struct run *run, struct error *err)
 {
     struct order order = {0};
-    EACH_MEMBER(member, run)
-        if (member->selected && member_outcome(member, run) <= OUTCOME_CHANGED &&
-            cloud_machine(&fleet->cloud, member->host->name))
-            strlist_add(&order.remove, member->host->name);
+    EACH_HOST(run_host, run)
+        if (run_host->selected && run_host_outcome(run_host, run) <= OUTCOME_CHANGED &&
+            cloud_machine(&fleet->cloud, run_host->host->name))
+            strlist_add(&order.remove, run_host->host->name);
     return order.remove.count ? carry_out(fleet, order, err) : 0;
 }
 
@@ -162,18 +163,17 @@ static int retire(struct fleet *fleet, struct strlist names, struct error *err)
     int result = run_observe(run, err);
     if (!result) {
         run_predict(run);
-        EACH_MEMBER(member, run)
-            member->approved |= EFFECT_DISRUPT;
+        consent_confirm(run);
         run_obtain_consent(run);
         run_execute(run);
         result = fleet_delete_removed(fleet, run, err);
     }
-    EACH_MEMBER(member, run) {
-        if (result || !member->selected || !cloud_machine(&fleet->cloud, member->host->name))
+    EACH_HOST(run_host, run) {
+        if (result || !run_host->selected || !cloud_machine(&fleet->cloud, run_host->host->name))
             continue;
-        result = member->error
-                     ? fail(err, member->error->code,
-                            "%s could not be drained, so its machine stays", member->host->name)
+        result = run_host->error
+                     ? fail(err, run_host->error->code,
+                            "%s could not be drained, so its machine stays", run_host->host->name)
                      : deadline_check(0, "the drain", err);
     }
     run_free(run);
@@ -220,12 +220,12 @@ struct waste {
 };
 
 /* The API may be down by now, and so know of no Node. */
-static bool has_joined(const struct member *member, const struct run *run)
+static bool has_joined(const struct run_host *run_host, const struct run *run)
 {
-    EACH_TASK(task, member, run)
+    EACH_TASK(task, run_host, run)
         if (task->step == &step_join && task->outcome == OUTCOME_CHANGED)
             return true;
-    return member->node.node;
+    return run_host->node.node;
 }
 
 static struct waste waste_of(const struct fleet *fleet, const struct run *run)
@@ -233,10 +233,10 @@ static struct waste waste_of(const struct fleet *fleet, const struct run *run)
     struct waste waste = {0};
     STRLIST_EACH(name, fleet->created) {
         const struct host *host = run ? cluster_host(run->cluster, name) : NULL;
-        const struct member *member = host ? &run->members[host - run->cluster->hosts] : NULL;
-        if (!member || !has_joined(member, run))
+        const struct run_host *run_host = host ? &run->hosts[host - run->cluster->hosts] : NULL;
+        if (!run_host || !has_joined(run_host, run))
             strlist_add(&waste.idle, name);
-        else if (!host->is_master && member_outcome(member, run) > OUTCOME_BUSY)
+        else if (!host->is_master && run_host_outcome(run_host, run) > OUTCOME_BUSY)
             strlist_add(&waste.joined, name);
     }
     return waste;
@@ -266,7 +266,7 @@ void fleet_roll_back(struct fleet *fleet, struct run *run, const struct error *f
 {
     struct waste waste = waste_of(fleet, run);
     run_free(run);
-    if (!fleet->created.count || fleet->is_proven)
+    if (!fleet->created.count || fleet->is_verified)
         return;
     fleet->cloud.deadline = fleet->options.deadline = NEVER;
     struct error err = {0};

@@ -10,7 +10,7 @@ struct fleet {
     const struct cluster *audience;  /* the hosts that its events name */
     struct strlist created, deleted; /* as ordered by this process; and as done */
     bool is_new;                     /* the cloud had no machine of this cluster */
-    bool is_proven; /* so what fails later, on this machine, is no reason to roll back */
+    bool is_verified; /* so what fails later, on this machine, is no reason to roll back */
 };
 
 /* From then on the cloud's progress becomes events. */

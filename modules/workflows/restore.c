@@ -1,7 +1,7 @@
 #include "workflows/restore.h"
 
 #include "base/version.h"
-#include "steps/steps.h"
+#include "components/kubernetes/backup/backup.h"
 
 bool restore_is_possible(const struct pack *backup)
 {
@@ -34,12 +34,12 @@ int restore_check_backup(const struct cluster *cluster, const struct pack *backu
 /* One that was left out could go on serving the old data. */
 static int check_masters(const struct run *run, struct error *err)
 {
-    EACH_MEMBER(member, run) {
-        if (!member->host->is_master || (member->selected && !member->stopped))
+    EACH_HOST(run_host, run) {
+        if (!run_host->host->is_master || (run_host->selected && !run_host->stopped))
             continue;
-        error_set(err, member->error ? member->error->code : ERROR_CHECK,
+        error_set(err, run_host->error ? run_host->error->code : ERROR_CHECK,
                   "nothing was changed, because every master must take part, and %s cannot",
-                  member->host->name);
+                  run_host->host->name);
         return fail_hint(err, "mend it; or take it out of the inventory, and keep it powered off");
     }
     return 0;
@@ -62,24 +62,23 @@ int restore_check(const struct run *run, const struct pack *backup, struct error
     return check_masters(run, err) || check_version(run, backup, err) ? -1 : 0;
 }
 
-static void add_pod(json_t *pods, const struct member *member, const char *namespace,
+static void add_pod(json_t *pods, const struct run_host *run_host, const char *namespace,
                     const char *name)
 {
-    json_array_append(pods,
-                      json_pack("{s:s, s:s, s:s}", "namespace", str_printable(namespace), "name",
-                                str_printable(name), "node", node_name(member->host)));
+    json_push(pods, json_pack("{s:s, s:s, s:s}", "namespace", str_printable(namespace), "name",
+                              str_printable(name), "node", node_name(run_host->host)));
 }
 
-static void add_pods_by_the_host(json_t *pods, const struct member *member, millis backups_age)
+static void add_pods_by_the_host(json_t *pods, const struct run_host *run_host, millis backups_age)
 {
-    struct strlist lines = facts_found(member->facts, "running-pod");
+    struct strlist lines = facts_found(run_host->facts, "running-pod");
     STRLIST_EACH(line, lines) {
         struct strlist words = str_words(line);
         long seconds;
         if (words.count == 3 && str_to_long(words.items[0], &seconds) &&
             !str_starts(words.items[1], "kube-") &&
-            SECONDS(MIN(seconds, INT32_MAX)) + clock_now() - member->facts->read_at < backups_age)
-            add_pod(pods, member, words.items[1], words.items[2]);
+            SECONDS(MIN(seconds, INT32_MAX)) + clock_now() - run_host->facts->read_at < backups_age)
+            add_pod(pods, run_host, words.items[1], words.items[2]);
     }
 }
 
@@ -87,14 +86,14 @@ json_t *restore_stopped_pods(const struct run *run, const struct pack *backup)
 {
     millis age = clock_since(str_or(json_text(backup->manifest, "created"), ""));
     json_t *pods = json_array();
-    EACH_MEMBER(member, run) {
-        bool joins_again = member->host->is_master && member != run->master;
-        if (!run->objects && member->facts)
-            add_pods_by_the_host(pods, member, joins_again ? NEVER : age);
-        for (const struct pod *pod = member->node.pods;
-             pod < member->node.pods + member->node.pod_count; pod++)
+    EACH_HOST(run_host, run) {
+        bool joins_again = run_host->host->is_master && run_host != run->master;
+        if (!run->objects && run_host->facts)
+            add_pods_by_the_host(pods, run_host, joins_again ? NEVER : age);
+        for (const struct pod *pod = run_host->node.pods;
+             pod < run_host->node.pods + run_host->node.pod_count; pod++)
             if (pod->is_workload && (joins_again || clock_since(str_or(pod->created, "")) < age))
-                add_pod(pods, member, pod->namespace, pod->name);
+                add_pod(pods, run_host, pod->namespace, pod->name);
     }
     return pods;
 }
@@ -107,8 +106,8 @@ const char *restore_losses(const struct run *run, const struct pack *backup)
         strlist_add(&names,
                     str_format("%s/%s", json_text(pod, "namespace"), json_text(pod, "name")));
     bool has_data = false;
-    EACH_MEMBER(member, run)
-        has_data |= member->selected && facts_has_path(member->facts, ETCD_DATA);
+    EACH_HOST(run_host, run)
+        has_data |= run_host->selected && facts_has_path(run_host->facts, ETCD_DATA);
     if (!has_data && !names.count)
         return NULL;
 
@@ -120,7 +119,7 @@ const char *restore_losses(const struct run *run, const struct pack *backup)
     if (has_data)
         strbuf_addf(&text,
                     "  Pods on other masters than %s are stopped.\n  The present data is kept on "
-                    "each master, under " STATE_FOLDER ".\n",
+                    "each master, under " STATE_DIR ".\n",
                     run->master->host->name);
     if (names.count)
         strbuf_addf(&text, "  It stops %s.\n", strlist_summary(names, 10));

@@ -2,16 +2,15 @@
 
 #include <unistd.h>
 
-#include "workflows/courier.h"
+#include "workflows/host_session.h"
 
-static const struct step *const steps[] = {&step_snapshot_age};
-const struct workflow workflow_snapshots = {steps, LENGTH(steps), .purpose = TO_REPORT,
+const struct workflow workflow_snapshots = {WITH_STEPS(&step_snapshot_age), .purpose = TO_REPORT,
                                             .skips_pods = true};
 
 /* A host of another cluster has facts, but they are not this one's. */
-struct snapshots snapshots_on(const struct member *master)
+struct snapshots snapshots_on(const struct run_host *master)
 {
-    return snapshots_of(master->host, master->complaint ? NULL : master->facts);
+    return snapshots_of(master->host, master->read_error ? NULL : master->facts);
 }
 
 static bool is_named(const char *name, const char *wanted)
@@ -22,7 +21,7 @@ static bool is_named(const char *name, const char *wanted)
 static void fail_to_find(const char *wanted, struct strlist all, struct error *err)
 {
     if (!all.count) {
-        error_set(err, ERROR_CHECK, "no master has a snapshot in " SNAPSHOT_FOLDER);
+        error_set(err, ERROR_CHECK, "no master has a snapshot in " SNAPSHOT_DIR);
         error_set_hint(err, "restore a backup with --from FILE");
         return;
     }
@@ -31,20 +30,20 @@ static void fail_to_find(const char *wanted, struct strlist all, struct error *e
     error_set_hint(err, "name one of these");
 }
 
-const struct member *snapshot_find(const struct run *run, const char *wanted, const char **name,
-                                   struct error *err)
+const struct run_host *snapshot_find(const struct run *run, const char *wanted, const char **name,
+                                     struct error *err)
 {
-    const struct member *holder = NULL;
+    const struct run_host *holder = NULL;
     struct strlist all = {0};
     *name = NULL;
-    EACH_MEMBER(member, run) {
-        if (!member->host->is_master)
+    EACH_HOST(run_host, run) {
+        if (!run_host->host->is_master)
             continue;
-        struct snapshots snapshots = snapshots_on(member);
+        struct snapshots snapshots = snapshots_on(run_host);
         if (snapshots.is_unreadable) {
-            error_set(err, member->complaint ? member->complaint->code : ERROR_CHECK,
+            error_set(err, run_host->read_error ? run_host->read_error->code : ERROR_CHECK,
                       "nothing was changed, because the snapshots on %s could not be read",
-                      member->host->name);
+                      run_host->host->name);
             error_set_hint(err,
                            "repair it; or take it out of the inventory, and keep it powered off");
             return NULL;
@@ -54,7 +53,7 @@ const struct member *snapshot_find(const struct run *run, const char *wanted, co
             bool is_latest = str_equal(wanted, LATEST_SNAPSHOT) && own == snapshots.newest &&
                              (!*name || strcmp(snapshot_stamp(own), snapshot_stamp(*name)) > 0);
             if (is_latest || is_named(own, wanted)) {
-                holder = member;
+                holder = run_host;
                 *name = own;
             }
         }
@@ -67,15 +66,15 @@ const struct member *snapshot_find(const struct run *run, const char *wanted, co
 const struct pack *snapshot_fetch(struct run *run, const char *wanted, struct error *err)
 {
     const char *name;
-    const struct member *holder = snapshot_find(run, wanted, &name, err);
+    const struct run_host *holder = snapshot_find(run, wanted, &name, err);
     int descriptor = holder ? file_unnamed(err) : -1;
     if (descriptor < 0)
         return NULL;
-    const char *path = str_format(SNAPSHOT_FOLDER "/%s", name);
-    struct courier courier = {run, holder->login, .step = "restore"};
-    courier_announce(&courier, str_format("fetch the snapshot %s", name));
-    bool failed = courier_open(&courier, err) || courier_download(&courier, path, descriptor, err);
-    courier_close(&courier, NULL);
+    const char *path = str_format(SNAPSHOT_DIR "/%s", name);
+    struct host_session session = {run, holder->login, .step = "restore"};
+    session_announce(&session, str_format("fetch the snapshot %s", name));
+    bool failed = session_open(&session, err) || session_download(&session, path, descriptor, err);
+    session_close(&session, NULL);
     if (!failed)
         return pack_read(descriptor, str_format("%s:%s", holder->host->name, path), "backup", err);
     close(descriptor);

@@ -1,7 +1,7 @@
 /* The masters' daily snapshots, for a run that has observed with step_snapshot_age. */
 #pragma once
 
-#include "checks/snapshots.h"
+#include "components/kubernetes/backup/snapshots.h"
 #include "engine/run.h"
 
 #define LATEST_SNAPSHOT "latest"
@@ -9,9 +9,9 @@
 /* It needs no API server. */
 extern const struct workflow workflow_snapshots;
 
-struct snapshots snapshots_on(const struct member *master);
+struct snapshots snapshots_on(const struct run_host *master);
 /* The master that has `wanted`, a name or LATEST_SNAPSHOT, with its name in `*name`; or NULL. */
-const struct member *snapshot_find(const struct run *run, const char *wanted, const char **name,
-                                   struct error *err);
+const struct run_host *snapshot_find(const struct run *run, const char *wanted, const char **name,
+                                     struct error *err);
 /* Copies it to a file without a name, and opens that as a backup. */
 const struct pack *snapshot_fetch(struct run *run, const char *wanted, struct error *err);

@@ -1,32 +1,33 @@
 /* What `up` does after its own steps, to a cluster that runs with older defaults. */
-#include "checks/isolation.h"
-#include "engine/encryption.h"
-#include "steps/api_server.h"
-#include "steps/plugin.h"
-#include "steps/steps.h"
+#include "cluster/encryption.h"
+#include "components/gpu/isolation/isolation.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/kubernetes/control_plane/api_server.h"
+#include "components/kubernetes/node/node.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
-static const struct step *const secure_steps[] = {&step_api_server, &step_api_server_defaults,
+static const struct workflow secure = {WITH_STEPS(&step_api_server, &step_api_server_defaults,
                                                   &step_encryption, &step_encrypt_secrets,
-                                                  &step_fresh_snapshot};
-static const struct workflow secure = {secure_steps, LENGTH(secure_steps), .purpose = TO_BUILD};
-static const struct step *const isolate_steps[] = {&step_isolation, &step_isolation_test};
-static const struct workflow isolate = {isolate_steps, LENGTH(isolate_steps),
-                                        .purpose = TO_OPERATE};
+                                                  &step_fresh_snapshot),
+                                       .purpose = TO_BUILD};
+static const struct workflow isolate = {WITH_STEPS(&step_isolation, &step_isolation_test)};
+
+const struct workflow *const up_stages[] = {&secure, &isolate, &workflow_upgrade_plugin, NULL};
 
 static bool *selection(const struct run *run, bool only_masters)
 {
     bool *selected = NEW_ARRAY(bool, run->cluster->host_count);
-    EACH_MEMBER(member, run)
-        selected[member - run->members] =
-            member->selected && (member->host->is_master || !only_masters);
+    EACH_HOST(run_host, run)
+        selected[run_host - run->hosts] =
+            run_host->selected && (run_host->host->is_master || !only_masters);
     return selected;
 }
 
 static bool waits_for(const struct run *run, const struct step *step)
 {
-    EACH_MEMBER(member, run)
-        EACH_TASK(task, member, run)
+    EACH_HOST(run_host, run)
+        EACH_TASK(task, run_host, run)
             if (task->step == step && task->leaves_work)
                 return true;
     return false;
@@ -42,12 +43,12 @@ static int secure_api_servers(struct run *run, struct error *err)
 /* `up` changes no version: that of an unfinished upgrade is in the DaemonSet already. */
 static int settle_plugin(struct run *run, bool to_mounts, struct error *err)
 {
-    struct scene scene = member_scene(run, run->master);
+    struct step_context ctx = host_context(run, run->master);
     const char *version =
         plugin_version(daemonset_plugin(json_object_get(run->objects, PLUGIN_DAEMONSET)));
     struct cluster *cluster = memcpy(NEW(struct cluster), run->cluster, sizeof(*cluster));
     cluster->plugin.version = str_or(version, cluster->plugin.version);
-    cluster->plugin.list_strategy = to_mounts ? VOLUME_MOUNTS : installed_list_strategy(&scene);
+    cluster->plugin.list_strategy = to_mounts ? VOLUME_MOUNTS : installed_list_strategy(&ctx);
     run->cluster = cluster;
     struct plugin_upgrade upgrade;
     return upgrade_plugin(run, &upgrade, err);
@@ -57,15 +58,15 @@ static int finish_plugin_upgrade(struct run *run, struct error *err)
 {
     bool is_unfinished =
         api_annotation(json_object_get(run->objects, PLUGIN_DAEMONSET), ROLLBACK_NOTE);
-    EACH_MEMBER(member, run)
-        is_unfinished |= node_is_between_plugins(member->node.node);
+    EACH_HOST(run_host, run)
+        is_unfinished |= node_is_between_plugins(run_host->node.node);
     return is_unfinished ? settle_plugin(run, false, err) : 0;
 }
 
 static int move_plugin(struct run *run, struct error *err)
 {
-    struct scene scene = member_scene(run, run->master);
-    return plugin_must_move(&scene) ? settle_plugin(run, true, err) : 0;
+    struct step_context ctx = host_context(run, run->master);
+    return plugin_must_move(&ctx) ? settle_plugin(run, true, err) : 0;
 }
 
 static int isolate_gpus(struct run *run, struct error *err)
@@ -77,13 +78,13 @@ static int isolate_gpus(struct run *run, struct error *err)
 static struct strlist missing_hosts(const struct run *run, bool masters)
 {
     struct strlist names = {0};
-    EACH_MEMBER(member, run) {
-        bool is_needed = masters
-                             ? member->host->is_master && !member->was_removed
-                             : member == run->master || member->selected ||
-                                   (node_has_gpus(member->node.node) && !member->host->maintenance);
-        if (is_needed && member_outcome(member, run) >= OUTCOME_SKIPPED)
-            strlist_add(&names, member->host->name);
+    EACH_HOST(run_host, run) {
+        bool is_needed =
+            masters ? run_host->host->is_master && !run_host->was_removed
+                    : run_host == run->master || run_host->selected ||
+                          (node_has_gpus(run_host->node.node) && !run_host->host->maintenance);
+        if (is_needed && run_host_outcome(run_host, run) >= OUTCOME_SKIPPED)
+            strlist_add(&names, run_host->host->name);
     }
     return names;
 }
@@ -92,23 +93,23 @@ static struct strlist missing_hosts(const struct run *run, bool masters)
  * not. */
 static bool can_go_on(struct run *run, bool masters, const char *consequence)
 {
-    struct strlist missing = missing_hosts(run, masters), strays = {0};
-    JSON_EACH(node, run->strays)
+    struct strlist missing = missing_hosts(run, masters), unlisted_nodes = {0};
+    JSON_EACH(node, run->unlisted_nodes)
         if (masters ? node_is_master(node) : node_has_gpus(node))
-            strlist_add(&strays, json_text(node, "metadata.name"));
+            strlist_add(&unlisted_nodes, json_text(node, "metadata.name"));
     if (missing.count) {
         run_emit(run, (struct event){EVENT_WARNING,
                                      .message =
                                          str_format("%s until `gkube up` has also succeeded on %s",
                                                     consequence, strlist_summary(missing, 5))});
-    } else if (strays.count) {
+    } else if (unlisted_nodes.count) {
         struct error err = {0};
         error_set(&err, ERROR_CHECK, "%s because the inventory lacks %s", consequence,
-                  strlist_summary(strays, 5));
+                  strlist_summary(unlisted_nodes, 5));
         error_set_hint(&err, "list each such node, or take it out with `gkube remove-node`");
-        member_fail(run, run->master, masters ? "secrets" : "isolation", &err);
+        run_host_fail(run, run->master, masters ? "secrets" : "isolation", &err);
     }
-    return !missing.count && !strays.count;
+    return !missing.count && !unlisted_nodes.count;
 }
 
 /* A host's own failure has been reported. What comes of it, such as a rollback, has not. */
@@ -117,10 +118,10 @@ static bool succeeds(struct run *run, const char *name, int (*stages)(struct run
     struct error err = {0};
     if (run_interlude(run, stages, &err) == 0)
         return true;
-    EACH_MEMBER(member, run)
-        if (member->error && str_equal(member->error->message, err.message))
+    EACH_HOST(run_host, run)
+        if (run_host->error && str_equal(run_host->error->message, err.message))
             return false;
-    member_fail(run, run->master, name, &err);
+    run_host_fail(run, run->master, name, &err);
     return false;
 }
 

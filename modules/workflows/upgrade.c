@@ -1,77 +1,78 @@
 /*
- * For each version of Kubernetes on the way: all nodes download, and then they go through the
- * stages below in batches. Masters go alone, and so does the first node of each kind.
+ * For each version of Kubernetes on the way: all nodes download, and then they are upgraded
+ * in batches. Masters go alone, and so does the first node of each kind.
  */
 #include "workflows/upgrade.h"
 
-#include "checks/isolation.h"
-#include "diagnosis/diagnosis.h"
-#include "steps/sharing.h"
-#include "steps/upgrade.h"
-#include "workflows/adoption.h"
+#include "components/gpu/driver/driver.h"
+#include "components/gpu/isolation/isolation.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/kubernetes/control_plane/control_plane.h"
+#include "components/kubernetes/node/node.h"
+#include "components/preflight/preflight.h"
+#include "components/runtime/runtime.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
-#define SETTLE                                                                             \
-    &step_toolkit, &step_containerd, &step_docker_limits, &step_docker, &step_cri_dockerd, \
-        &step_driver, &step_host_record, &step_fabric_manager, &step_nvidia_smi,           \
-        &step_device_links, &step_kubelet, &step_kubelet_defaults, &step_scheduler
-#define PROVE &step_ready, &step_gpus, &step_dns, &step_cuda, &step_isolation_test
+static const struct workflow download = {
+    WITH_STEPS(&step_upgrade_repositories, &step_upgrade_downloads)};
+/* Each of these two is one maintenance window. */
+static struct workflow upgrade_node = {
+    .verifies_again = true, .is_serial = true, .admits = adoption_admits};
+static struct workflow roll_back_node = {
+    .verifies_again = true, .is_serial = true, .admits = adoption_admits};
 
-#define STAGE(name, admission, ...)                                                                \
-    static const struct step *const name##_steps[] = {__VA_ARGS__};                                \
-    static const struct workflow name = {name##_steps, LENGTH(name##_steps), .proves_again = true, \
-                                         .keeps_cordons = true, .admits = admission}
-
-STAGE(download, NULL, &step_upgrade_repositories, &step_upgrade_downloads);
-STAGE(replace, NULL, &step_upgrade_begin, &step_upgrade_kubernetes, &step_upgrade_packages,
-      &step_upgrade_driver, &step_upgrade_reboot);
-STAGE(put_back, NULL, &step_restore_driver, &step_upgrade_reboot);
-STAGE(settle, adoption_admits, SETTLE);
-STAGE(prove, NULL, PROVE);
-STAGE(give_back, NULL, &step_upgrade_end);
-
-/* It says only what to read from the hosts and the API. */
-static const struct step *const reads[] = {
-    &step_upgrade_survey,   &step_preflight,       &step_repositories,
-    &step_runtime_packages, &step_driver_packages, SETTLE,
-};
-const struct workflow workflow_upgrade = {reads, LENGTH(reads), .admits = admits_none,
-                                          .takes_lease = true};
-
-static bool has_work(const struct run *run, const struct member *member)
+__attribute__((constructor)) static void assemble(void)
 {
-    if (!member->selected || member->stopped)
+    const struct step *const *checks = STEPS(&step_ready, &step_gpus, &step_dns, &step_cuda,
+                                             &step_isolation_test, &step_upgrade_end);
+    workflow_assemble(&upgrade_node,
+                      STEPS(&step_upgrade_begin, &step_upgrade_kubernetes, &step_upgrade_packages,
+                            &step_upgrade_driver, &step_upgrade_reboot),
+                      PHASE(RECONFIGURE), checks);
+    workflow_assemble(&roll_back_node, STEPS(&step_restore_driver, &step_upgrade_reboot),
+                      PHASE(RECONFIGURE), checks);
+}
+
+/* It is only observed. */
+const struct workflow workflow_upgrade = {
+    WITH_STEPS(&step_upgrade_survey), .confirmation = CONFIRMS_DRAINS, .admits = admits_none,
+    .takes_lease = true, .stages = STAGES(&download, &upgrade_node, &roll_back_node)};
+
+static bool has_work(const struct run *run, const struct run_host *run_host)
+{
+    if (!run_host->selected || run_host->stopped)
         return false;
-    struct scene scene = member_scene(run, member);
-    return json_array_size(upgrades_of(&scene)) || upgrade_is_unfinished(&scene);
+    struct step_context ctx = host_context(run, run_host);
+    return json_array_size(upgrades_of(&ctx)) || upgrade_is_unfinished(&ctx);
 }
 
 /* A master that is down matters only if it has to be upgraded, which upgrade_path() judges. */
 static int check_hosts(const struct run *run, struct error *err)
 {
-    EACH_MEMBER(member, run) {
-        if (!member->error || (member->host->is_master && !member->facts))
+    EACH_HOST(run_host, run) {
+        if (!run_host->error || (run_host->host->is_master && !run_host->facts))
             continue;
-        error_set(err, member->error->code, "nothing was changed, because of %s",
-                  member->host->name);
+        error_set(err, run_host->error->code, "nothing was changed, because of %s",
+                  run_host->host->name);
         return fail_hint(err, "mend it, or leave it out with `--limit` or `maintenance: true`");
     }
     return 0;
 }
 
 /* Against the version that it will have. */
-static int check_host(struct run *run, const struct member *member, struct error *err)
+static int check_host(struct run *run, const struct run_host *run_host, struct error *err)
 {
-    struct scene scene = member_scene(run, member);
-    struct plan plan = {.scene = scene_without_the_old(&scene)};
-    struct plan survey = {.scene = &scene};
-    int refused = step_upgrade_survey.decide(&scene, &survey, err);
+    struct step_context ctx = host_context(run, run_host);
+    struct plan plan = {.ctx = context_as_if_uninstalled(&ctx)};
+    struct plan survey = {.ctx = &ctx};
+    int refused = step_upgrade_survey.decide(&ctx, &survey, err);
     STRLIST_EACH(note, survey.notes)
-        run_emit(run, (struct event){EVENT_WARNING, member->host, step_upgrade_survey.name,
+        run_emit(run, (struct event){EVENT_WARNING, run_host->host, step_upgrade_survey.name,
                                      .message = note});
-    if (!refused && (!has_work(run, member) || !step_preflight.decide(plan.scene, &plan, err)))
+    if (!refused && (!has_work(run, run_host) || !step_preflight.decide(plan.ctx, &plan, err)))
         return 0;
-    error_prefix(err, str_format("nothing was changed: %s", member->host->name));
+    error_prefix(err, str_format("nothing was changed: %s", run_host->host->name));
     return -1;
 }
 
@@ -82,32 +83,34 @@ int upgrade_plan(struct run *run, struct upgrade *upgrade, struct error *err)
         return -1;
     run->target.kubernetes_version = upgrade->versions.items[upgrade->versions.count - 1];
 
-    EACH_MEMBER(member, run) {
-        if (!member->selected || member->stopped)
+    EACH_HOST(run_host, run) {
+        if (!run_host->selected || run_host->stopped)
             continue;
-        if (check_host(run, member, err))
+        if (check_host(run, run_host, err))
             return -1;
-        if (!has_work(run, member))
+        if (!has_work(run, run_host))
             continue;
-        struct scene scene = member_scene(run, member);
-        json_array_append(upgrade->hosts,
-                          json_pack("{s:s, s:o, s:b, s:b}", "name", member->host->name, "changes",
-                                    upgrades_of(&scene), "upgraded", false, "rolled_back", false));
+        struct step_context ctx = host_context(run, run_host);
+        run_host->will_drain = true;
+        run_host->will_reboot = driver_wanted(&ctx);
+        json_push(upgrade->hosts,
+                  json_pack("{s:s, s:o, s:b, s:b}", "name", run_host->host->name, "changes",
+                            upgrades_of(&ctx), "upgraded", false, "rolled_back", false));
     }
     return 0;
 }
 
-static json_t *entry_of(const struct upgrade *upgrade, const struct member *member)
+static json_t *entry_of(const struct upgrade *upgrade, const struct run_host *run_host)
 {
-    return json_find(upgrade->hosts, "name", member->host->name);
+    return json_find(upgrade->hosts, "name", run_host->host->name);
 }
 
-static int rank(const struct run *run, const struct member *member)
+static int rank(const struct run *run, const struct run_host *run_host)
 {
-    bool is_unfinished = api_annotation(member->node.node, UPGRADE_MARK);
-    if (member->host->is_master)
-        return is_unfinished ? 0 : member == run->master ? 1 : 2;
-    return is_unfinished ? 3 : node_gpus_in_use(&member->node) ? 5 : 4;
+    bool is_unfinished = api_annotation(run_host->node.node, UPGRADE_MARK);
+    if (run_host->host->is_master)
+        return is_unfinished ? 0 : run_host == run->master ? 1 : 2;
+    return is_unfinished ? 3 : node_gpus_in_use(&run_host->node) ? 5 : 4;
 }
 
 struct rollout {
@@ -121,18 +124,18 @@ static bool next_batch(const struct run *run, struct rollout *rollout)
     size_t count = 0;
     rollout->batch = NEW_ARRAY(bool, run->cluster->host_count);
     for (int wanted = 0; wanted <= 5; wanted++) {
-        EACH_MEMBER(member, run) {
-            size_t at = (size_t)(member - run->members);
-            if (!rollout->waiting[at] || rank(run, member) != wanted)
+        EACH_HOST(run_host, run) {
+            size_t at = (size_t)(run_host - run->hosts);
+            if (!rollout->waiting[at] || rank(run, run_host) != wanted)
                 continue;
-            bool *has_tried =
-                member->facts->card_count ? &rollout->has_tried_gpus : &rollout->has_tried_plain;
-            bool goes_alone = member->host->is_master || !*has_tried;
+            bool *has_tried = run_host->facts->pci_gpu_count ? &rollout->has_tried_gpus
+                                                             : &rollout->has_tried_plain;
+            bool goes_alone = run_host->host->is_master || !*has_tried;
             if (count && goes_alone)
                 return true;
             rollout->waiting[at] = false;
             rollout->batch[at] = true;
-            *has_tried |= !member->host->is_master;
+            *has_tried |= !run_host->host->is_master;
             if (goes_alone || ++count == run->options.max_unavailable)
                 return true;
         }
@@ -140,35 +143,26 @@ static bool next_batch(const struct run *run, struct rollout *rollout)
     return count;
 }
 
-static int settle_and_prove(struct run *run, const bool *nodes, struct error *err)
-{
-    return run_continue(run, &settle, nodes, err) || run_continue(run, &prove, nodes, err) ||
-                   run_continue(run, &give_back, nodes, err)
-               ? -1
-               : 0;
-}
-
 /* The run's deadline does not cut it short. Returns the hosts that work again. */
 static struct strlist roll_back(struct run *run, struct upgrade *upgrade, const bool *batch)
 {
     struct strlist restored = {0};
     run->options.deadline = NEVER;
-    EACH_MEMBER(member, run) {
+    EACH_HOST(run_host, run) {
         struct error later = {0};
         bool *alone = NEW_ARRAY(bool, run->cluster->host_count);
-        alone[member - run->members] = true;
-        if (!batch[member - run->members] ||
-            !json_find(json_at(entry_of(upgrade, member), "changes"), "component", "driver"))
+        alone[run_host - run->hosts] = true;
+        if (!batch[run_host - run->hosts] ||
+            !json_find(json_at(entry_of(upgrade, run_host), "changes"), "component", "driver"))
             continue;
-        member->stopped = false;
-        if (run_continue(run, &put_back, alone, &later) ||
-            !facts_text(member->facts, DRIVER_RECORD))
+        run_host->stopped = false;
+        if (run_host_refresh(run, run_host, &later) || !facts_text(run_host->facts, DRIVER_RECORD))
             continue;
-        struct scene scene = member_scene(run, member);
-        if (kubernetes_behind(&scene) || settle_and_prove(run, alone, &later))
+        struct step_context ctx = host_context(run, run_host);
+        if (kubernetes_behind(&ctx) || run_continue(run, &roll_back_node, alone, &later))
             continue;
-        json_set(entry_of(upgrade, member), "rolled_back", json_true());
-        strlist_add(&restored, member->host->name);
+        json_set(entry_of(upgrade, run_host), "rolled_back", json_true());
+        strlist_add(&restored, run_host->host->name);
     }
     return restored;
 }
@@ -193,21 +187,20 @@ static int stop_at_failure(struct run *run, struct upgrade *upgrade, const bool 
 static int roll_out(struct run *run, struct upgrade *upgrade, bool is_last, struct error *err)
 {
     struct rollout rollout = {.waiting = NEW_ARRAY(bool, run->cluster->host_count)};
-    EACH_MEMBER(member, run) {
-        member->selected = entry_of(upgrade, member);
-        rollout.waiting[member - run->members] = has_work(run, member);
+    EACH_HOST(run_host, run) {
+        run_host->selected = entry_of(upgrade, run_host);
+        rollout.waiting[run_host - run->hosts] = has_work(run, run_host);
     }
     if (run_continue(run, &download, rollout.waiting, err)) {
         error_prefix(err, "no node was drained for this version");
         return -1;
     }
     while (next_batch(run, &rollout)) {
-        if (run_continue(run, &replace, rollout.batch, err) ||
-            settle_and_prove(run, rollout.batch, err))
+        if (run_continue(run, &upgrade_node, rollout.batch, err))
             return stop_at_failure(run, upgrade, rollout.batch, err);
-        EACH_MEMBER(member, run)
-            if (rollout.batch[member - run->members] && is_last)
-                json_set(entry_of(upgrade, member), "upgraded", json_true());
+        EACH_HOST(run_host, run)
+            if (rollout.batch[run_host - run->hosts] && is_last)
+                json_set(entry_of(upgrade, run_host), "upgraded", json_true());
     }
     return 0;
 }

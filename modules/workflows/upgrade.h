@@ -12,7 +12,7 @@ struct upgrade {
 
 /* Changes nothing. Fails if any host, or the skew rules, forbid the upgrade. */
 int upgrade_plan(struct run *run, struct upgrade *upgrade, struct error *err);
-/* The members' `approved` must allow their drains. */
+/* After consent_confirm(). */
 int upgrade_perform(struct run *run, struct upgrade *upgrade, struct error *err);
 
 /* upgrade_path.c */

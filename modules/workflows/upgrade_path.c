@@ -7,16 +7,16 @@ static const char *kubelet_of(const json_t *node)
     return version_find(str_or(json_text(node, "status.nodeInfo.kubeletVersion"), ""));
 }
 
-static bool takes_part(const struct member *member)
+static bool takes_part(const struct run_host *run_host)
 {
-    return member->selected && !member->stopped;
+    return run_host->selected && !run_host->stopped;
 }
 
 static const char *newest_server(const struct run *run)
 {
     const char *newest = run->target.kubernetes_version;
-    EACH_MEMBER(member, run) {
-        const char *version = member->facts ? running_version(member->facts) : NULL;
+    EACH_HOST(run_host, run) {
+        const char *version = run_host->facts ? running_version(run_host->facts) : NULL;
         if (version_compare(version, newest) > 0)
             newest = version;
     }
@@ -25,9 +25,9 @@ static const char *newest_server(const struct run *run)
 
 static bool lags_a_minor(const struct run *run, const char *version)
 {
-    EACH_MEMBER(member, run)
-        if (takes_part(member) && member->node.node &&
-            version_minor(kubelet_of(member->node.node)) < version_minor(version))
+    EACH_HOST(run_host, run)
+        if (takes_part(run_host) && run_host->node.node &&
+            version_minor(kubelet_of(run_host->node.node)) < version_minor(version))
             return true;
     return false;
 }
@@ -46,19 +46,19 @@ static int check_bystander(const json_t *node, const char *goal, struct error *e
 
 static int check_everyone(const struct run *run, const char *goal, struct error *err)
 {
-    EACH_MEMBER(member, run) {
-        if (takes_part(member))
+    EACH_HOST(run_host, run) {
+        if (takes_part(run_host))
             continue;
-        const char *server = member->facts ? running_version(member->facts) : NULL;
-        if (member->host->is_master && version_compare(server, goal) < 0) {
+        const char *server = run_host->facts ? running_version(run_host->facts) : NULL;
+        if (run_host->host->is_master && version_compare(server, goal) < 0) {
             error_set(err, ERROR_CHECK, "every master must go to %s first, and %s takes no part",
-                      goal, member->host->name);
+                      goal, run_host->host->name);
             return fail_hint(err, "include it, mend it, or take it out with `gkube remove-node`");
         }
-        if (check_bystander(member->node.node, goal, err))
+        if (check_bystander(run_host->node.node, goal, err))
             return -1;
     }
-    JSON_EACH(node, run->strays)
+    JSON_EACH(node, run->unlisted_nodes)
         if (check_bystander(node, goal, err))
             return -1;
     return 0;

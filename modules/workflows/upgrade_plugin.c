@@ -1,12 +1,14 @@
 /* upgrade-plugin is several short workflows in a row, with a way back from each. */
-#include "steps/plugin.h"
-#include "steps/sharing.h"
-#include "steps/steps.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/gpu/sharing/allocatable.h"
+#include "components/gpu/sharing/sharing.h"
+#include "components/gpu/toolkit/toolkit.h"
+#include "components/kubernetes/node/node.h"
+#include "observe/observe.h"
 #include "workflows/workflows.h"
 
-#define STAGE(name, ...)                                            \
-    static const struct step *const name##_steps[] = {__VA_ARGS__}; \
-    static const struct workflow name = {name##_steps, LENGTH(name##_steps), .proves_again = true}
+#define STAGE(name, ...) \
+    static const struct workflow name = {WITH_STEPS(__VA_ARGS__), .verifies_again = true}
 
 STAGE(prepare_hosts, &step_toolkit);
 STAGE(begin, &step_plugin_begin);
@@ -18,18 +20,20 @@ STAGE(clear_nodes, &step_plugin_clear);
 STAGE(restore_others, &step_plugin_restore_others);
 STAGE(prove, &step_gpus, &step_cuda, &step_uncordon);
 
-/* It is never executed: it says what to read from the hosts and the API. */
-static const struct step *const reads[] = {&step_toolkit, &step_plugin_survey, &step_recreate_pods};
-const struct workflow workflow_upgrade_plugin = {reads, LENGTH(reads), .takes_lease = true};
+/* It is only observed. */
+const struct workflow workflow_upgrade_plugin = {
+    WITH_STEPS(&step_plugin_survey), .takes_lease = true,
+    .stages = STAGES(&prepare_hosts, &begin, &switch_nodes, &finish, &recreate, &restore_own,
+                     &clear_nodes, &restore_others, &prove)};
 
 struct rollout {
     bool *gpu_nodes, *first, *rest;
     size_t count; /* of those that need the new plugin */
 };
 
-static long free_gpus(const struct member *member)
+static long free_gpus(const struct run_host *run_host)
 {
-    return (long)member->facts->card_count - node_gpus_in_use(&member->node);
+    return (long)run_host->facts->pci_gpu_count - node_gpus_in_use(&run_host->node);
 }
 
 static struct rollout choose_nodes(const struct run *run, const json_t *container, bool all)
@@ -37,35 +41,35 @@ static struct rollout choose_nodes(const struct run *run, const json_t *containe
     size_t hosts = run->cluster->host_count;
     struct rollout rollout = {NEW_ARRAY(bool, hosts), NEW_ARRAY(bool, hosts),
                               NEW_ARRAY(bool, hosts), .count = 0};
-    const struct member *first = NULL;
-    EACH_MEMBER(member, run) {
-        if (!member->selected || !member->facts->card_count || !member->node.node ||
-            node_is_closed_to_plugin(member->node.node))
+    const struct run_host *first = NULL;
+    EACH_HOST(run_host, run) {
+        if (!run_host->selected || !run_host->facts->pci_gpu_count || !run_host->node.node ||
+            node_is_closed_to_plugin(run_host->node.node))
             continue;
-        rollout.gpu_nodes[member - run->members] = true;
-        if (!all && node_runs_plugin(&member->node, container))
+        rollout.gpu_nodes[run_host - run->hosts] = true;
+        if (!all && node_runs_plugin(&run_host->node, container))
             continue;
-        rollout.rest[member - run->members] = true;
+        rollout.rest[run_host - run->hosts] = true;
         rollout.count++;
-        if (!first || free_gpus(member) > free_gpus(first))
-            first = member;
+        if (!first || free_gpus(run_host) > free_gpus(first))
+            first = run_host;
     }
     if (first) {
-        rollout.first[first - run->members] = true;
-        rollout.rest[first - run->members] = false;
+        rollout.first[first - run->hosts] = true;
+        rollout.rest[first - run->hosts] = false;
     }
     return rollout;
 }
 
 static int check_hosts(const struct run *run, struct error *err)
 {
-    EACH_MEMBER(member, run) {
-        bool is_down = member->selected && !member->error && member->facts->card_count &&
-                       member->node.node && !node_is_ready(member->node.node);
-        if (!member->error && !is_down)
+    EACH_HOST(run_host, run) {
+        bool is_down = run_host->selected && !run_host->error && run_host->facts->pci_gpu_count &&
+                       run_host->node.node && !node_is_ready(run_host->node.node);
+        if (!run_host->error && !is_down)
             continue;
-        error_set(err, is_down ? ERROR_CHECK : member->error->code,
-                  "nothing was changed, because %s %s", member->host->name,
+        error_set(err, is_down ? ERROR_CHECK : run_host->error->code,
+                  "nothing was changed, because %s %s", run_host->host->name,
                   is_down ? "is not Ready" : "failed");
         return fail_hint(err,
                          "mend it, or set `maintenance: true` on it to move its plugin untested");
@@ -75,17 +79,17 @@ static int check_hosts(const struct run *run, struct error *err)
 
 /* A node that this run leaves out gets the new plugin too, but not the setting that it needs. One
  * in maintenance takes no pods before `up` has set it up. */
-static int check_reach(const struct run *run, const struct scene *scene, struct error *err)
+static int check_reach(const struct run *run, const struct step_context *ctx, struct error *err)
 {
-    if (!plugin_lists_by_mounts(daemonset_plugin(upgraded_daemonset(scene))) ||
-        str_equal(installed_list_strategy(scene), VOLUME_MOUNTS))
+    if (!plugin_lists_by_mounts(daemonset_plugin(upgraded_daemonset(ctx))) ||
+        str_equal(installed_list_strategy(ctx), VOLUME_MOUNTS))
         return 0;
     struct strlist missed = {0};
-    EACH_MEMBER(member, run)
-        if (!member->selected && node_has_gpus(member->node.node) &&
-            !(member->host->maintenance && node_is_cordoned(member->node.node)))
-            strlist_add(&missed, member->host->name);
-    JSON_EACH(node, run->strays)
+    EACH_HOST(run_host, run)
+        if (!run_host->selected && node_has_gpus(run_host->node.node) &&
+            !(run_host->host->maintenance && node_is_cordoned(run_host->node.node)))
+            strlist_add(&missed, run_host->host->name);
+    JSON_EACH(node, run->unlisted_nodes)
         if (node_has_gpus(node))
             strlist_add(&missed, json_text(node, "metadata.name"));
     if (!missed.count)
@@ -101,13 +105,14 @@ static int check_reach(const struct run *run, const struct scene *scene, struct 
  */
 static int check_sharing(const struct run *run, const json_t *container, struct error *err)
 {
-    json_t *nodes = json_copy(run->strays);
-    EACH_MEMBER(member, run) {
-        const json_t *node = member->node.node;
-        json_array_append(nodes, member->node.node);
-        if (member->selected && member->facts->card_count && node &&
-            !node_is_closed_to_plugin(node) && check_sharing_is_applied(member->host, node, err)) {
-            error_prefix(err, member->host->name);
+    json_t *nodes = json_copy(run->unlisted_nodes);
+    EACH_HOST(run_host, run) {
+        const json_t *node = run_host->node.node;
+        json_push(nodes, run_host->node.node);
+        if (run_host->selected && run_host->facts->pci_gpu_count && node &&
+            !node_is_closed_to_plugin(node) &&
+            check_sharing_is_applied(run_host->host, node, err)) {
+            error_prefix(err, run_host->host->name);
             return fail_hint(err, "run `gkube up` first, or write its sharing as it was");
         }
     }
@@ -147,14 +152,14 @@ static void roll_back(struct run *run, const struct rollout *rollout, const bool
 
 int upgrade_plugin(struct run *run, struct plugin_upgrade *upgrade, struct error *err)
 {
-    struct scene scene = {.cluster = run->cluster, .target = &run->target, .objects = run->objects};
+    struct step_context ctx = {
+        .cluster = run->cluster, .target = &run->target, .objects = run->objects};
     struct plugin_daemonsets found = plugin_daemonsets(run->objects);
-    json_t *container = daemonset_plugin(upgraded_daemonset(&scene));
+    json_t *container = daemonset_plugin(upgraded_daemonset(&ctx));
     json_t *old = daemonset_plugin(found.own ? found.own : json_array_get(found.others, 0));
     *upgrade =
         (struct plugin_upgrade){.from = plugin_version(old), .to = plugin_version(container)};
-    if (check_hosts(run, err) || check_reach(run, &scene, err) ||
-        check_sharing(run, container, err))
+    if (check_hosts(run, err) || check_reach(run, &ctx, err) || check_sharing(run, container, err))
         return -1;
 
     /* After an unfinished upgrade, a node that runs the new plugin may not have been tested. */
@@ -187,14 +192,13 @@ int upgrade_plugin(struct run *run, struct plugin_upgrade *upgrade, struct error
 json_t *pods_holding_uuids(const struct run *run)
 {
     json_t *pods = json_array();
-    EACH_MEMBER(member, run) {
-        for (size_t i = 0; member->facts && i < member->node.pod_count; i++) {
-            const struct pod *pod = &member->node.pods[i];
-            if (pod->gpus && !pod->is_ending && pod_uuid(member->facts, pod))
-                json_array_append(pods,
-                                  json_pack("{s:s, s:s, s:s, s:b}", "namespace", pod->namespace,
-                                            "name", pod->name, "node", node_name(member->host),
-                                            "has_controller", pod->has_controller));
+    EACH_HOST(run_host, run) {
+        for (size_t i = 0; run_host->facts && i < run_host->node.pod_count; i++) {
+            const struct pod *pod = &run_host->node.pods[i];
+            if (pod->gpus && !pod->is_ending && pod_uuid(run_host->facts, pod))
+                json_push(pods, json_pack("{s:s, s:s, s:s, s:b}", "namespace", pod->namespace,
+                                          "name", pod->name, "node", node_name(run_host->host),
+                                          "has_controller", pod->has_controller));
         }
     }
     return pods;

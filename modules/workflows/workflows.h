@@ -3,29 +3,36 @@
 
 #include "engine/run.h"
 
-extern const struct workflow workflow_plan, workflow_up, workflow_add_node, workflow_bundle;
+/* These have the components' steps, and are assembled when the program starts. */
+extern struct workflow workflow_plan, workflow_up, workflow_add_node, workflow_bundle,
+    workflow_remove_node, workflow_down, workflow_verify, workflow_status, workflow_doctor;
+extern struct workflow workflow_restore; /* `up` must follow it */
+
+/* Tells every node, after a master has left. */
+extern const struct workflow workflow_masters_changed;
+extern const struct workflow workflow_renew_certs, workflow_gpus, workflow_credentials;
+
+#define PHASE(phase) (1U << (phase))
+/* Gives it the components' steps for some phases, in the order of their needs, between two lists
+ * that may be NULL. */
+void workflow_assemble(struct workflow *workflow, const struct step *const *first, unsigned phases,
+                       const struct step *const *last);
+
+/* For `admits`: by each step's `if_adopted`; and for steps that only say what to read. */
+bool adoption_admits(const struct step *step, const struct step_context *ctx);
+bool admits_none(const struct step *step, const struct step_context *ctx);
+
 /* After workflow_up: the changes that go through the whole cluster in turn. Failures are its
  * hosts'. */
 void up_finish(struct run *run);
-/* For a workflow whose steps only say what to read. */
-bool admits_none(const struct step *step, const struct scene *scene);
-extern const struct workflow workflow_remove_node, workflow_down;
-/* Tells every node, after a master has left. */
-extern const struct workflow workflow_masters_changed;
-extern const struct workflow workflow_verify, workflow_status, workflow_doctor, workflow_gpus,
-    workflow_credentials;
-
-/* `up` must follow the first of these. */
-extern const struct workflow workflow_restore, workflow_renew_certs;
+extern const struct workflow *const up_stages[];
 
 /* A run that has observed with this workflow is handed to upgrade_plugin(). */
 extern const struct workflow workflow_upgrade_plugin;
-
 struct plugin_upgrade {
     const char *from, *to; /* versions; `from` may be NULL */
     bool changed, done, rolled_back;
 };
-
 int upgrade_plugin(struct run *run, struct plugin_upgrade *upgrade, struct error *err);
 /* An array of {namespace, name, node, has_controller}. */
 json_t *pods_holding_uuids(const struct run *run);

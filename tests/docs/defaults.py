@@ -39,7 +39,7 @@ def defaults_are_the_shipped_profiles_versions() -> Iterator[str]:
 
 
 def the_last_two_minor_versions_get_the_patches_that_ran() -> Iterator[str]:
-    table = (ROOT / "modules/engine/target.c").read_text()
+    table = (ROOT / "modules/cluster/target.c").read_text()
     newest = re.findall(r'^    \{"1\.\d+", "([\d.]+)"', table, re.MULTILINE)[-2:]
     offered = list(golang.releases("kubernetes"))
     if newest != offered:

@@ -7,6 +7,7 @@
 #include "format/hostlist.h"
 #include "format/template.h"
 #include "format/toml.h"
+#include "format/toml/syntax.h"
 #include "format/yaml.h"
 #include "format/yaml/edit.h"
 
@@ -140,7 +141,7 @@ static json_t *set_of(struct strlist names)
 {
     json_t *set = json_object();
     STRLIST_EACH(name, names)
-        json_object_set_nocheck(set, name, json_true());
+        json_set_raw_member(set, name, json_true());
     return set;
 }
 

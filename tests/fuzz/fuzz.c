@@ -90,7 +90,7 @@ const char *fuzz_file(const char *name, struct input content)
 {
     struct error err;
     const char *path = str_format("%s/%s", folder, name);
-    HOLDS(!folder_create(path_folder(path), &err));
+    HOLDS(!directory_create(path_directory(path), &err));
     FILE *file = fopen(path, "we");
     HOLDS(file);
     HOLDS(fwrite(content.text, 1, content.length, file) == content.length);

@@ -2,11 +2,11 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/crypto.h"
+#include "components/runtime/unit_flags.h"
 #include "host/platform.h"
 #include "host/sources.h"
 #include "ssh/exec/script.h"
 #include "ssh/exec/sudo.h"
-#include "steps/unit_flags.h"
 
 bool fuzz_facts(struct input input)
 {

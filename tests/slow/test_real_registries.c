@@ -1,8 +1,9 @@
 /* Registries and data_dir, as several releases of the real containerd read them. */
-#include "tests/unit/steps/probe.h"
+#include "tests/unit/components/probe.h"
 
 #include "base/version.h"
-#include "steps/containerd_config.h"
+#include "components/runtime/containerd_config.h"
+#include "components/runtime/runtime.h"
 
 /* Nothing listens in the sandbox, so the URL that containerd tries is in its complaint. */
 #define SETTINGS                                                                            \
@@ -34,12 +35,13 @@ static void try_on(const char *version, const char *config)
     write_file(str_format("%s/containerd/config.toml", etc), config);
     const char *lines =
         str_format(RUNNING("containerd") DISK "program containerd %s\n%s", version, probe_data());
-    struct scene *scene = worker_scene(SETTINGS, with_file(lines, CONTAINERD_CONFIG, config));
-    scene_run(scene, &step_data_dir);
-    scene_run(scene, &step_registries);
-    scene_run(scene, &step_containerd);
-    for (const struct host_file *file = scene->facts->files;
-         file < scene->facts->files + scene->facts->file_count; file++)
+    struct step_context *ctx =
+        worker_context(SETTINGS, with_file(lines, CONTAINERD_CONFIG, config));
+    context_run(ctx, &step_data_dir);
+    context_run(ctx, &step_registries);
+    context_run(ctx, &step_containerd);
+    for (const struct host_file *file = ctx->facts->files;
+         file < ctx->facts->files + ctx->facts->file_count; file++)
         if (str_starts(file->path, "/etc/containerd/"))
             write_file(str_format("%s%s", etc, file->path + strlen("/etc")), file->text);
 
@@ -65,7 +67,7 @@ TEST(containerd_takes_logins_mirrors_and_its_root)
         if (*line != '/')
             continue;
         programs = line;
-        etc = test_folder();
+        etc = test_directory();
         const char *version = version_find(run("containerd --version"));
         try_on(version, "disabled_plugins = [\"cri\"]\n");
         try_on(version, "version = 2\n");

@@ -2,12 +2,15 @@
  * What gkube writes, as judged by several releases of the real containerd and dockerd. Files named
  * on the command line, *.toml and *.json, are tried as well.
  */
-#include "tests/unit/steps/probe.h"
+#include "tests/unit/components/probe.h"
 
 #include "base/file.h"
 #include "base/version.h"
-#include "steps/containerd_config.h"
-#include "steps/docker_flags.h"
+#include "components/gpu/toolkit/toolkit.h"
+#include "components/kubernetes/kubelet/kubelet.h"
+#include "components/runtime/containerd_config.h"
+#include "components/runtime/docker_flags.h"
+#include "components/runtime/runtime.h"
 
 #define V2 "plugins.\"io.containerd.grpc.v1.cri\""
 #define V3 "plugins.\"io.containerd.cri.v1.runtime\""
@@ -84,7 +87,7 @@ static json_t *dump_of(struct machine machine)
     json_t *tree = json_object();
     struct strlist keys = str_words("root state oom_score debug grpc metrics plugins");
     STRLIST_EACH(key, keys)
-        json_object_set(tree, key, toml_get(dump, key));
+        json_set_member(tree, key, toml_get(dump, key));
     return tree;
 }
 
@@ -120,19 +123,18 @@ static void check_gkubes_settings(const json_t *dump, const char *version)
         assert_true(
             json_is_true(json_at(json_object_get(runtimes, name), "options.SystemdCgroup")));
     assert_contains(
-        str_or(json_text(cri, "cni.bin_dir"), json_compact(json_at(cri, "cni.bin_dirs"))),
-        CNI_FOLDER);
+        str_or(json_text(cri, "cni.bin_dir"), json_compact(json_at(cri, "cni.bin_dirs"))), CNI_DIR);
     /* An image from another registry is the user's. */
     const char *pause = strstr(json_compact(plugins), "k8s.io/pause:");
     if (pause)
         assert_true(str_starts(pause, "k8s.io/pause:3.10.1\""));
 }
 
-static struct scene *observed(struct machine machine, const char *version)
+static struct step_context *observed(struct machine machine, const char *version)
 {
-    return worker_scene("kubernetes: {version: 1.34.3}",
-                        str_format(T4_CARD "program containerd %s\n%s", version,
-                                   run_on(machine, probe_script(CONTAINERD_IMPORTS), NULL)));
+    return worker_context("kubernetes: {version: 1.34.3}",
+                          str_format(T4_CARD "program containerd %s\n%s", version,
+                                     run_on(machine, probe_script(CONTAINERD_IMPORTS), NULL)));
 }
 
 static void carry_out(struct machine machine, const struct plan *plan)
@@ -148,7 +150,7 @@ static void carry_out(struct machine machine, const struct plan *plan)
 
 static void try_on_containerd(const char *programs, const struct example *example)
 {
-    struct machine machine = {programs, test_folder()};
+    struct machine machine = {programs, test_directory()};
     const char *version = version_on(machine, "containerd");
     put_on(machine, CONTAINERD_CONFIG, example->main);
     put_on(machine, example->import_path, example->import);
@@ -197,9 +199,9 @@ TEST(the_releases_are_containerd_1_6_and_1_7_and_2)
     static const char *const series[] = {"1.6", "1.7", "2"};
     assert_int_equal(releases.count, LENGTH(series));
     for (size_t i = 0; i < LENGTH(series); i++)
-        assert_true(
-            version_in(version_on((struct machine){releases.items[i], test_folder()}, "containerd"),
-                       series[i]));
+        assert_true(version_in(
+            version_on((struct machine){releases.items[i], test_directory()}, "containerd"),
+            series[i]));
 }
 
 TEST(containerd_runs_with_gkubes_settings_and_all_others)
@@ -231,20 +233,20 @@ static bool dockerd_accepts(struct machine machine, const char *config, const ch
 /* gkube may refuse only what clashes, and must write nothing that does. */
 static void try_on_dockerd(const char *programs, const char *config, const char *flags)
 {
-    struct machine machine = {programs, test_folder()};
+    struct machine machine = {programs, test_directory()};
     const char *version = version_on(machine, "dockerd");
     const char *lines =
         str_format(T4_CARD RUNNING("docker") "unit ExecStart={ argv[]=dockerd %s ; }\n"
                                              "program dockerd %s\ndocker runc cgroupfs false\n",
                    flags, version);
-    struct plan plan = {.scene =
-                            worker_scene("runtime: docker", with_file(lines, DAEMON_JSON, config))};
+    struct plan plan = {
+        .ctx = worker_context("runtime: docker", with_file(lines, DAEMON_JSON, config))};
     struct error err = {0};
-    bool refuses = step_docker.decide(plan.scene, &plan, &err) != 0;
+    bool refuses = step_docker.decide(plan.ctx, &plan, &err) != 0;
     print_message("dockerd %s %s: %s\n", version, flags, refuses ? err.message : "merged");
     if (refuses) {
         const char *unaware = text_written(
-            plan_of(&step_docker, worker_scene("", with_file(T4_CARD, DAEMON_JSON, config))),
+            plan_of(&step_docker, worker_context("", with_file(T4_CARD, DAEMON_JSON, config))),
             DAEMON_JSON);
         assert_false(dockerd_accepts(machine, unaware, flags));
         return;

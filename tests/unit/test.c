@@ -26,7 +26,7 @@ static void remove_root(void)
         nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-const char *test_folder(void)
+const char *test_directory(void)
 {
     if (!owner) {
         assert_non_null(mkdtemp(root));

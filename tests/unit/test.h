@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "format/template.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
@@ -24,4 +25,4 @@
 void check_contains(const char *text, const char *part, bool expected, const char *file, int line);
 
 /* A new folder, removed when the test program ends. */
-const char *test_folder(void);
+const char *test_directory(void);

@@ -107,7 +107,7 @@ static json_t *tags_of(const json_t *stack)
 {
     json_t *tags = json_object();
     JSON_EACH(tag, json_at(stack, "Tags"))
-        json_object_set(tags, str_or(json_text(tag, "Key"), ""), json_at(tag, "Value"));
+        json_set_member(tags, str_or(json_text(tag, "Key"), ""), json_at(tag, "Value"));
     return tags;
 }
 
@@ -139,7 +139,7 @@ static void collect_resources(struct aliyun *aliyun, const json_t *stack, const 
         json_t *part = json_object_get(json_at(aliyun->template, "Resources"), name);
         if (!exists(resource) || !part)
             continue;
-        json_object_set(aliyun->existing, name, part);
+        json_set_member(aliyun->existing, name, part);
         if (!ros_machine_of(name) || !str_equal(json_text(part, "Type"), INSTANCE_TYPE))
             continue;
         json_t *addresses = json_object_get(output_of(stack, "Addresses"), name);
@@ -231,7 +231,7 @@ static int read_events(struct cloud *cloud, struct event_log *event_log, bool re
             return -1;
         JSON_EACH(event, json_at(reply, "Events"))
             if (!json_object_get(event_log->seen, str_or(json_text(event, "EventId"), "")))
-                json_object_set(unseen, str_or(json_text(event, "EventId"), ""), event);
+                json_set_member(unseen, str_or(json_text(event, "EventId"), ""), event);
         long known = (long)(json_object_size(event_log->seen) + json_object_size(unseen));
         if (known >= json_long(reply, "TotalCount") || !json_array_size(json_at(reply, "Events")))
             break;
@@ -239,7 +239,7 @@ static int read_events(struct cloud *cloud, struct event_log *event_log, bool re
     struct strlist ids = json_keys(unseen);
     arena_use(scratch.outer);
     for (size_t i = ids.count; i--;) {
-        json_object_set(event_log->seen, ids.items[i], json_true());
+        json_set_member(event_log->seen, ids.items[i], json_true());
         if (reports)
             report_event(cloud, event_log, json_object_get(unseen, ids.items[i]));
     }
@@ -337,8 +337,8 @@ static int create(struct cloud *cloud, struct order order, struct error *err)
     json_t *tags = cloud_tags(cloud);
     struct strlist keys = json_keys(tags);
     STRLIST_EACH(key, keys) {
-        json_object_set(parameters, str_format("Tags.%zu.Key", key_at + 1), json_string(key));
-        json_object_set(parameters, str_format("Tags.%zu.Value", key_at + 1),
+        json_set_member(parameters, str_format("Tags.%zu.Key", key_at + 1), json_string(key));
+        json_set_member(parameters, str_format("Tags.%zu.Value", key_at + 1),
                         json_object_get(tags, key));
     }
     return run_operation(cloud, "CreateStack", with_token(cloud, parameters),

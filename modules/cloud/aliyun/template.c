@@ -57,17 +57,17 @@ static json_t *network(const struct cloud *cloud)
     const struct aliyun *aliyun = cloud->state;
     const char *subnet = str_or(json_text(aliyun->existing, "VSwitch.Properties.CidrBlock"),
                                 str_or(settings->subnet, ALIYUN_SUBNET));
-    bool has_balancer = jupyter_has_service(&cluster->addons, SERVICE_LOAD_BALANCER);
+    bool has_balancer = cluster->exposed_port.balancer_key;
 
     json_t *rules = json_pack("[o]", rule("all", "-1", subnet)), *sources = json_array();
     struct strlist ports = cloud_open_ports(cluster);
     STRLIST_EACH(source, settings->allow_from) {
-        json_array_append(sources, json_pack("{s:s}", "Entry", source));
+        json_push(sources, json_pack("{s:s}", "Entry", source));
         STRLIST_EACH(port, ports)
-            json_array_append(rules, rule("tcp", port, source));
+            json_push(rules, rule("tcp", port, source));
     }
     if (has_balancer)
-        json_array_append(rules, rule("tcp", ports.items[ports.count - 1], HEALTH_CHECKS));
+        json_push(rules, rule("tcp", ports.items[ports.count - 1], HEALTH_CHECKS));
 
     json_t *values = json_pack("{s:s, s:s, s:s, s:s?, s:o, s:o, s:s}", "name",
                                str_format("gkube-%s", cloud->id), "subnet", subnet, "zone",
@@ -75,7 +75,7 @@ static json_t *network(const struct cloud *cloud)
                                "sources", sources, "master", resource_of(cluster->hosts[0].name));
     json_t *resources = fill("cloud/ros-network.yaml", values);
     if (has_balancer) {
-        json_set(values, "node_port", json_integer(cluster->addons.jupyter->node_port));
+        json_set(values, "node_port", json_integer(cluster->exposed_port.number));
         json_object_update(resources, fill("cloud/ros-balancer.yaml", values));
     }
     return resources;
@@ -88,8 +88,7 @@ static json_t *machine(const struct cloud *cloud, const char *name)
     json_t *tags = cloud_tags(cloud), *pairs = json_array();
     struct strlist keys = json_keys(tags);
     STRLIST_EACH(key, keys)
-        json_array_append(pairs,
-                          json_pack("{s:s, s:s}", "Key", key, "Value", json_member(tags, key)));
+        json_push(pairs, json_pack("{s:s, s:s}", "Key", key, "Value", json_member(tags, key)));
     return fill("cloud/ros-machine.yaml",
                 json_pack("{s:s, s:s, s:s, s:s, s:s, s:I, s:s, s:o}", "host", name, "name",
                           str_format("%s-%s", cloud->cluster->name, name), "type", kind.type,
@@ -109,7 +108,7 @@ static json_t *template_of(json_t *resources)
     struct strlist names = json_keys(resources);
     STRLIST_EACH(name, names)
         if (ros_machine_of(name))
-            json_object_set(addresses, name,
+            json_set_member(addresses, name,
                             json_pack("{s:o, s:o}", "Public", attribute(name, "PublicIp"),
                                       "Private", attribute(name, "PrivateIp")));
     json_t *template =
@@ -134,7 +133,7 @@ json_t *ros_template(const struct cloud *cloud, struct order order, bool keeps_a
         json_object_del(kept, updatable[i]);
     json_object_update(resources, kept);
     STRLIST_EACH(name, order.create)
-        json_object_set(resources, resource_of(name), machine(cloud, name));
+        json_set_member(resources, resource_of(name), machine(cloud, name));
     for (size_t i = 0; i < order.remove.count && !keeps_all; i++)
         json_object_del(resources, resource_of(order.remove.items[i]));
     return template_of(resources);

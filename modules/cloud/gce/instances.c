@@ -58,8 +58,8 @@ static int check(struct cluster *cluster, const struct field *root)
     if (strlen(cluster->name) + LONGEST_SUFFIX > LONGEST_LABEL)
         return reject(&field, "shorten it", "on gce, a cluster's name has at most %d characters",
                       LONGEST_LABEL - LONGEST_SUFFIX);
-    field = field_at(root, "addons.jupyter.service");
-    if (jupyter_has_service(&cluster->addons, SERVICE_LOAD_BALANCER))
+    field = field_at(root, str_or(cluster->exposed_port.balancer_key, "addons"));
+    if (cluster->exposed_port.balancer_key)
         return reject(&field, "write NodePort, or leave it out and use `gkube open jupyter`",
                       "on gce, nothing would give a LoadBalancer its address");
     for (size_t i = 0; i < settings->group_count; i++)
@@ -113,7 +113,7 @@ static int find_rules(struct cloud *cloud, json_t *found, struct cloud_resources
                       str_or(json_member(tags, TAG_ZONE), "?"));
             return fail_hint(err, "write that zone; to move, first run `gkube down` with it");
         }
-        json_object_set(found, name, live);
+        json_set_member(found, name, live);
     }
     return 0;
 }
@@ -162,7 +162,7 @@ static int read_host_keys(struct cloud *cloud, struct machine *machine, struct e
         machine->fingerprints = published;
     /* Google's agent may yet replace, one by one, the keys that cloud-init published. */
     if (!machine->is_booting)
-        json_object_set(known, machine->id, json_from_strlist(machine->fingerprints));
+        json_set_member(known, machine->id, json_from_strlist(machine->fingerprints));
     return 0;
 }
 
@@ -270,7 +270,7 @@ static json_t *preview(struct cloud *cloud, struct order order)
 {
     json_t *instances = json_array();
     STRLIST_EACH(name, order.create)
-        json_array_append(instances, gce_instance(cloud, name));
+        json_push(instances, gce_instance(cloud, name));
     return json_pack("{s:o, s:o}", "firewalls", gce_rules(cloud), "instances", instances);
 }
 
@@ -281,7 +281,7 @@ static int write_rules(struct cloud *cloud, struct error *err)
     JSON_EACH(rule, wanted) {
         json_t *live = json_object_get(rules, json_text(rule, "name"));
         if (live)
-            json_object_set(rule, "network", json_at(live, "network"));
+            json_set_member(rule, "network", json_at(live, "network"));
         struct gce_change change = {
             live ? "PUT" : "POST", live ? rule_path(rule) : RULES, rule, NULL,
             str_format("%s the firewall rule %s", live ? "change" : "create",

@@ -214,7 +214,7 @@ static json_t *tree_with(const json_t *tree, struct strlist path, const json_t *
         return json_deep_copy(value);
     json_t *copy = tree ? json_copy((json_t *)tree) : json_object();
     struct strlist rest = {path.items + 1, path.count - 1};
-    json_object_set(copy, *path.items, tree_with(json_object_get(tree, *path.items), rest, value));
+    json_set_member(copy, *path.items, tree_with(json_object_get(tree, *path.items), rest, value));
     return copy;
 }
 
@@ -247,7 +247,7 @@ static json_t *tree_without(const json_t *tree, struct strlist path)
     if (path.count > 1)
         child = tree_without(child, (struct strlist){path.items + 1, path.count - 1});
     if (path.count > 1 && json_object_size(child))
-        json_object_set(copy, *path.items, child);
+        json_set_member(copy, *path.items, child);
     else
         json_object_del(copy, *path.items);
     return copy;

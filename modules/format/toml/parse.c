@@ -27,7 +27,7 @@ static struct toml_node *new_table(enum toml_origin origin)
 static struct toml_node *add_child(struct toml_node *table, const char *key,
                                    struct toml_node *child)
 {
-    json_object_set(table->value, key, child->value);
+    json_set_member(table->value, key, child->value);
     return table_put(&table->children, key, child);
 }
 
@@ -103,7 +103,7 @@ static int parse_array(struct parser *parser, struct toml_node *array)
             return toml_refuse(scanner, "expected ',' or ']'");
         if (parse_value(parser, &element))
             return -1;
-        json_array_append(array->value, element.value);
+        json_push(array->value, element.value);
         skip_lines(scanner);
         more = toml_accept(scanner, ",");
     }
@@ -187,7 +187,7 @@ static struct toml_node *append_table(struct toml_node *parent, const char *key)
     if (array->origin != TOML_TABLE_ARRAY)
         return NULL;
     array->last = new_table(TOML_HEADER);
-    json_array_append(array->value, array->last->value);
+    json_push(array->value, array->last->value);
     return array->last;
 }
 

@@ -46,7 +46,7 @@ static const struct yaml_value *merge_maps(const struct yaml_value *under,
     json_t *numbers = json_object();
     for (size_t i = 0; i < under->count; i++) {
         both->items[both->count++] = under->items[i];
-        json_object_set_nocheck(numbers, under->items[i].key->text, json_integer((json_int_t)i));
+        json_set_raw_member(numbers, under->items[i].key->text, json_integer((json_int_t)i));
     }
     arena_use(scratch.outer);
     for (size_t i = 0; i < over->count; i++) {

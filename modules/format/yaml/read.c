@@ -79,9 +79,9 @@ json_t *yaml_tree_json(const struct yaml_value *value)
     for (size_t i = 0; i < value->count; i++) {
         const struct yaml_item *item = &value->items[i];
         if (item->key)
-            json_object_set(result, item->key->text, yaml_tree_json(item->value));
+            json_set_member(result, item->key->text, yaml_tree_json(item->value));
         else
-            json_array_append(result, yaml_tree_json(item->value));
+            json_push(result, yaml_tree_json(item->value));
     }
     return result;
 }

@@ -150,7 +150,7 @@ static int note_key(struct keys *keys, const struct yaml_value *key)
     keys->lines = keys->lines ? keys->lines : json_object();
     const json_t *first = json_object_get(keys->lines, key->text);
     if (!first)
-        json_object_set_nocheck(keys->lines, key->text, json_integer(key->line));
+        json_set_raw_member(keys->lines, key->text, json_integer(key->line));
     return (int)json_integer_value(first);
 }
 

@@ -128,7 +128,7 @@ static int add_hosts(struct ansible *ansible, const struct inventory_change *cha
     json_t *spellings = json_object();
     for (size_t i = 0; i < ansible->hosts.count; i++) {
         const struct ansible_host *host = ansible->hosts.items[i];
-        json_object_set(spellings, str_lower(host->name), json_string(host->name));
+        json_set_member(spellings, str_lower(host->name), json_string(host->name));
     }
 
     const struct group *group = node_group(ansible);
@@ -193,11 +193,11 @@ static void describe_removals(const struct ansible *ansible, struct strlist node
 {
     json_t *asked = json_object(), *removed = json_object();
     STRLIST_EACH(name, node_names)
-        json_object_set(asked, name, json_true());
+        json_set_member(asked, name, json_true());
     for (size_t i = 0; i < ansible->hosts.count; i++) {
         const struct ansible_host *host = ansible->hosts.items[i];
         if (host->node_name && json_object_get(asked, host->node_name))
-            json_object_set(removed, host->name, json_true());
+            json_set_member(removed, host->name, json_true());
     }
     for (size_t i = 0; i < ansible->mention_count; i++)
         if (ansible->mentions[i]->group->roles & (ROLE_NODE | ROLE_CLUSTER))

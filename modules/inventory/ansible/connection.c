@@ -112,7 +112,7 @@ static const char *jump_of(const char *command)
         if (!strlist_has(str_words("destination user port -W"), name) ||
             json_object_get(given, name))
             return NULL;
-        json_object_set(given, name, json_string(options.items[i].value));
+        json_set_member(given, name, json_string(options.items[i].value));
     }
     const char *target = json_member(given, "-W"), *host = json_member(given, "destination");
     const char *user = json_member(given, "user"), *port = json_member(given, "port");

@@ -91,10 +91,10 @@ static void warn_about_paths(struct ansible *ansible, const char *to)
     for (size_t i = 0; i < ansible->variable_count; i++) {
         const struct variable *variable = ansible->variables[i];
         if (variable->value && str_starts(variable->key->text, NATIVE_PREFIX) &&
-            !str_equal(path_folder(to), path_folder(ansible->path)))
+            !str_equal(path_directory(to), path_directory(ansible->path)))
             ansible_warn(ansible, variable->value,
                          "any relative path in a " NATIVE_PREFIX " variable now starts from %s",
-                         path_folder(to));
+                         path_directory(to));
     }
 }
 

@@ -130,9 +130,9 @@ int layer_set(struct ansible *ansible, json_t *layer, struct variable variable)
         return -1;
     json_t *number = json_integer((json_int_t)ansible->variable_count);
     const char *name = variable.key->text;
-    json_object_set_nocheck(layer, name, number);
+    json_set_raw_member(layer, name, number);
     if (strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
-        json_object_set_nocheck(ansible->miscased, str_lower(name), number);
+        json_set_raw_member(ansible->miscased, str_lower(name), number);
     *(APPEND(ansible->variables, ansible->variable_count) = NEW(struct variable)) = variable;
     return 0;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "format/yaml_build.h"
+#include "format/yaml/build.h"
 
 /* Before a key of the native inventory, it makes a variable that sets that key. */
 #define NATIVE_PREFIX "gkube_"

@@ -39,7 +39,7 @@ static size_t add_secret(struct ansible *ansible, const char *key, const struct 
     char *variable = str_format("GKUBE_%s%s", key, count > 1 ? str_format("_%zu", count) : "");
     for (char *c = variable; *c; c++)
         *c = (char)toupper((unsigned char)*c);
-    json_object_set_nocheck(numbers, value->text, json_integer((json_int_t)ansible->secret_count));
+    json_set_raw_member(numbers, value->text, json_integer((json_int_t)ansible->secret_count));
     APPEND(ansible->secrets, ansible->secret_count) =
         (struct inline_secret){variable, yaml_new_text(value, str_copy(value->text))};
     return ansible->secret_count - 1;
@@ -57,8 +57,8 @@ const char *password_variable(const struct scope *scope, const char *key,
     WITHIN(ansible->arena);
     size_t number = add_secret(ansible, key, value);
     const char *variable = ansible->secrets[number].variable;
-    json_object_set_nocheck(ansible->secrets_by_use, use_of(scope->host->node_name, variable),
-                            json_integer((json_int_t)number));
+    json_set_raw_member(ansible->secrets_by_use, use_of(scope->host->node_name, variable),
+                        json_integer((json_int_t)number));
     return variable;
 }
 

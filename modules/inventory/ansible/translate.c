@@ -110,7 +110,7 @@ static void check_unused(struct translation *translation, const struct ansible_h
     if (owner)
         ansible_error(translation->ansible, host->place, hint, "%s and %s are two names for %s",
                       owner, host->name, what);
-    json_object_set_nocheck(translation->owners, what, json_string_nocheck(host->name));
+    json_set_raw_member(translation->owners, what, json_string_nocheck(host->name));
 }
 
 static const char *text_at(const struct yaml_value *entry, const char *path, const char *fallback)

@@ -117,7 +117,7 @@ static int read_first(struct ansible *ansible, const char *stem, json_t *layer)
                                              : read_file(ansible, str_copy(path), layer);
         }
         if (errno == EACCES)
-            return refuse(ansible, start_of(path_folder(path)), "check its permissions",
+            return refuse(ansible, start_of(path_directory(path)), "check its permissions",
                           "cannot search this directory: %s", strerror(EACCES));
     }
     return 0;
@@ -131,7 +131,7 @@ json_t *vars_files_read(struct ansible *ansible, const char *directory, const ch
         return layer;
     SCRATCH(scratch);
     const char *stem =
-        path_resolve(str_format("%s/%s", directory, name), path_folder(ansible->path));
+        path_resolve(str_format("%s/%s", directory, name), path_directory(ansible->path));
     if (read_first(ansible, stem, layer))
         ansible->has_failed = true;
     return layer;

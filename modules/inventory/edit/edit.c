@@ -2,7 +2,7 @@
 
 #include "format/hostlist.h"
 #include "format/yaml.h"
-#include "format/yaml_edit.h"
+#include "format/yaml/edit.h"
 #include "inventory/draft.h"
 #include "inventory/inventory.h"
 #include "inventory/names.h"
@@ -122,7 +122,7 @@ static json_t *settings_of(struct cluster cluster, struct change change)
     cluster.plugin.version = str_or(change.plugin_version, cluster.plugin.version);
     json_t *settings = inventory_describe(&cluster);
     if (change.group)
-        json_object_set(json_find(json_at(settings, "cloud.groups"), "name", change.group), "count",
+        json_set_member(json_find(json_at(settings, "cloud.groups"), "name", change.group), "count",
                         json_integer(change.count));
     return settings;
 }
@@ -217,8 +217,8 @@ static int check_new(const struct edit *edit, struct change change, struct error
     json_t *owners = json_object();
     for (size_t i = 0; i < edit->before->host_count; i++) {
         const struct host *host = &edit->before->hosts[i];
-        json_object_set(owners, host->name, json_string(host->name));
-        json_object_set(owners, place_of(host, port), json_string(host->name));
+        json_set_member(owners, host->name, json_string(host->name));
+        json_set_member(owners, place_of(host, port), json_string(host->name));
     }
     for (size_t i = 0; i < change.added_count; i++) {
         const struct host *host = &change.added[i];

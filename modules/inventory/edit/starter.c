@@ -1,7 +1,7 @@
 #include "inventory/starter.h"
 
 #include "format/template.h"
-#include "format/yaml_edit.h"
+#include "format/yaml/edit.h"
 #include "inventory/edit.h"
 #include "inventory/source.h"
 
@@ -32,8 +32,8 @@ const char *starter_text(struct strlist masters, struct strlist nodes, struct er
         bool is_node = i >= masters.count;
         json_t *entry =
             json_string(str_printable(is_node ? nodes.items[i - masters.count] : masters.items[i]));
-        json_array_append(lists[is_node], entry);
-        json_array_append(all, entry);
+        json_push(lists[is_node], entry);
+        json_push(all, entry);
     }
     if (!edit_try("nodes", all, err))
         return NULL;

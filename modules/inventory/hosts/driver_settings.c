@@ -71,7 +71,7 @@ static int resolve_release(const struct field *field, json_t *settings)
         return reject(&own, "remove `branch`: the version implies it",
                       "driver %s is not in branch %s", version, field_text(&own));
     }
-    json_object_set(settings, "driver.branch", json_integer(number));
+    json_set_member(settings, "driver.branch", json_integer(number));
     json_object_update_missing(settings,
                                json_pack("{s:n, s:n}", "driver.version", "driver.sha256"));
     return 0;
@@ -82,9 +82,9 @@ int read_driver(const struct field *field, void *target)
     static const struct key keys[] = {
         {"source", .type = KEY_CHOICE, .setting = "driver.source", .choices = SOURCES},
         {"module", .type = KEY_CHOICE, .setting = "driver.module", .choices = MODULES},
-        {"branch", read_branch},
-        {"version", read_driver_version},
-        {"sha256", read_sha256, .setting = "driver.sha256"},
+        {"branch", .read = read_branch},
+        {"version", .read = read_driver_version},
+        {"sha256", .read = read_sha256, .setting = "driver.sha256"},
         {0},
     };
     return field_map(field, keys, target) ? -1 : resolve_release(field, *(json_t **)target);
@@ -103,7 +103,7 @@ static int read_toolkit_version(const struct field *field, void *target)
 
 const struct key toolkit_keys[] = {
     {"package", .type = KEY_CHOICE, .setting = "toolkit.package", .choices = PACKAGES},
-    {"version", read_toolkit_version},
+    {"version", .read = read_toolkit_version},
     {0},
 };
 

@@ -49,9 +49,9 @@ static json_t *settings_with(const struct entry *entry, struct endpoint endpoint
     if (entry->hosts.value && (endpoint.user || endpoint.port))
         settings = json_copy(settings);
     if (endpoint.user)
-        json_object_set(settings, "ssh.user", json_string(endpoint.user));
+        json_set_member(settings, "ssh.user", json_string(endpoint.user));
     if (endpoint.port)
-        json_object_set(settings, "ssh.port", json_integer(endpoint.port));
+        json_set_member(settings, "ssh.port", json_integer(endpoint.port));
     return settings;
 }
 
@@ -114,26 +114,26 @@ static int read_setting(const struct field *field, void *target)
 }
 
 const struct key entry_keys[] = {
-    {"name", read_name},
+    {"name", .read = read_name},
     {"address", .type = KEY_FIELD, INTO(entry, address)},
     {"hosts", .type = KEY_FIELD, INTO(entry, hosts)},
     {"internal_address", .type = KEY_TEXT, .setting = "internal_address", .is_valid = is_ipv4,
      .expected = "an IPv4 address",
      .hint = "write the address at which the other hosts reach this one"},
     {"maintenance", .type = KEY_BOOLEAN, .setting = "maintenance"},
-    {"ssh", read_setting},
-    {"gpu", read_setting},
-    {"driver", read_setting},
-    {"toolkit", read_setting},
-    {"labels", read_setting},
-    {"taints", read_setting},
-    {"data_dir", read_setting},
+    {"ssh", .read = read_setting},
+    {"gpu", .read = read_setting},
+    {"driver", .read = read_setting},
+    {"toolkit", .read = read_setting},
+    {"labels", .read = read_setting},
+    {"taints", .read = read_setting},
+    {"data_dir", .read = read_setting},
     {"count", .type = KEY_FIELD, INTO(entry, count)},
-    {"type", read_kind},
-    {"accelerator", read_kind},
-    {"image", read_kind},
-    {"disk", read_kind},
-    {"disk_type", read_kind},
+    {"type", .read = read_kind},
+    {"accelerator", .read = read_kind},
+    {"image", .read = read_kind},
+    {"disk", .read = read_kind},
+    {"disk_type", .read = read_kind},
     {0},
 };
 

@@ -90,7 +90,7 @@ const struct key gpu_keys[] = {
     {"count", .type = KEY_NUMBER, .setting = "gpu.count", .min = 0, .max = MOST_GPUS},
     {"sharing", .type = KEY_CHOICE, .setting = "gpu.sharing", .choices = MODES},
     {"replicas", .type = KEY_NUMBER, .setting = "gpu.replicas", .min = 2, .max = MOST_REPLICAS},
-    {"profiles", read_profiles},
+    {"profiles", .read = read_profiles},
     {"strategy", .type = KEY_CHOICE, .setting = "gpu.strategy", .choices = STRATEGIES},
     {"isolation", .type = KEY_BOOLEAN, .setting = "gpu.isolation"},
     {0},
@@ -101,8 +101,8 @@ int read_gpushare(const struct field *field, void *draft)
     static const struct key keys[] = {
         {"memory_unit", .type = KEY_CHOICE, INTO(gpushare_settings, memory_unit),
          .choices = UNIT_GIB " " UNIT_MIB},
-        {"extender_image", field_image, INTO(gpushare_settings, extender_image)},
-        {"plugin_image", field_image, INTO(gpushare_settings, plugin_image)},
+        {"extender_image", .read = field_image, INTO(gpushare_settings, extender_image)},
+        {"plugin_image", .read = field_image, INTO(gpushare_settings, plugin_image)},
         {0},
     };
     return field_map(field, keys, &((struct draft *)draft)->cluster->gpushare);

@@ -86,7 +86,7 @@ static int check_unused(json_t *lines, const char *what, const struct field *fie
     if (first)
         return reject(field, hint, "%s is already used on line %d", what,
                       (int)json_integer_value(first));
-    return json_object_set(lines, what, json_integer(field->value->line));
+    return json_set_member(lines, what, json_integer(field->value->line));
 }
 
 static int check_host(const struct draft *draft, const struct listed_host *host, json_t *lines)

@@ -63,10 +63,10 @@ static int read_label(const struct field *field, void *words)
                           "gkube sets the label %s itself", key);
 
     if (yaml_tree_is_null(field->value))
-        return json_object_set(words, key, json_string(str_format("%s-", key)));
+        return json_set_member(words, key, json_string(str_format("%s-", key)));
     if (!value || !is_label_value(value))
         return reject_value(field, "a valid label value", VALUE_HINT);
-    return json_object_set(words, key, json_string(str_format("%s=%s", key, value)));
+    return json_set_member(words, key, json_string(str_format("%s=%s", key, value)));
 }
 
 int read_labels(const struct field *field, void *target)
@@ -106,7 +106,7 @@ static int read_taint(const struct field *field, void *words)
 {
     static const struct key keys[] = {
         {"key", .type = KEY_TEXT, INTO(word, key)},
-        {"value", read_taint_value},
+        {"value", .read = read_taint_value},
         {"effect", .type = KEY_CHOICE, INTO(word, effect), .choices = EFFECTS},
         {0},
     };
@@ -124,7 +124,7 @@ static int read_taint(const struct field *field, void *words)
     const char *id = id_of(taint);
     if (json_object_get(words, id))
         return reject(field, "keep one of the two", "the taint %s is listed twice", id);
-    return json_object_set(
+    return json_set_member(
         words, id, json_string(str_format("%s=%s:%s", taint.key, taint.value, taint.effect)));
 }
 
@@ -143,7 +143,7 @@ json_t *labels_with(const json_t *labels, const char *words)
     STRLIST_EACH(word, list) {
         struct word label = parse_word(word);
         if (label.value)
-            json_object_set(result, label.key, json_string(label.value));
+            json_set_member(result, label.key, json_string(label.value));
         else
             json_object_del(result, label.key);
     }
@@ -159,23 +159,23 @@ json_t *taints_with(const json_t *taints, const char *words)
     json_t *places = json_object();
     JSON_EACH(taint, taints) {
         struct word parsed = {json_member(taint, "key"), .effect = json_member(taint, "effect")};
-        json_object_set(places, id_of(parsed), json_integer((json_int_t)taint_at));
+        json_set_member(places, id_of(parsed), json_integer((json_int_t)taint_at));
     }
     struct strlist list = str_words(words);
     STRLIST_EACH(word, list) {
         struct word parsed = parse_word(word);
         const json_t *place = json_object_get(places, id_of(parsed));
         if (!place)
-            json_object_set(places, id_of(parsed),
+            json_set_member(places, id_of(parsed),
                             json_integer((json_int_t)json_array_size(result)));
 
         WITHIN(scratch.outer);
         json_t *taint = json_pack("{s:s, s:s*, s:s}", "key", parsed.key, "value",
                                   str_or(parsed.value, NULL), "effect", parsed.effect);
         if (place)
-            json_array_set(result, (size_t)json_integer_value(place), taint);
+            json_replace(result, (size_t)json_integer_value(place), taint);
         else
-            json_array_append(result, taint);
+            json_push(result, taint);
     }
     return result;
 }
@@ -185,7 +185,7 @@ const char *words_conflict(const char *a, const char *b)
     json_t *by_id = json_object();
     struct strlist first = str_words(a), second = str_words(b);
     STRLIST_EACH(word, second)
-        json_object_set(by_id, id_of(parse_word(word)), json_string(word));
+        json_set_member(by_id, id_of(parse_word(word)), json_string(word));
     STRLIST_EACH(word, first) {
         const char *id = id_of(parse_word(word)), *other = json_member(by_id, id);
         if (other && !str_equal(other, word))

@@ -36,7 +36,7 @@ static int selector_parse(const char *part, struct selector *selector, struct er
         if (strpbrk(name, "*?"))
             strlist_add(&selector->globs, name);
         else
-            json_object_set(selector->names, str_or(address_normalize(name), name), json_true());
+            json_set_member(selector->names, str_or(address_normalize(name), name), json_true());
     }
     return 0;
 }

@@ -24,7 +24,7 @@ int settings_check_size(const struct field *map)
 
 int setting_store(void *target, const char *key, json_t *value)
 {
-    json_object_set(*(json_t **)target, key, value);
+    json_set_member(*(json_t **)target, key, value);
     return 0;
 }
 
@@ -83,7 +83,7 @@ int settings_read_shared(const struct field *field, const struct key *keys, json
 
         WITHIN(scratch.outer);
         json_t *kept = table_get(&shared->values, id);
-        json_object_set(settings, key,
+        json_set_member(settings, key,
                         kept ? kept : table_put(&shared->values, id, json_deep_copy(value)));
     }
     return 0;

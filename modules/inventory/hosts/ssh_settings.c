@@ -29,7 +29,7 @@ static int read_key(const struct field *field, void *target)
     if (!field_is_one_line(field) || str_contains(path, "PRIVATE KEY"))
         return reject(field, "name the file, as in ~/.ssh/id_ed25519, or a variable in `key_env`",
                       "%s must be the path of a private key", field->name);
-    path = path_resolve(path, path_folder(field->file));
+    path = path_resolve(path, path_directory(field->file));
     return store_instead_of("ssh.key_env", field, target, "ssh.key", json_string_nocheck(path));
 }
 
@@ -126,19 +126,19 @@ int read_ssh(const struct field *field, void *target)
          .expected = "a user name",
          .hint = "use letters, digits and . _ - @, and do not begin with '-'"},
         {"port", .type = KEY_NUMBER, .setting = "ssh.port", .min = 1, .max = HIGHEST_PORT},
-        {"key", read_key},
-        {"key_env", read_key_env},
-        {"passphrase_env", read_secret},
-        {"passphrase_file", read_secret},
-        {"password_env", read_secret},
-        {"password_file", read_secret},
-        {"sudo_password_env", read_secret},
-        {"sudo_password_file", read_secret},
-        {"bastion", read_bastion},
-        {"proxy_command", read_proxy_command},
+        {"key", .read = read_key},
+        {"key_env", .read = read_key_env},
+        {"passphrase_env", .read = read_secret},
+        {"passphrase_file", .read = read_secret},
+        {"password_env", .read = read_secret},
+        {"password_file", .read = read_secret},
+        {"sudo_password_env", .read = read_secret},
+        {"sudo_password_file", .read = read_secret},
+        {"bastion", .read = read_bastion},
+        {"proxy_command", .read = read_proxy_command},
         {"host_keys", .type = KEY_CHOICE, .setting = "ssh.host_keys",
          .choices = "accept-new strict"},
-        {"fingerprint", read_fingerprints},
+        {"fingerprint", .read = read_fingerprints},
         {"connection", .type = KEY_CHOICE, .setting = "ssh.connection", .choices = "ssh local"},
         {0},
     };

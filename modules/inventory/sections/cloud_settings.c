@@ -27,11 +27,11 @@ static int read_name(const struct field *field, void *target)
 int read_machine_kind(const struct field *field, void *kind)
 {
     static const struct key keys[] = {
-        {"type", read_name, INTO(machine_kind, type)},
-        {"accelerator", read_name, INTO(machine_kind, accelerator)},
-        {"image", read_name, INTO(machine_kind, image)},
+        {"type", .read = read_name, INTO(machine_kind, type)},
+        {"accelerator", .read = read_name, INTO(machine_kind, accelerator)},
+        {"image", .read = read_name, INTO(machine_kind, image)},
         {"disk", .type = KEY_NUMBER, INTO(machine_kind, disk), .min = 40, .max = 2048},
-        {"disk_type", read_name, INTO(machine_kind, disk_type)},
+        {"disk_type", .read = read_name, INTO(machine_kind, disk_type)},
         {0},
     };
     return field_by_key(field, keys, kind);
@@ -67,17 +67,17 @@ int read_cloud(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
         {"provider", .type = KEY_CHOICE, INTO(cloud_settings, provider), .choices = "aliyun gce"},
-        {"region", read_name, INTO(cloud_settings, region)},
-        {"zone", read_name, INTO(cloud_settings, zone)},
-        {"project", read_name, INTO(cloud_settings, project)},
-        {"profile", read_name, INTO(cloud_settings, profile)},
-        {"allow_from", read_source, KEY_LIST, INTO(cloud_settings, allow_from)},
-        {"network", read_name, INTO(cloud_settings, network)},
-        {"subnet", read_name, INTO(cloud_settings, subnet)},
-        {"image", read_machine_kind, INTO(cloud_settings, kind)},
-        {"disk", read_machine_kind, INTO(cloud_settings, kind)},
-        {"disk_type", read_machine_kind, INTO(cloud_settings, kind)},
-        {"timeout", read_timeout, INTO(cloud_settings, timeout)},
+        {"region", .read = read_name, INTO(cloud_settings, region)},
+        {"zone", .read = read_name, INTO(cloud_settings, zone)},
+        {"project", .read = read_name, INTO(cloud_settings, project)},
+        {"profile", .read = read_name, INTO(cloud_settings, profile)},
+        {"allow_from", .read = read_source, KEY_LIST, INTO(cloud_settings, allow_from)},
+        {"network", .read = read_name, INTO(cloud_settings, network)},
+        {"subnet", .read = read_name, INTO(cloud_settings, subnet)},
+        {"image", .read = read_machine_kind, INTO(cloud_settings, kind)},
+        {"disk", .read = read_machine_kind, INTO(cloud_settings, kind)},
+        {"disk_type", .read = read_machine_kind, INTO(cloud_settings, kind)},
+        {"timeout", .read = read_timeout, INTO(cloud_settings, timeout)},
         {"rollback", .type = KEY_BOOLEAN, INTO(cloud_settings, rollback)},
         {0},
     };
@@ -191,7 +191,7 @@ json_t *cloud_describe(const struct cloud_settings *cloud)
         return json_null();
     json_t *groups = json_array(), *out = json_object();
     for (size_t i = 0; i < cloud->group_count; i++)
-        json_array_append(groups, describe_group(&cloud->groups[i]));
+        json_push(groups, describe_group(&cloud->groups[i]));
     json_put(out, "provider", cloud->provider);
     json_put(out, "region", cloud->region);
     json_put(out, "zone", cloud->zone);

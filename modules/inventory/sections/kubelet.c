@@ -74,7 +74,7 @@ static int store_typed(const struct field *field, const struct field_group *grou
         return reject_value(field, group->type_name,
                             "quotes make a value text; a duration has a unit, as in 30s; a list is "
                             "[a, b] and a map is {a: b}");
-    return json_object_set(kubelet, field->key->text, value);
+    return json_set_member(kubelet, field->key->text, value);
 }
 
 int read_kubelet_field(const struct field *field, void *kubelet)
@@ -109,5 +109,5 @@ int read_feature_gate(const struct field *field, void *gates)
     bool enabled;
     if (field_boolean(field, &enabled))
         return -1;
-    return json_object_set(*(json_t **)gates, name, json_boolean(enabled));
+    return json_set_member(*(json_t **)gates, name, json_boolean(enabled));
 }

@@ -85,7 +85,7 @@ static int read_network(const struct field *field, void *target)
         return read_network_manifest(field, target);
     const char **network = &((struct kubernetes_settings *)target)->network;
     const char *text = field_text(field), *word = str_lower(text);
-    const char *path = path_resolve(text, path_folder(field->file));
+    const char *path = path_resolve(text, path_directory(field->file));
     if (str_equal(word, NETWORK_FLANNEL) || str_equal(word, NETWORK_NONE))
         *network = word;
     else if (is_download_url(text))
@@ -123,13 +123,14 @@ bool network_lacks_checksum(const struct kubernetes_settings *settings)
 int read_kubernetes(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"version", read_version},
-        {"pod_cidr", read_subnet, INTO(kubernetes_settings, pod_cidr)},
-        {"service_cidr", read_subnet, INTO(kubernetes_settings, service_cidr)},
-        {"network", read_network},
-        {"endpoint", read_endpoint},
-        {"feature_gates", read_feature_gate, KEY_ENTRIES, INTO(kubernetes_settings, feature_gates)},
-        {"kubelet", read_kubelet_field, KEY_ENTRIES, INTO(kubernetes_settings, kubelet)},
+        {"version", .read = read_version},
+        {"pod_cidr", .read = read_subnet, INTO(kubernetes_settings, pod_cidr)},
+        {"service_cidr", .read = read_subnet, INTO(kubernetes_settings, service_cidr)},
+        {"network", .read = read_network},
+        {"endpoint", .read = read_endpoint},
+        {"feature_gates", .read = read_feature_gate, KEY_ENTRIES,
+         INTO(kubernetes_settings, feature_gates)},
+        {"kubelet", .read = read_kubelet_field, KEY_ENTRIES, INTO(kubernetes_settings, kubelet)},
         {0},
     };
     struct cluster *cluster = ((struct draft *)draft)->cluster;
@@ -152,7 +153,7 @@ int read_runtime(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
         {"name", .type = KEY_CHOICE, INTO(cluster, runtime), .choices = RUNTIMES},
-        {"version", read_runtime_version},
+        {"version", .read = read_runtime_version},
         {0},
     };
     struct cluster *cluster = ((struct draft *)draft)->cluster;
@@ -205,7 +206,7 @@ static int read_plugin_version(const struct field *field, void *plugin)
 int read_plugin(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"version", read_plugin_version},
+        {"version", .read = read_plugin_version},
         {"id_strategy", .type = KEY_CHOICE, INTO(plugin_settings, id_strategy),
          .choices = "index uuid"},
         {"list_strategy", .type = KEY_CHOICE, INTO(plugin_settings, list_strategy),

@@ -67,7 +67,7 @@ const char *mirror_image(const struct cluster *cluster, const char *image)
 
 const char *mirror_dns_repository(const struct cluster *cluster)
 {
-    return path_folder(mirror_image(cluster, DNS_IMAGE));
+    return path_directory(mirror_image(cluster, DNS_IMAGE));
 }
 
 static void add_values(struct strlist *list, const json_t *object)
@@ -98,7 +98,7 @@ static int read_source(const struct field *field, void *mirrors)
         return reject_value(field, "an https URL",
                             "upstream publishes no checksum or signature for these binaries, so "
                             "only TLS can verify them");
-    return json_object_set(mirrors, row->key, json_string(url.text));
+    return json_set_member(mirrors, row->key, json_string(url.text));
 }
 
 static bool is_named_by_kubeadm(const char *image)
@@ -130,7 +130,7 @@ static int read_image(const struct field *field, void *images)
     if (loses_its_name(field->key->text, field_text(field)))
         return reject(field, "keep the last part of the image's name", "%s must end in %s",
                       field->name, strrchr(field->key->text, '/'));
-    return json_object_set(images, field->key->text, json_string(field_text(field)));
+    return json_set_member(images, field->key->text, json_string(field_text(field)));
 }
 
 static int read_images(const struct field *field, void *mirrors)
@@ -141,7 +141,7 @@ static int read_images(const struct field *field, void *mirrors)
 static void add_missing(json_t *object, const char *key, const char *value)
 {
     if (value && !json_object_get(object, key))
-        json_object_set(object, key, json_string(value));
+        json_set_member(object, key, json_string(value));
 }
 
 /* The inventory's own entries win, whether they come before or after the preset. */
@@ -162,9 +162,10 @@ static int read_preset(const struct field *field, void *mirrors)
 
 int read_mirrors(const struct field *field, void *draft)
 {
-    struct key keys[LENGTH(sources) + 3] = {{"preset", read_preset}, {IMAGES, read_images}};
+    struct key keys[LENGTH(sources) + 3] = {{"preset", .read = read_preset},
+                                            {IMAGES, .read = read_images}};
     for (size_t i = 0; i < LENGTH(sources); i++)
-        keys[i + 2] = (struct key){sources[i].key, read_source};
+        keys[i + 2] = (struct key){sources[i].key, .read = read_source};
     json_t *mirrors = json_object();
     ((struct draft *)draft)->cluster->mirrors = mirrors;
     return field->value->kind == YAML_SCALAR ? read_preset(field, mirrors)

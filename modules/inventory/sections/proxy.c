@@ -53,12 +53,12 @@ static int read_no_proxy(const struct field *field, void *proxy)
 int read_proxy(const struct field *field, void *draft)
 {
     static const struct key keys[] = {
-        {"url", read_url},
-        {"no_proxy", read_no_proxy, KEY_LIST},
-        {"user", read_login_user, INTO(proxy, login.user)},
-        {"password_env", named_secret_parse, INTO(proxy, login.password)},
-        {"password_file", named_secret_parse, INTO(proxy, login.password)},
-        {"password", named_secret_refuse_inline},
+        {"url", .read = read_url},
+        {"no_proxy", .read = read_no_proxy, KEY_LIST},
+        {"user", .read = read_login_user, INTO(proxy, login.user)},
+        {"password_env", .read = named_secret_parse, INTO(proxy, login.password)},
+        {"password_file", .read = named_secret_parse, INTO(proxy, login.password)},
+        {"password", .read = named_secret_refuse_inline},
         {0},
     };
     if (field->value->kind == YAML_SCALAR && str_equal(str_lower(field_text(field)), "none")) {

@@ -25,19 +25,19 @@ static int read_ca_file(const struct field *field, void *registry)
     if (!field_is_one_line(field))
         return reject(field, "put the certificate in a file, and name that", "%s must be a path",
                       field->name);
-    ((struct registry *)registry)->ca_file = path_resolve(path, path_folder(field->file));
+    ((struct registry *)registry)->ca_file = path_resolve(path, path_directory(field->file));
     return 0;
 }
 
 static int read_registry(const struct field *field, void *target)
 {
     static const struct key keys[] = {
-        {"user", read_login_user, INTO(registry, login.user)},
-        {"password_env", named_secret_parse, INTO(registry, login.password)},
-        {"password_file", named_secret_parse, INTO(registry, login.password)},
-        {"password", named_secret_refuse_inline},
-        {"ca_file", read_ca_file},
-        {"mirror", field_url, INTO(registry, mirror)},
+        {"user", .read = read_login_user, INTO(registry, login.user)},
+        {"password_env", .read = named_secret_parse, INTO(registry, login.password)},
+        {"password_file", .read = named_secret_parse, INTO(registry, login.password)},
+        {"password", .read = named_secret_refuse_inline},
+        {"ca_file", .read = read_ca_file},
+        {"mirror", .read = field_url, INTO(registry, mirror)},
         {"plain_http", .type = KEY_BOOLEAN, INTO(registry, plain_http)},
         {0},
     };
@@ -68,7 +68,7 @@ json_t *registries_describe(const struct cluster *cluster)
 {
     json_t *all = json_object();
     EACH_REGISTRY(registry, cluster)
-        json_object_set(
+        json_set_member(
             all, registry->name,
             json_pack("{s:s?, s:s?, s:s?, s:b}", "user", registry->login.user, "ca_file",
                       registry->ca_file ? str_printable(registry->ca_file) : NULL, "mirror",

@@ -154,7 +154,7 @@ static void store(json_t *values, const char *keyword, struct strlist arguments)
 {
     json_t *earlier = json_object_get(values, keyword);
     if (!earlier)
-        json_object_set(values, keyword, json_from_strlist(arguments));
+        json_set_member(values, keyword, json_from_strlist(arguments));
     else if (str_equal(keyword, "identityfile") || str_equal(keyword, "certificatefile"))
         json_array_extend(earlier, json_from_strlist(arguments));
 }
@@ -183,9 +183,9 @@ struct host_config config_for_host(const struct config *config, const char *alia
                         .alias = alias,
                         .may_run_commands = config->may_run_commands};
     if (user)
-        json_object_set(pass.result.values, "user", json_pack("[s]", user));
+        json_set_member(pass.result.values, "user", json_pack("[s]", user));
     if (port)
-        json_object_set(pass.result.values, "port", json_pack("[s]", str_format("%d", port)));
+        json_set_member(pass.result.values, "port", json_pack("[s]", str_format("%d", port)));
 
     apply(&pass, config);
     pass.final_hostname = str_lower(tokens_so_far(&pass).hostname);

@@ -79,7 +79,7 @@ const char *entry_line(const char *name, bool hashed, struct bytes key)
 bool entry_append(const char *file, const char *line)
 {
     struct error ignored;
-    if (!file || folder_create(path_folder(file), &ignored))
+    if (!file || directory_create(path_directory(file), &ignored))
         return false;
     int descriptor = open(file, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     if (descriptor < 0)

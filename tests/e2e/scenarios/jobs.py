@@ -1,6 +1,7 @@
 """No command stops a job unasked, or lets one on to GPUs that have not passed."""
 
 import json
+import re
 
 from harness import INVENTORY, WORK, events, eventually, gpu_deployment, gpu_pod, scenario
 
@@ -141,6 +142,8 @@ def users_objects_are_compared_and_deleted_only_with_consent(lab):
     plan = lab.gkube("plan", "--check", "--diff", status=3).stdout
     assert "ResourceQuota team, which was changed" in plan
     assert "Secret login, which is missing" in plan
+    assert re.search(r'^ *- +cpu: "9"\n *\+ +cpu: "2"$', plan, re.MULTILINE)
+    assert "YWRh" not in plan
     lab.gkube("up")
     assert lab.get(*quota)["spec"]["hard"] == {"cpu": "2"}
 

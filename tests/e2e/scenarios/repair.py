@@ -1,6 +1,7 @@
 """Drift, consent, busy nodes and broken ones."""
 
 import json
+import re
 
 from faults import CHANGE_DRIVER
 from harness import BOTH, OWN_CONFIG, events, eventually, gpu_deployment, gpu_pod, scenario
@@ -71,9 +72,18 @@ def reboot_under_a_pod_needs_consent(lab):
     assert lab.disk("g1", "/etc", "/var/lib/dpkg") == disk
     assert not lab.is_cordoned("g1")
 
-    lab.kubectl("delete", "pod", "bare")
+    waiting = ("up", "--allow", "disrupt", "--wait-for-jobs")
+    assert "default/bare to finish" in lab.gkube(*waiting, "2s", status=1).stderr
+    assert (lab.container_of("bare"), lab.container_of("owned"), lab.boot_id("g1")) == before
+    assert not lab.is_cordoned("g1")
+
     pod = lab.running_pod("owned")["metadata"]["name"]
-    lab.gkube("up", "--allow", "disrupt")
+    with lab.started(*waiting, until="wait for default/bare to finish") as process:
+        assert "`gkube up`" in lab.get("node", "g1")["metadata"]["annotations"]["gkube/cordoned-by"]
+        lab.kubectl("delete", "pod", "bare")
+        rest = process.stderr.read()
+        assert process.wait() == 0, rest
+    assert re.findall(r": (\w*cordon|drain) the node$", rest, re.MULTILINE) == ["drain", "uncordon"]
     assert lab.boot_id("g1") != before[2]
     assert not lab.is_cordoned("g1")
     assert lab.running_pod("owned")["metadata"]["name"] != pod, "the pod was not evicted"

@@ -16,18 +16,18 @@ static mode_t mode_of(const char *path)
 
 TEST(writing_creates_private_folders)
 {
-    const char *path = str_format("%s/a/b/config", test_folder());
+    const char *path = str_format("%s/a/b/config", test_directory());
     assert_int_equal(file_write(path, "text", 0600, &err), 0);
     assert_string_equal(file_read(path, NULL, &err), "text");
     assert_int_equal(mode_of(path), S_IFREG | 0600);
-    assert_int_equal(mode_of(path_folder(path)), S_IFDIR | 0700);
-    assert_true(file_exists(path) && !file_exists(path_folder(path)));
+    assert_int_equal(mode_of(path_directory(path)), S_IFDIR | 0700);
+    assert_true(file_exists(path) && !file_exists(path_directory(path)));
 }
 
 TEST(writing_goes_through_a_link)
 {
-    const char *target = str_format("%s/target", test_folder());
-    const char *link = str_format("%s/link", test_folder());
+    const char *target = str_format("%s/target", test_directory());
+    const char *link = str_format("%s/link", test_directory());
     assert_int_equal(file_write(target, "old", 0644, &err), 0);
     assert_int_equal(symlink(target, link), 0);
     assert_int_equal(file_write(link, "", 0644, &err), 0);
@@ -37,7 +37,7 @@ TEST(writing_goes_through_a_link)
 
 TEST(reading_names_the_file_and_the_cause)
 {
-    const char *path = str_format("%s/big", test_folder());
+    const char *path = str_format("%s/big", test_directory());
     assert_null(file_read(path, NULL, &err));
     assert_contains(err.message, "/big: No such file");
 
@@ -49,18 +49,18 @@ TEST(reading_names_the_file_and_the_cause)
 
 TEST(paths_resolve)
 {
-    const char *home = test_folder();
+    const char *home = test_directory();
     setenv("HOME", home, 1);
     assert_string_equal(path_resolve("~/key", "conf"), str_format("%s/key", home));
     assert_string_equal(path_resolve("key", "conf"), "conf/key");
     assert_string_equal(path_resolve("/key", "conf"), "/key");
-    assert_string_equal(path_folder("key"), ".");
-    assert_string_equal(path_folder("/key"), "/");
+    assert_string_equal(path_directory("key"), ".");
+    assert_string_equal(path_directory("/key"), "/");
 }
 
 TEST(home_that_does_not_exist_is_no_home)
 {
-    setenv("HOME", str_format("%s/nonexistent", test_folder()), 1);
+    setenv("HOME", str_format("%s/nonexistent", test_directory()), 1);
     assert_null(path_home());
     setenv("HOME", "/dev/null", 1);
     assert_null(path_home());

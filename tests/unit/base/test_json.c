@@ -46,7 +46,7 @@ TEST(break_ends_a_loop_over_an_array)
     JSON_EACH(item, array) {
         if (json_integer_value(item) == 2)
             break;
-        json_array_append(seen, item);
+        json_push(seen, item);
     }
     assert_string_equal(json_compact(seen), "[1]");
 }

@@ -76,7 +76,7 @@ TEST(counts_and_summaries)
 
 static const char *through_sh(const char *word)
 {
-    const char *path = str_format("%s/out", test_folder());
+    const char *path = str_format("%s/out", test_directory());
     const char *script = str_format("printf '<%%s>' %s >%s", word, path);
     pid_t child = fork();
     if (!child)

@@ -2,7 +2,8 @@
 #include "tests/unit/cli/gkube.h"
 
 #include "cli/cli.h"
-#include "tests/unit/steps/scene.h"
+#include "components/kubernetes/backup/backup.h"
+#include "tests/unit/components/context.h"
 
 #define VARIABLE "GKUBE_BACKUP_PASSPHRASE"
 
@@ -45,7 +46,7 @@ static struct sshd *start_master(void)
 static void take_snapshot(const struct sshd *sshd)
 {
     const char *script =
-        text_written(plan_of(&step_snapshots, master_scene("", "")), "/etc/gkube/snapshot.sh");
+        text_written(plan_of(&step_snapshots, master_context("", "")), "/etc/gkube/snapshot.sh");
     sshd_run(sshd, str_format("PATH=/usr/local/sbin:/usr/bin:/bin; exec 2>&1\n%s", script));
 }
 

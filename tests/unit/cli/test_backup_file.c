@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "components/kubernetes/backup/backup.h"
 #include "inventory/inventory.h"
-#include "steps/steps.h"
 #include "workflows/backup.h"
 
 #define VARIABLE "GKUBE_BACKUP_PASSPHRASE"

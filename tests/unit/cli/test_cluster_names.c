@@ -1,5 +1,5 @@
 /* Clusters that have one name, and share an operator. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "cli/invocation.h"
 #include "format/yaml.h"
@@ -11,7 +11,7 @@ static struct error err;
 static int new_home(void **state)
 {
     (void)state;
-    return setenv("HOME", test_folder(), 1);
+    return setenv("HOME", test_directory(), 1);
 }
 
 static const char *admin_conf(const char *ca_certificate)

@@ -1,4 +1,4 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "cli/render/render.h"
 #include "diagnosis/gpu_use.h"

@@ -153,6 +153,15 @@ TEST(help_says_what_a_flag_does_in_this_command)
     assert_contains(help_for("remove-node", "yes"), "drain");
 }
 
+TEST(the_deadline_of_wait_for_jobs_is_optional)
+{
+    assert_int_equal(options_of("up").wait_for_jobs, 0);
+    assert_int_equal(options_of("upgrade --wait-for-jobs --yes").wait_for_jobs, NEVER);
+    assert_int_equal(options_of("up --wait-for-jobs 2h").wait_for_jobs, MINUTES(120));
+    assert_int_equal(options_of("up --wait-for-jobs=90").wait_for_jobs, SECONDS(90));
+    assert_string_equal(options_of("remove-node --wait-for-jobs 12").operands.items[0], "12");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +176,7 @@ int main(void)
         cmocka_unit_test(a_mistyped_inventory_does_not_become_a_host),
         cmocka_unit_test(an_unrelated_command_is_not_suggested),
         cmocka_unit_test(help_says_what_a_flag_does_in_this_command),
+        cmocka_unit_test(the_deadline_of_wait_for_jobs_is_optional),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* What `plan` prints, for facts that the test gives it. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,16 +21,16 @@ static void observe(struct invocation *invocation, const char *worker_facts)
     struct run *run = invocation->run = run_new(invocation->cluster, &workflow_plan, &options);
     run->target = sample->target;
     run->target.pod_cidr = "10.224.0.0/12"; /* the default has room for 256 nodes */
-    EACH_MEMBER(member, run) {
-        const struct member *model = &sample->members[member != run->master];
-        member->facts = model->facts;
-        member->platform = model->platform;
-        member->address = str_format("10.0.%td.%td", (member - run->members) / 200,
-                                     (member - run->members) % 200 + 1);
-        run_emit(run, (struct event){EVENT_ACTION, member->host, "connect", .message = "read"});
-        run_emit(run,
-                 (struct event){EVENT_NOTE, member->host, "connect",
-                                .message = str_format("recorded the key of %s", member->address)});
+    EACH_HOST(run_host, run) {
+        const struct run_host *model = &sample->hosts[run_host != run->master];
+        run_host->facts = model->facts;
+        run_host->platform = model->platform;
+        run_host->address = str_format("10.0.%td.%td", (run_host - run->hosts) / 200,
+                                       (run_host - run->hosts) % 200 + 1);
+        run_emit(run, (struct event){EVENT_ACTION, run_host->host, "connect", .message = "read"});
+        run_emit(run, (struct event){EVENT_NOTE, run_host->host, "connect",
+                                     .message =
+                                         str_format("recorded the key of %s", run_host->address)});
     }
     run_free(sample);
     run_predict(run);
@@ -40,7 +40,7 @@ static void observe(struct invocation *invocation, const char *worker_facts)
 static const char *printed_plan(const char *settings, size_t hosts, const char *worker_facts,
                                 bool diff)
 {
-    const char *folder = test_folder(), *path = str_format("%s/printed", folder);
+    const char *folder = test_directory(), *path = str_format("%s/printed", folder);
     struct options options = {find_command("plan", &err),
                               .inventory = str_format("%s/i.yml", folder), .log = "/dev/null",
                               .parallel = 1, .diff = diff};

@@ -1,4 +1,4 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include <pty.h>
 #include <unistd.h>
@@ -72,7 +72,7 @@ TEST(junit_escapes_what_hosts_print)
     error_set(&err, ERROR_CHECK, "<a> & \"b\"");
     error_set_detail(&err, "]]>\033[31m\xff");
     struct run *run = run_of(&workflow_verify, "", "");
-    member_fail(run, &run->members[1], "connect", &err);
+    run_host_fail(run, &run->hosts[1], "connect", &err);
     const char *report = junit_report(run, NULL);
     run_free(run);
 

@@ -9,7 +9,7 @@ static const struct host m1 = {.name = "m1"}, g1 = {.name = "g1"};
 TEST(a_trace_has_each_action_inside_its_step)
 {
     struct error err = {0};
-    const char *path = str_format("%s/trace.json", test_folder());
+    const char *path = str_format("%s/trace.json", test_directory());
     struct trace *trace = trace_open(path, clock_now(), &err);
     trace_update(trace, &(struct event){EVENT_ACTION, &m1, "tools", .message = "install \"curl\""});
     trace_update(trace, &(struct event){EVENT_ACTION, &g1, "tools", .message = "never ends"});

@@ -45,7 +45,7 @@ static const char *await_machine(const char *first_key, millis time, const struc
         .project = "p", .token = "t", .token_ends = NEVER, .host_keys = json_object()};
     gce.api = http_client_new(
         (struct http_server){.name = str_format("127.0.0.1:%d", server_port(server)),
-                             .authority = file_read(server_file(server, "ca.crt"), NULL, &err)});
+                             .ca = file_read(server_file(server, "ca.crt"), NULL, &err)});
     struct cluster *cluster =
         inventory_parse("name: demo\nmasters: {count: 1}\n"
                         "cloud: {provider: gce, zone: us-central1-a, allow_from: 203.0.113.7}\n",

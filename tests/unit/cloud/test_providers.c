@@ -79,8 +79,8 @@ static void start_with_file(const char *name, const char *text)
         if (str_starts(variable, "ALI") || str_starts(variable, "GOOGLE_") ||
             str_starts(variable, "CLOUDSDK_"))
             unsetenv(variable);
-    setenv("HOME", test_folder(), 1);
-    assert_int_equal(file_write(path_resolve(name, test_folder()), text, 0600, &err), 0);
+    setenv("HOME", test_directory(), 1);
+    assert_int_equal(file_write(path_resolve(name, test_directory()), text, 0600, &err), 0);
 }
 
 TEST(the_environment_goes_before_the_current_profile_but_not_before_a_named_one)
@@ -200,7 +200,7 @@ TEST(a_transient_error_is_retried_until_the_deadline)
     struct gce gce = {.project = "p", .token = "t", .token_ends = NEVER};
     gce.api = http_client_new(
         (struct http_server){.name = str_format("127.0.0.1:%d", server_port(server)),
-                             .authority = file_read(server_file(server, "ca.crt"), NULL, &err)});
+                             .ca = file_read(server_file(server, "ca.crt"), NULL, &err)});
     struct cloud *cloud = cloud_of(GCE, &gce);
     json_t *thing;
 

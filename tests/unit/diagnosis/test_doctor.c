@@ -1,8 +1,9 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
-#include "checks/isolation.h"
-#include "diagnosis/checks.h"
-#include "steps/plugin.h"
+#include "components/gpu/isolation/isolation.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/gpu/toolkit/toolkit.h"
+#include "components/kubernetes/node/node.h"
 
 /* With a driver that has no known flaw. */
 #define HEALTHY_T4 \
@@ -14,23 +15,24 @@
 #define XID(number) "found xid NVRM: Xid (PCI:0000:01:00): " number ", pid=7\n"
 #define MISMATCH "smi Failed to initialize NVML: Driver/library version mismatch\nsmi =18\n"
 
-static struct scene *node_offering(const char *facts, int gpus)
+static struct step_context *node_offering(const char *facts, int gpus)
 {
-    struct scene *scene = worker_scene("", with_file(facts, ISOLATED_CONFIG, ""));
-    scene->node.node = tree_of(str_format("{status: {allocatable: {nvidia.com/gpu: '%d'},"
-                                          " conditions: [{type: Ready, status: 'True'}]}}",
-                                          gpus));
-    APPEND(scene->node.pods, scene->node.pod_count) =
+    struct step_context *ctx = worker_context("", with_file(facts, ISOLATED_CONFIG, ""));
+    ctx->node.node = tree_of(str_format("{status: {allocatable: {nvidia.com/gpu: '%d'},"
+                                        " conditions: [{type: Ready, status: 'True'}]}}",
+                                        gpus));
+    APPEND(ctx->node.pods, ctx->node.pod_count) =
         (struct pod){"kube-system", "plugin", "uid", .plugin = json_object()};
-    return scene;
+    return ctx;
 }
 
-static const char *findings_for(const struct scene *scene, const char *ailing)
+static const char *findings_for(const struct step_context *ctx, const char *unhealthy)
 {
-    struct findings findings = {0};
+    struct findings findings = {.unknown = json_object()};
     struct strlist names = {0};
-    examine_patient(&(struct patient){scene, tree_of(ailing), .lacks_firewall_rules = false},
-                    &findings);
+    struct step_context examined = *ctx;
+    examined.unhealthy_pods = tree_of(unhealthy);
+    doctor_check_host(&examined, &findings);
     for (size_t i = 0; i < findings.count; i++) {
         assert_true(*findings.items[i].error.hint);
         strlist_add(&names, findings.items[i].error.check);
@@ -75,31 +77,31 @@ TEST(causes_are_named_and_their_symptoms_are_not)
 
 TEST(the_api_side_is_judged_only_while_the_api_answers)
 {
-    struct scene *scene = node_offering(NODE HEALTHY_T4, 0);
-    assert_string_equal(findings_for(scene, "[]"), "allocatable");
-    assert_string_equal(findings_for(scene, "[{name: e, role: extender}]"), "extender");
-    scene->node = (struct node_facts){0};
-    assert_string_equal(findings_for(scene, "[]"), "node");
-    scene->api_answers = false;
-    assert_string_equal(findings_for(scene, "[]"), "");
+    struct step_context *ctx = node_offering(NODE HEALTHY_T4, 0);
+    assert_string_equal(findings_for(ctx, "[]"), "allocatable");
+    assert_string_equal(findings_for(ctx, "[{name: e, role: extender}]"), "extender");
+    ctx->node = (struct node_facts){0};
+    assert_string_equal(findings_for(ctx, "[]"), "node");
+    ctx->api_answers = false;
+    assert_string_equal(findings_for(ctx, "[]"), "");
 }
 
 TEST(a_runtime_that_gkube_does_not_know_is_not_missed)
 {
-    struct scene *scene = node_offering(SOFTWARE RUNNING("kubelet"), 0);
-    assert_string_equal(findings_for(scene, "[]"), "runtime");
-    ((struct target *)scene->target)->runtime = "cri-o";
-    assert_string_equal(findings_for(scene, "[]"), "");
+    struct step_context *ctx = node_offering(SOFTWARE RUNNING("kubelet"), 0);
+    assert_string_equal(findings_for(ctx, "[]"), "runtime");
+    ((struct target *)ctx->target)->runtime = "cri-o";
+    assert_string_equal(findings_for(ctx, "[]"), "");
 }
 
 TEST(a_node_whose_pods_can_take_other_gpus_is_named)
 {
-    struct scene *scene = node_offering(NODE HEALTHY_T4 "found pod-with-gpu uid\n", 1);
-    assert_string_equal(findings_for(scene, "[]"), "isolation");
-    scene->facts = facts_of(NODE HEALTHY_T4);
-    assert_string_equal(findings_for(scene, "[]"), "isolation");
-    scene->host = &cluster_of("gpu: {isolation: false}")->hosts[1];
-    assert_string_equal(findings_for(scene, "[]"), "");
+    struct step_context *ctx = node_offering(NODE HEALTHY_T4 "found pod-with-gpu uid\n", 1);
+    assert_string_equal(findings_for(ctx, "[]"), "isolation");
+    ctx->facts = facts_of(NODE HEALTHY_T4);
+    assert_string_equal(findings_for(ctx, "[]"), "isolation");
+    ctx->host = &cluster_of("gpu: {isolation: false}")->hosts[1];
+    assert_string_equal(findings_for(ctx, "[]"), "");
 }
 
 TEST(an_unfinished_change_is_named_with_the_command_that_finishes_it)
@@ -112,12 +114,12 @@ TEST(an_unfinished_change_is_named_with_the_command_that_finishes_it)
          "uncordons"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        struct scene *scene = node_offering(NODE HEALTHY_T4, 0);
-        scene_add_object(scene, PLUGIN_DAEMONSET,
-                         plugin_daemonset(scene->cluster, "0.18.2", VOLUME_MOUNTS));
-        json_object_update(scene->node.node, tree_of(cases[i][0]));
-        assert_contains(refusal_of(&step_unfinished, scene)->hint, cases[i][1]);
-        assert_string_equal(findings_for(scene, "[]"), "unfinished");
+        struct step_context *ctx = node_offering(NODE HEALTHY_T4, 0);
+        context_add_object(ctx, PLUGIN_DAEMONSET,
+                           plugin_daemonset(ctx->cluster, "0.18.2", VOLUME_MOUNTS));
+        json_object_update(ctx->node.node, tree_of(cases[i][0]));
+        assert_contains(refusal_of(&step_unfinished, ctx)->hint, cases[i][1]);
+        assert_string_equal(findings_for(ctx, "[]"), "unfinished");
     }
 }
 
@@ -137,6 +139,17 @@ TEST(what_the_next_boot_or_reload_would_break_is_named)
             cases[i][1]);
 }
 
+TEST(checks_behind_a_broken_part_are_unknown)
+{
+    struct findings findings = {.unknown = json_object()};
+    doctor_check_host(node_offering(NODE HEALTHY_T4, 1), &findings);
+    assert_int_equal(json_object_size(findings.unknown), 0);
+    struct step_context *ctx = node_offering(NODE HEALTHY_T4, 1);
+    ctx->api_answers = false;
+    doctor_check_host(ctx, &findings);
+    assert_true(strlist_has(json_to_strlist(json_at(findings.unknown, "n1")), "plugin"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +160,7 @@ int main(void)
         cmocka_unit_test(a_node_whose_pods_can_take_other_gpus_is_named),
         cmocka_unit_test(an_unfinished_change_is_named_with_the_command_that_finishes_it),
         cmocka_unit_test(what_the_next_boot_or_reload_would_break_is_named),
+        cmocka_unit_test(checks_behind_a_broken_part_are_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

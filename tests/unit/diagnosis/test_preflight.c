@@ -1,15 +1,16 @@
-#include "tests/unit/steps/probe.h"
+#include "tests/unit/components/probe.h"
 
 #include "base/file.h"
+#include "components/preflight/preflight.h"
 #include "workflows/workflows.h"
 
 /* The checks that refuse the host, in their order. */
-static const char *refusals(const struct scene *scene)
+static const char *refusals(const struct step_context *ctx)
 {
     struct error err = {0};
-    struct plan plan = {.scene = scene};
+    struct plan plan = {.ctx = ctx};
     struct strlist names = {0};
-    if (step_preflight.decide(scene, &plan, &err))
+    if (step_preflight.decide(ctx, &plan, &err))
         strlist_add(&names, str_copy(err.check));
     for (size_t i = 0; i < plan.problem_count; i++)
         strlist_add(&names, plan.problems[i].check);
@@ -42,43 +43,44 @@ TEST(each_limit_is_where_it_should_be)
         {JOINED LISTENER("10250") "found space 1 100000 1% /\n", "", ""},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        assert_string_equal(refusals(master_scene("", cases[i].facts)), cases[i].on_master);
-        assert_string_equal(refusals(worker_scene("", cases[i].facts)), cases[i].on_worker);
+        assert_string_equal(refusals(master_context("", cases[i].facts)), cases[i].on_master);
+        assert_string_equal(refusals(worker_context("", cases[i].facts)), cases[i].on_worker);
     }
 }
 
 TEST(a_check_is_skipped_by_its_name)
 {
-    struct scene *scene = master_scene("", "found cpus 1\n" LISTENER("2379"));
-    assert_contains(refusal_of(&step_preflight, scene)->hint, "--skip-check cpu");
-    scene->wishes = &(struct wishes){.skipped_checks = str_words("cpu")};
-    assert_string_equal(refusals(scene), "ports");
+    struct step_context *ctx = master_context("", "found cpus 1\n" LISTENER("2379"));
+    assert_contains(refusal_of(&step_preflight, ctx)->hint, "--skip-check cpu");
+    ctx->options = &(struct step_options){.skipped_checks = str_words("cpu")};
+    assert_string_equal(refusals(ctx), "ports");
 }
 
 TEST(an_address_away_from_the_master_is_questioned)
 {
-    struct scene *scene = worker_scene("", "network 10.0.2.15/24\nnetwork 192.0.2.21/24\n");
-    assert_string_equal(refusals(scene), "");
-    scene->address = "10.0.2.15";
-    assert_string_equal(refusals(scene), "interface");
-    assert_contains(refusal_of(&step_preflight, scene)->hint, "`internal_address` to 192.0.2.21");
+    struct step_context *ctx = worker_context("", "network 10.0.2.15/24\nnetwork 192.0.2.21/24\n");
+    assert_string_equal(refusals(ctx), "");
+    ctx->address = "10.0.2.15";
+    assert_string_equal(refusals(ctx), "interface");
+    assert_contains(refusal_of(&step_preflight, ctx)->hint, "`internal_address` to 192.0.2.21");
 }
 
 TEST(twins_are_named)
 {
-    struct scene *scene = worker_scene("", "machine-id abc\n");
-    struct target target = *scene->target;
+    struct step_context *ctx = worker_context("", "machine-id abc\n");
+    struct target target = *ctx->target;
     target.claims = tree_of("{abc: [n1, n2], 192.0.2.21: [n3, n1]}");
-    scene->target = &target;
-    assert_string_equal(refusals(scene), "machine-id duplicate-address");
-    assert_contains(refusal_of(&step_preflight, scene)->message, "as n2");
+    ctx->target = &target;
+    assert_string_equal(refusals(ctx), "machine-id duplicate-address");
+    assert_contains(refusal_of(&step_preflight, ctx)->message, "as n2");
 }
 
 TEST(a_silent_registry_stops_only_a_runtime_that_gkube_configures)
 {
-    struct scene *bare = worker_scene("", ""),
-                 *own = worker_scene("", "program containerd 2.1.0\n");
-    bare->answer = own->answer = "registry https://registry.k8s.io/v2/ Could not resolve host\n";
+    struct step_context *bare = worker_context("", ""),
+                        *own = worker_context("", "program containerd 2.1.0\n");
+    bare->probe_output = own->probe_output =
+        "registry https://registry.k8s.io/v2/ Could not resolve host\n";
     assert_string_equal(refusals(bare), "registries");
     assert_contains(notes_of(plan_of(&step_preflight, own)), "no answer from registry.k8s.io");
 }
@@ -93,7 +95,7 @@ TEST(the_manual_has_a_row_for_every_check)
 }
 
 /* The facts that the probe gives on a host with these routes. */
-static struct scene *routed(const char *routes)
+static struct step_context *routed(const char *routes)
 {
     const char *ip = str_format("ip() { case $* in\n*route*) echo %s ;;\n*cni0*) ;;\n"
                                 "*) echo '2: eno1 inet 198.51.100.5/24'\n"
@@ -105,7 +107,7 @@ static struct scene *routed(const char *routes)
     STRLIST_EACH(line, lines)
         if (str_contains(line, "route") || str_starts(line, "found device "))
             strbuf_addf(&kept, "%s\n", line);
-    return worker_scene("", strbuf_text(&kept));
+    return worker_context("", strbuf_text(&kept));
 }
 
 #define LOCAL_ROUTE "192.0.2.0/24 dev bond0.7 scope link\n"
@@ -147,41 +149,41 @@ TEST(pods_need_a_name_server_that_is_not_their_own_loopback)
         {NULL, "name-server"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        struct scene *scene = worker_scene("", "");
-        scene_set_file(scene, RESOLV_CONF, cases[i].text);
-        assert_string_equal(refusals(scene), cases[i].refusal);
+        struct step_context *ctx = worker_context("", "");
+        context_set_file(ctx, RESOLV_CONF, cases[i].text);
+        assert_string_equal(refusals(ctx), cases[i].refusal);
     }
-    assert_string_equal(refusals(worker_scene("", with_file(JOINED, RESOLV_CONF, "#"))), "");
+    assert_string_equal(refusals(worker_context("", with_file(JOINED, RESOLV_CONF, "#"))), "");
 }
 
 TEST(the_file_that_counts_is_the_kubelets)
 {
-    struct scene *scene = worker_scene("", RUNNING("systemd-resolved"));
-    scene_set_file(scene, RESOLVEDS, "# No DNS servers known.\n");
-    assert_contains(refusal_of(&step_preflight, scene)->message, RESOLVEDS);
-    scene_set_file(scene, RESOLVEDS, SERVER);
-    scene_set_file(scene, RESOLV_CONF, "nameserver 127.0.0.53\n");
-    assert_string_equal(refusals(scene), "");
+    struct step_context *ctx = worker_context("", RUNNING("systemd-resolved"));
+    context_set_file(ctx, RESOLVEDS, "# No DNS servers known.\n");
+    assert_contains(refusal_of(&step_preflight, ctx)->message, RESOLVEDS);
+    context_set_file(ctx, RESOLVEDS, SERVER);
+    context_set_file(ctx, RESOLV_CONF, "nameserver 127.0.0.53\n");
+    assert_string_equal(refusals(ctx), "");
 
-    scene->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: /own}}");
-    assert_contains(refusal_of(&step_preflight, scene)->message, "/own");
-    scene->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: ''}}");
-    assert_string_equal(refusals(scene), "name-server");
+    ctx->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: /own}}");
+    assert_contains(refusal_of(&step_preflight, ctx)->message, "/own");
+    ctx->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: ''}}");
+    assert_string_equal(refusals(ctx), "name-server");
 }
 
 TEST(a_site_without_a_name_server_is_shown_a_way)
 {
-    struct scene *scene = worker_scene("", with_file("", RESOLV_CONF, "#"));
-    const char *hint = refusal_of(&step_preflight, scene)->hint;
+    struct step_context *ctx = worker_context("", with_file("", RESOLV_CONF, "#"));
+    const char *hint = refusal_of(&step_preflight, ctx)->hint;
     assert_contains(hint, "`echo nameserver 192.0.2.10 >/etc/resolv.pods.conf`");
     assert_contains(hint, "`kubernetes.kubelet.resolvConf`");
 
-    scene->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: /etc/resolv.pods.conf}}");
-    scene_set_file(scene, "/etc/resolv.pods.conf", "nameserver 192.0.2.10\n");
-    assert_string_equal(refusals(scene), "");
+    ctx->cluster = cluster_of("kubernetes: {kubelet: {resolvConf: /etc/resolv.pods.conf}}");
+    context_set_file(ctx, "/etc/resolv.pods.conf", "nameserver 192.0.2.10\n");
+    assert_string_equal(refusals(ctx), "");
 
     struct run_options options = {.parallel = 1};
-    assert_contains(run_new(scene->cluster, &workflow_up, &options)->facts_script,
+    assert_contains(run_new(ctx->cluster, &workflow_up, &options)->facts_script,
                     "/etc/resolv.pods.conf");
 }
 
@@ -241,17 +243,17 @@ TEST(a_host_is_refused_for_what_would_stop_it_half_way)
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
         assert_string_equal(
-            str_format("%s: %s", cases[i][0], refusals(worker_scene("", cases[i][0]))),
+            str_format("%s: %s", cases[i][0], refusals(worker_context("", cases[i][0]))),
             str_format("%s: %s", cases[i][0], cases[i][1]));
 }
 
 TEST(a_file_that_undoes_a_setting_is_named_with_its_line)
 {
     const char *line = SYSCTL("/etc/sysctl.conf:28", "0");
-    assert_contains(refusal_of(&step_preflight, worker_scene("", line))->message,
+    assert_contains(refusal_of(&step_preflight, worker_context("", line))->message,
                     "/etc/sysctl.conf:28 turns net.ipv4.ip_forward off");
     assert_contains(
-        notes_of(plan_of(&step_preflight, worker_scene("", str_format(JOINED "%s", line)))),
+        notes_of(plan_of(&step_preflight, worker_context("", str_format(JOINED "%s", line)))),
         "/etc/sysctl.conf:28");
 }
 

@@ -1,12 +1,13 @@
 /* What the API would not say is unknown: neither fine, nor the fault of something else. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "base/crypto.h"
 #include "base/file.h"
+#include "cluster/pod_state.h"
 #include "engine/internal.h"
-#include "engine/pod_state.h"
+#include "observe/internal.h"
 #include "tests/unit/http/server.h"
-#include "workflows/entrances.h"
+#include "workflows/endpoints.h"
 #include "workflows/workflows.h"
 
 #define NODE                                                                                      \
@@ -46,11 +47,11 @@ static struct run *run_against(const struct exchange *script)
     run->kube = kube_new(run->tunnel, config, &(struct error){0});
     kube_set_retry_time(run->kube, 0);
     run->objects = json_object();
-    strlist_add(&run->options.wishes.skipped_checks, "snapshots");
+    strlist_add(&run->options.step_options.skipped_checks, "snapshots");
     run->options.on_event = keep_warning;
     *warnings = '\0';
-    EACH_MEMBER(member, run)
-        member->node.node = tree_of("status: {conditions: [{type: Ready, status: 'True'}]}");
+    EACH_HOST(run_host, run)
+        run_host->node.node = tree_of("status: {conditions: [{type: Ready, status: 'True'}]}");
     return run;
 }
 
@@ -105,8 +106,8 @@ TEST(a_wait_for_a_pod_fails_with_the_error_of_the_api)
 {
     struct run *run =
         run_against((struct exchange[]){{SUSPECTS, REFUSED}, {SUSPECTS, REFUSED}, {0}});
-    struct job job = {.run = run, .member = &run->members[1]};
-    struct action wait = {.awaited = "a pod", .suspects = "app=a"};
+    struct job job = {.run = run, .run_host = &run->hosts[1]};
+    struct action wait = {.awaited = "a pod", .pod_selector = "app=a"};
     struct error err = {0};
     int result = pod_wait_until_ready(&job, &wait, 0, &err);
     const char *explanation = err.code == ERROR_API ? pods_explain(&job, &wait) : "";
@@ -121,12 +122,12 @@ TEST(a_wait_for_a_node_that_could_not_be_read_does_not_call_it_missing)
 {
     struct run *run = run_against((struct exchange[]){
         {"GET /api/v1/nodes?fieldSelector=metadata.name%3Dn1", 500, .body = "etcd is down"}, {0}});
-    struct job job = {.run = run, .task = run->members[1].tasks, .member = &run->members[1]};
-    job.scene = member_scene(run, job.member);
-    job.plan.scene = &job.scene;
+    struct job job = {.run = run, .task = run->hosts[1].tasks, .run_host = &run->hosts[1]};
+    job.ctx = host_context(run, job.run_host);
+    job.plan.ctx = &job.ctx;
     plan_wait_for_node(&job.plan, "the node", node_is_registered, NULL)->timeout = 0;
     struct error err = {0};
-    assert_int_equal(plan_carry_out(&job, &err), -1);
+    assert_int_equal(plan_execute(&job, &err), -1);
     finish(run);
     assert_contains(err.detail, "etcd is down");
     assert_lacks(err.detail, "no such node");
@@ -152,7 +153,7 @@ TEST(a_summary_says_what_it_could_not_read)
     run_reobserve_nodes(run);
     const char *of_nodes = str_copy(warnings);
     run->cluster = cluster_of("addons: {jupyter: true}");
-    entrances_describe(run);
+    endpoints_describe(run);
     finish(run);
     assert_contains(of_nodes, "as they were before");
     assert_contains(warnings, "cannot tell how to reach jupyter");

@@ -1,7 +1,7 @@
 /* Which pods a kubelet would reject when it starts again. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
-#include "engine/admission.h"
+#include "cluster/admission.h"
 
 #define NODE                                                                          \
     "{metadata: {name: n1, labels: {team: nlp, racks: '7'}}, status: {"               \
@@ -16,29 +16,29 @@
 #define LABEL(key, operator, values) \
     "{matchExpressions: [{key: " key ", operator: " operator", values: [" values "]}]}"
 
-static struct scene *node_with(const char *facts)
+static struct step_context *node_with(const char *facts)
 {
-    struct scene *scene =
-        worker_scene("", with_file(str_format(JOINED RUNNING("kubelet") "%s", facts),
-                                   KUBELET_CONFIG, "port: 10250"));
-    scene->node.node = tree_of(NODE);
-    return scene;
+    struct step_context *ctx =
+        worker_context("", with_file(str_format(JOINED RUNNING("kubelet") "%s", facts),
+                                     KUBELET_CONFIG, "port: 10250"));
+    ctx->node.node = tree_of(NODE);
+    return ctx;
 }
 
-static void add_pod(struct scene *scene, const char *name, int day, const char *spec,
+static void add_pod(struct step_context *ctx, const char *name, int day, const char *spec,
                     const char *state)
 {
     node_facts_add_pod(
-        &scene->node,
+        &ctx->node,
         tree_of(str_format("{metadata: {namespace: ml, name: %s, creationTimestamp: "
                            "'2027-01-0%dT00:00:00Z'}, spec: {%s},"
                            " status: {containerStatuses: [{name: c, state: {%s: {}}}]}}",
                            name, day, spec, state)));
 }
 
-static const char *harmed_in(const struct scene *scene, const char *config)
+static const char *harmed_in(const struct step_context *ctx, const char *config)
 {
-    struct plan plan = {.scene = scene};
+    struct plan plan = {.ctx = ctx};
     if (config)
         plan_file(&plan, (struct file_change){KUBELET_CONFIG, config, .pending = "kubelet"});
     const struct action *restart =
@@ -49,9 +49,9 @@ static const char *harmed_in(const struct scene *scene, const char *config)
 
 static const char *harmed(const char *spec, const char *config)
 {
-    struct scene *scene = node_with("");
-    add_pod(scene, "job", 1, spec, "running");
-    return harmed_in(scene, config);
+    struct step_context *ctx = node_with("");
+    add_pod(ctx, "job", 1, spec, "running");
+    return harmed_in(ctx, config);
 }
 
 TEST(a_pod_that_no_longer_fits_the_allocatable_resources_is_rejected)
@@ -74,21 +74,20 @@ TEST(a_pod_that_no_longer_fits_the_allocatable_resources_is_rejected)
 
 TEST(the_oldest_and_the_critical_pods_are_admitted_first)
 {
-    struct scene *scene = node_with("");
-    add_pod(scene, "young", 2, "", "running");
-    add_pod(scene, "old", 1, "", "running");
-    add_pod(scene, "critical", 3, "priority: 2000001000", "running");
-    assert_string_equal(harmed_in(scene, "maxPods: 2"),
-                        "pod ml/young (the node allows fewer pods)");
-    assert_string_equal(harmed_in(scene, "maxPods: 3"), "");
+    struct step_context *ctx = node_with("");
+    add_pod(ctx, "young", 2, "", "running");
+    add_pod(ctx, "old", 1, "", "running");
+    add_pod(ctx, "critical", 3, "priority: 2000001000", "running");
+    assert_string_equal(harmed_in(ctx, "maxPods: 2"), "pod ml/young (the node allows fewer pods)");
+    assert_string_equal(harmed_in(ctx, "maxPods: 3"), "");
 }
 
 TEST(an_edit_that_the_kubelet_has_not_read_yet_counts)
 {
-    struct scene *scene = node_with("");
-    add_pod(scene, "job", 1, ASKS("memory: 16Gi"), "running");
-    scene_set_file(scene, KUBELET_CONFIG, "systemReserved: {memory: 10Gi}");
-    assert_contains(harmed_in(scene, NULL), "memory");
+    struct step_context *ctx = node_with("");
+    add_pod(ctx, "job", 1, ASKS("memory: 16Gi"), "running");
+    context_set_file(ctx, KUBELET_CONFIG, "systemReserved: {memory: 10Gi}");
+    assert_contains(harmed_in(ctx, NULL), "memory");
 }
 
 TEST(a_pod_that_the_labels_no_longer_match_is_rejected_by_any_restart)
@@ -123,27 +122,27 @@ TEST(a_change_of_policy_may_stop_any_pod)
 
 TEST(memory_that_is_in_use_counts_although_no_pod_asked_for_it)
 {
-    struct scene *scene = node_with("found memory-used 20971520\n");
-    add_pod(scene, "job", 1, "", "running");
-    assert_contains(harmed_in(scene, "systemReserved: {memory: 10Gi}"), "than is in use");
-    assert_string_equal(harmed_in(scene, "systemReserved: {memory: 1Gi}"), "");
+    struct step_context *ctx = node_with("found memory-used 20971520\n");
+    add_pod(ctx, "job", 1, "", "running");
+    assert_contains(harmed_in(ctx, "systemReserved: {memory: 10Gi}"), "than is in use");
+    assert_string_equal(harmed_in(ctx, "systemReserved: {memory: 1Gi}"), "");
 }
 
 TEST(a_gpu_pod_is_safe_only_while_it_runs_and_its_gpus_are_there)
 {
     assert_string_equal(harmed(GPUS("2"), NULL), "");
     assert_contains(harmed(GPUS("3"), NULL), "lost a GPU");
-    struct scene *scene = node_with("");
-    add_pod(scene, "job", 1, GPUS("1"), "waiting");
-    assert_contains(harmed_in(scene, NULL), "does not run");
+    struct step_context *ctx = node_with("");
+    add_pod(ctx, "job", 1, GPUS("1"), "waiting");
+    assert_contains(harmed_in(ctx, NULL), "does not run");
 }
 
 TEST(pods_that_cannot_be_listed_are_not_taken_to_be_safe_from_new_settings)
 {
-    struct scene *scene = node_with("");
-    scene->node.node = NULL;
-    scene->api_answers = false;
-    assert_contains(harmed_in(scene, "maxPods: 3"), "cannot be listed");
+    struct step_context *ctx = node_with("");
+    ctx->node.node = NULL;
+    ctx->api_answers = false;
+    assert_contains(harmed_in(ctx, "maxPods: 3"), "cannot be listed");
 }
 
 int main(void)

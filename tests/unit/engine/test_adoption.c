@@ -1,7 +1,8 @@
 /* Telling whose cluster it is, which Node is which host, and what the cluster runs. */
-#include "tests/unit/steps/adopted.h"
+#include "tests/unit/components/adopted.h"
 
 #include "engine/internal.h"
+#include "observe/internal.h"
 #include "workflows/workflows.h"
 
 #define RECORD \
@@ -16,10 +17,10 @@ static struct run *observed(const char *master, const char *worker)
 static const char *verdict(struct run *run)
 {
     struct error err = {0};
-    const struct member *n1 = &run->members[1];
+    const struct run_host *n1 = &run->hosts[1];
     const char *text = identity_check_hosts(run, &err) || identity_check_api(run, &err)
                            ? str_format("all: %s", error_text(&err))
-                       : n1->stopped ? str_format("n1: %s", error_text(n1->complaint))
+                       : n1->stopped ? str_format("n1: %s", error_text(n1->read_error))
                                      : "ok";
     run_free(run);
     return text;
@@ -97,7 +98,7 @@ TEST(hosts_of_other_distributions_do_not_look_bare)
 static struct run *known_to_api(const char *data)
 {
     struct run *run = observed(MASTER_BY_HAND, "");
-    json_object_set(run->objects, CLUSTER_RECORD,
+    json_set_member(run->objects, CLUSTER_RECORD,
                     tree_of(str_format("data: {format: '1', id: known, %s}", data)));
     return run;
 }
@@ -107,7 +108,7 @@ TEST(any_master_of_an_adopted_cluster_may_come_first)
     assert_string_equal(verdict(known_to_api("name: gkube, adopted: 'true'")), "ok");
     assert_contains(verdict(known_to_api("name: other, adopted: 'true'")),
                     "knows this cluster as other");
-    assert_contains(verdict(known_to_api("name: gkube")), "restore " STATE_FOLDER);
+    assert_contains(verdict(known_to_api("name: gkube")), "restore " STATE_DIR);
 }
 
 TEST(a_wiped_master_of_an_adopted_cluster_is_not_initialised)
@@ -126,11 +127,11 @@ TEST(a_wiped_master_of_an_adopted_cluster_is_not_initialised)
 TEST(a_new_host_does_not_take_another_machines_node)
 {
     struct run *run = observed(MASTER_BY_HAND, "address 192.0.2.21\n");
-    run->members[1].node.node = node_of("n1", "other", "192.0.2.99", "");
+    run->hosts[1].node.node = node_of("n1", "other", "192.0.2.99", "");
     assert_contains(verdict(run), "already has a Node n1, at 192.0.2.99");
 
     run = observed(MASTER_BY_HAND, "address 192.0.2.21\n");
-    run->members[1].node.node = node_of("n1", "before-the-wipe", "192.0.2.21", "");
+    run->hosts[1].node.node = node_of("n1", "before-the-wipe", "192.0.2.21", "");
     assert_string_equal(verdict(run), "ok");
 }
 
@@ -139,7 +140,7 @@ TEST(a_listed_host_is_removed_under_the_inventorys_name)
     struct run *run = adopted_run(&workflow_remove_node, MASTER_BY_HAND, WORKER_BY_HAND,
                                   kubeadm_objects("1.30.2"));
     run->cluster->hosts[1].address = NULL;
-    run->members[1].node.node =
+    run->hosts[1].node.node =
         node_of("n1", "n1", "192.0.2.21", "metadata: {annotations: {gkube/host: m1}}");
     assert_contains(verdict(run), "the inventory calls this node m1");
 }
@@ -148,7 +149,7 @@ TEST(a_listed_host_is_removed_under_the_inventorys_name)
 static const char *names(const char *worker, json_t *nodes)
 {
     struct run *run = run_of(&workflow_up, "", worker);
-    struct member *n1 = &run->members[1];
+    struct run_host *n1 = &run->hosts[1];
     node_names_guess(run, nodes);
     const char *guess = node_name(n1->host);
     n1->node.node = json_find(nodes, "metadata.name", guess);
@@ -175,12 +176,12 @@ TEST(a_node_is_found_under_the_name_that_it_has)
 TEST(the_target_is_what_the_cluster_runs)
 {
     const struct target *target =
-        in_adopted(master_scene("", MASTER_BY_HAND), kubeadm_objects("1.27.3"))->target;
+        in_adopted(master_context("", MASTER_BY_HAND), kubeadm_objects("1.27.3"))->target;
     assert_string_equal(str_format("%s %s %s %s %s", target->kubernetes_version, target->runtime,
                                    target->pod_cidr, target->service_cidr,
                                    target_cgroup_driver(target)),
                         "1.27.3 containerd 10.32.0.0/12 10.100.0.0/16 cgroupfs");
-    assert_string_equal(target_cgroup_driver(master_scene("", "")->target), "systemd");
+    assert_string_equal(target_cgroup_driver(master_context("", "")->target), "systemd");
 }
 
 static const char *refusal(const char *settings, json_t *objects)
@@ -245,7 +246,7 @@ static const char *plugin_seen_in(const char *image)
 {
     json_t *objects = kubeadm_objects("1.30.2");
     set_daemonset(objects, "theirs", image);
-    return in_adopted(master_scene("", MASTER_BY_HAND), objects)->target->adopted->foreign_plugin;
+    return in_adopted(master_context("", MASTER_BY_HAND), objects)->target->adopted->foreign_plugin;
 }
 
 TEST(only_plugins_for_nvidia_gpus_count_as_the_clusters_own)

@@ -1,4 +1,4 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "engine/internal.h"
 #include "workflows/workflows.h"
@@ -7,17 +7,17 @@
     "metadata: {namespace: ml, name: p, ownerReferences: [{kind: " kind ", controller: true}]}\n"
 #define NEEDS_REBOOT T4_CARD "module nouveau\n"
 
-static const char *effects_in(const struct scene *scene)
+static const char *effects_in(const struct step_context *ctx)
 {
-    struct strlist victims;
-    return strlist_join(effect_names(effects_on_workloads(EFFECT_DISRUPT, scene, &victims)), ",");
+    struct strlist affected;
+    return strlist_join(effect_names(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected)), ",");
 }
 
 static const char *effects_on_pod(const char *pod)
 {
-    struct scene *scene = worker_scene("", JOINED);
-    node_facts_add_pod(&scene->node, tree_of(pod));
-    return effects_in(scene);
+    struct step_context *ctx = worker_context("", JOINED);
+    node_facts_add_pod(&ctx->node, tree_of(pod));
+    return effects_in(ctx);
 }
 
 TEST(pods_that_nobody_would_miss_are_not_disrupted)
@@ -44,12 +44,12 @@ TEST(bare_pods_and_local_storage_lose_data)
 
 TEST(work_that_the_api_does_not_list_counts_too)
 {
-    assert_string_equal(effects_in(worker_scene("", "workload container db\n")), "disrupt");
-    assert_string_equal(effects_in(master_scene("", JOINED)), "disrupt");
-    struct scene *scene = worker_scene("", JOINED);
-    assert_string_equal(effects_in(scene), "");
-    scene->api_answers = false;
-    assert_string_equal(effects_in(scene), "disrupt");
+    assert_string_equal(effects_in(worker_context("", "workload container db\n")), "disrupt");
+    assert_string_equal(effects_in(master_context("", JOINED)), "disrupt");
+    struct step_context *ctx = worker_context("", JOINED);
+    assert_string_equal(effects_in(ctx), "");
+    ctx->api_answers = false;
+    assert_string_equal(effects_in(ctx), "disrupt");
 }
 
 static const char *question;
@@ -71,14 +71,14 @@ static const char *consent(const char *worker, unsigned allowed,
                            bool (*confirm)(const char *, void *))
 {
     struct run *run = run_of(&workflow_up, "", worker);
-    struct member *member = &run->members[1];
+    struct run_host *run_host = &run->hosts[1];
     run->options.confirm = confirm;
-    member->approved = allowed;
+    run_host->approved = allowed;
     question = NULL;
     run_predict(run);
     run_obtain_consent(run);
     bool master_stopped = run->master->stopped;
-    const char *text = member->stopped ? error_text(member->error) : "";
+    const char *text = run_host->stopped ? error_text(run_host->error) : "";
     run_free(run);
     assert_false(master_stopped);
     return text;
@@ -115,13 +115,13 @@ TEST(a_refusal_by_a_late_step_stops_the_host_before_any_change)
 /* Whom `declared` would hit on a master that has a pod and a container outside Kubernetes. */
 static const char *victims_of(unsigned declared, enum purpose purpose)
 {
-    struct scene *scene = master_scene("", JOINED "workload container db\n");
-    node_facts_add_pod(&scene->node, tree_of(POD_OF("Job")));
-    scene->purpose = purpose;
-    struct strlist victims;
-    unsigned effects = effects_on_workloads(declared, scene, &victims);
-    assert_int_equal(effects, victims.count ? EFFECT_DISRUPT : 0);
-    return strlist_join(victims, ", ");
+    struct step_context *ctx = master_context("", JOINED "workload container db\n");
+    node_facts_add_pod(&ctx->node, tree_of(POD_OF("Job")));
+    ctx->purpose = purpose;
+    struct strlist affected;
+    unsigned effects = effects_on_workloads(declared, ctx, &affected);
+    assert_int_equal(effects, affected.count ? EFFECT_DISRUPT : 0);
+    return strlist_join(affected, ", ");
 }
 
 TEST(the_purpose_decides_who_counts_as_disrupted)
@@ -155,13 +155,26 @@ TEST(one_refusal_holds_back_every_host)
 
 TEST(a_pod_that_holds_its_gpu_by_a_claim_is_a_job)
 {
-    struct scene *scene = worker_scene("", JOINED);
-    node_facts_add_pod(&scene->node,
-                       tree_of(POD_OF("Job") "spec: {resourceClaims: [{name: gpu}]}"));
-    struct strlist victims;
-    assert_int_equal(effects_on_workloads(EFFECT_STOP_GPU_PODS, scene, &victims), EFFECT_DISRUPT);
-    ((struct wishes *)scene->wishes)->waits_for_jobs = true;
-    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, scene, &victims), 0);
+    struct step_context *ctx = worker_context("", JOINED);
+    node_facts_add_pod(&ctx->node, tree_of(POD_OF("Job") "spec: {resourceClaims: [{name: gpu}]}"));
+    struct strlist affected;
+    assert_int_equal(effects_on_workloads(EFFECT_STOP_DEVICE_PODS, ctx, &affected), EFFECT_DISRUPT);
+    ((struct step_options *)ctx->options)->waits_for_jobs = true;
+    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected), 0);
+}
+
+TEST(waiting_spares_only_pods_that_end_and_only_in_a_drain)
+{
+    struct step_context *ctx = worker_context("", JOINED);
+    ((struct step_options *)ctx->options)->waits_for_jobs = true;
+    node_facts_add_pod(&ctx->node, tree_of(POD_OF("Job") "spec: {restartPolicy: Never}"));
+    struct strlist affected;
+    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected), 0);
+    assert_int_equal(effects_on_workloads(EFFECT_EVICT, ctx, &affected), EFFECT_DISRUPT);
+    node_facts_add_pod(&ctx->node,
+                       tree_of(POD_OF("ReplicaSet") "spec: {resourceClaims: [{name: gpu}]}"));
+    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected), EFFECT_DISRUPT);
+    assert_int_equal(affected.count, 1);
 }
 
 int main(void)
@@ -178,6 +191,7 @@ int main(void)
         cmocka_unit_test(an_eviction_hits_only_pods_and_a_reload_only_outsiders),
         cmocka_unit_test(one_refusal_holds_back_every_host),
         cmocka_unit_test(a_pod_that_holds_its_gpu_by_a_claim_is_a_job),
+        cmocka_unit_test(waiting_spares_only_pods_that_end_and_only_in_a_drain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
+#include "components/objects.h"
 #include "engine/drift.h"
 #include "tests/unit/engine/api.h"
 
@@ -12,9 +13,9 @@
     }
 #define DRY_RUN "PATCH " PATH "?fieldManager=gkube&force=true&dryRun=All"
 
-static json_t *manifest(const struct scene *scene)
+static json_t *manifest(const struct step_context *ctx)
 {
-    (void)scene;
+    (void)ctx;
     return tree_of(
         "[{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 2}}]");
 }
@@ -35,11 +36,11 @@ static const json_t *drift_of(const char *live, long status, const char *applied
     };
     struct server *server;
     struct kube *kube = api_start(script, &server);
-    struct scene *scene = master_scene("", "");
-    drift_read(kube, &(struct step){.compares = manifest}, scene, &(struct error){0});
+    struct step_context *ctx = master_context("", "");
+    drift_read(kube, &(struct step){.compares = manifest}, ctx, &(struct error){0});
     kube_free(kube);
     server_finish(server);
-    return scene->drift;
+    return ctx->drift;
 }
 
 TEST(the_servers_bookkeeping_is_no_difference)
@@ -79,12 +80,12 @@ TEST(an_object_is_found_whatever_the_plural_of_its_kind)
 {
     const char *policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: "
                          "{namespace: a, name: b}}";
-    struct scene *scene = master_scene("", "");
-    struct plan first = {.scene = scene}, second = {.scene = scene};
-    plan_objects(&first, json_pack("[o]", tree_of(policy)));
-    scene_add_object(scene, "/apis/networking.k8s.io/v1/namespaces/a/networkpolicies/b",
-                     first.actions->object);
-    plan_objects(&second, json_pack("[o]", tree_of(policy)));
+    struct step_context *ctx = master_context("", "");
+    struct plan first = {.ctx = ctx}, second = {.ctx = ctx};
+    plan_objects(&first, (struct object_set){.objects = json_pack("[o]", tree_of(policy))});
+    context_add_object(ctx, "/apis/networking.k8s.io/v1/namespaces/a/networkpolicies/b",
+                       first.actions->object);
+    plan_objects(&second, (struct object_set){.objects = json_pack("[o]", tree_of(policy))});
     assert_int_equal(second.count, 0);
 }
 

@@ -1,7 +1,7 @@
 /* Pods and nodes are counted as the scheduler counts them. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
-#include "engine/gpu_resources.h"
+#include "cluster/gpu_resources.h"
 
 #define ASKS_FOR(count) "resources: {limits: {" GPU_RESOURCE ": '" count "'}}"
 #define SIDECAR(count) "{restartPolicy: Always, " ASKS_FOR(count) "}"

@@ -1,4 +1,4 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "engine/history.h"
 #include "tests/unit/engine/api.h"
@@ -8,7 +8,7 @@ static const struct workflow workflow = {(const struct step *const[]){&step}, .s
 
 static void add_entry(json_t *record, int number, const char *fields)
 {
-    json_object_set(json_object_at(record, "data"), str_format("history.%08d", number),
+    json_set_member(json_object_at(record, "data"), str_format("history.%08d", number),
                     json_string(json_compact(tree_of(fields))));
 }
 
@@ -16,7 +16,7 @@ static struct run *run_that_changes_n1(json_t *record)
 {
     struct run *run = run_of(&workflow, "", "");
     run->objects = json_pack("{s:o}", CLUSTER_RECORD, record);
-    plan_add(&run->members[1].tasks->predicted, ACTION_PATCH, "set a label");
+    plan_add(&run->hosts[1].tasks->predicted, ACTION_PATCH, "set a label");
     return run;
 }
 
@@ -31,7 +31,7 @@ TEST(a_change_is_traced_to_the_last_run_that_touched_that_step_on_that_host)
     add_entry(record, 10, "{user: di, steps: [kubelet], hosts: n1}");
     struct run *run = run_that_changes_n1(record);
     assert_string_equal(json_text(json_array_get(history_entries(run), 0), "user"), "di");
-    assert_string_equal(history_entry_text(history_last_change(run, run->members[1].tasks)),
+    assert_string_equal(history_entry_text(history_last_change(run, run->hosts[1].tasks)),
                         "bo, with `gkube up` and /i.yml (sha256 abcdef01), at now");
     assert_null(history_last_change(run, run->master->tasks));
     run_free(run);

@@ -1,6 +1,7 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "engine/internal.h"
+#include "observe/internal.h"
 #include "workflows/workflows.h"
 
 #define M1 "node: m1, master: true"
@@ -26,9 +27,9 @@ static const char *verdict(const char *master, const char *worker)
     struct error err = {0};
     struct run *run = run_of(&workflow_up, master, worker);
     int result = identity_check_hosts(run, &err);
-    const struct member *n1 = &run->members[1];
+    const struct run_host *n1 = &run->hosts[1];
     const char *text = result        ? str_format("all: %s", err.message)
-                       : n1->stopped ? str_format("n1: %s", n1->complaint->message)
+                       : n1->stopped ? str_format("n1: %s", n1->read_error->message)
                                      : str_format("id %s", run->target.id);
     run_free(run);
     return text;
@@ -127,7 +128,7 @@ static const char *id_from_worker(const struct workflow *workflow, const char *f
     struct error err = {0};
     struct run *run = run_of(workflow, "", stamped("", fields));
     assert_int_equal(identity_check_hosts(run, &err), 0);
-    const char *id = run->members[1].stopped ? "refused" : run->target.id;
+    const char *id = run->hosts[1].stopped ? "refused" : run->target.id;
     run_free(run);
     return id;
 }
@@ -169,8 +170,8 @@ TEST(down_goes_on_when_the_master_is_wiped_or_dead)
 TEST(a_renamed_host_is_no_stray_node)
 {
     struct run *run = run_of(&workflow_plan, our_master(), stamped(JOINED, "node: old"));
-    run->strays = tree_of("[{metadata: {name: old}}, {metadata: {name: other}}]");
-    assert_ptr_equal(run_renamed_host(run, json_array_get(run->strays, 0)), &run->members[1]);
+    run->unlisted_nodes = tree_of("[{metadata: {name: old}}, {metadata: {name: other}}]");
+    assert_ptr_equal(run_renamed_host(run, json_array_get(run->unlisted_nodes, 0)), &run->hosts[1]);
     json_t *differences = run_differences(run);
     assert_int_equal(json_array_size(differences), 1);
     assert_string_equal(json_text(json_array_get(differences, 0), "command"),

@@ -1,5 +1,5 @@
 /* Steps that wait for other hosts than the first master. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include <unistd.h>
 
@@ -12,27 +12,27 @@ static const char *failing, *chain;
 static size_t parallel = 9;
 
 /* Only an execution has `changed` hosts. Earlier hosts take longer, so none is first by luck. */
-static int record(const struct scene *scene, char step, struct error *err)
+static int record(const struct step_context *ctx, char step, struct error *err)
 {
-    if (!scene->host_changed)
+    if (!ctx->host_changed)
         return 0;
-    clock_sleep(10 * (millis)(scene->cluster->hosts + 4 - scene->host));
+    clock_sleep(10 * (millis)(ctx->cluster->hosts + 4 - ctx->host));
     pthread_mutex_lock(&lock);
-    snprintf(order + strlen(order), 4, "%c%s", step, scene->host->name);
+    snprintf(order + strlen(order), 4, "%c%s", step, ctx->host->name);
     pthread_mutex_unlock(&lock);
-    return str_equal(scene->host->name, failing) ? fail(err, ERROR_CHECK, "failed") : 0;
+    return str_equal(ctx->host->name, failing) ? fail(err, ERROR_CHECK, "failed") : 0;
 }
 
-static int decide_first(const struct scene *scene, struct plan *plan, struct error *err)
+static int decide_first(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)plan;
-    return record(scene, '+', err);
+    return record(ctx, '+', err);
 }
 
-static int decide_second(const struct scene *scene, struct plan *plan, struct error *err)
+static int decide_second(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)plan;
-    return record(scene, '=', err);
+    return record(ctx, '=', err);
 }
 
 static void ignore_event(const struct event *event, void *context)
@@ -40,9 +40,12 @@ static void ignore_event(const struct event *event, void *context)
     (void)event, (void)context;
 }
 
-static const char *order_of(struct step first, struct step second, const char *fails)
+static struct step first, second;
+
+static const char *order_of(struct step one, struct step other, const char *fails)
 {
     struct error err = {0};
+    first = one, second = other;
     first.name = "first", first.decide = decide_first;
     second.name = "second", second.decide = decide_second, second.applies = on_the_master;
     struct workflow workflow = {(const struct step *const[]){&first, &second}, 2,
@@ -52,16 +55,16 @@ static const char *order_of(struct step first, struct step second, const char *f
     struct run *run = run_new(inventory_parse("{masters: [a, b, c], nodes: [d]}", "i.yml", &err),
                               &workflow, &options);
     run->target.master_name = "a";
-    EACH_MEMBER(member, run)
-        member->facts = facts_of("");
+    EACH_HOST(run_host, run)
+        run_host->facts = facts_of("");
     run_predict(run);
-    EACH_MEMBER(member, run)
-        member->changed = true;
+    EACH_HOST(run_host, run)
+        run_host->changed = true;
     order[0] = '\0';
     failing = fails;
     run_execute(run);
-    EACH_MEMBER(member, run)
-        assert_int_equal(member->tasks_done, 2);
+    EACH_HOST(run_host, run)
+        assert_int_equal(run_host->tasks_done, 2);
     struct strlist links = {0};
     for (size_t i = 0; i < run->chain_length; i++)
         strlist_add(&links, str_format("%s:%s", run->chain[i].host->name, run->chain[i].step));
@@ -72,41 +75,41 @@ static const char *order_of(struct step first, struct step second, const char *f
 
 TEST(masters_go_one_by_one_and_stop_at_a_failure)
 {
-    struct step first = {.applies = on_masters, .needs_masters = LIST_OF("first")};
-    struct step second = {.needs_masters = LIST_OF("first")};
-    assert_string_equal(order_of(first, second, NULL), "+a+b+c=a");
-    assert_string_equal(order_of(first, second, "b"), "+a+b");
+    struct step one = {.applies = on_masters, .needs_masters = STEPS(&first)};
+    struct step other = {.needs_masters = STEPS(&first)};
+    assert_string_equal(order_of(one, other, NULL), "+a+b+c=a");
+    assert_string_equal(order_of(one, other, "b"), "+a+b");
 }
 
 TEST(a_step_follows_another_on_every_host_however_that_ends)
 {
     assert_string_equal(
-        order_of((struct step){.applies = on_workers}, (struct step){.follows = "first"}, "d"),
+        order_of((struct step){.applies = on_workers}, (struct step){.follows = &first}, "d"),
         "+d=a");
     assert_string_equal(
-        order_of((struct step){.applies = on_gpu_hosts}, (struct step){.follows = "first"}, NULL),
+        order_of((struct step){.applies = on_gpu_hosts}, (struct step){.follows = &first}, NULL),
         "=a");
 }
 
 TEST(the_slowest_chain_leads_through_other_hosts)
 {
-    struct step in_turn = {.applies = on_masters, .needs_masters = LIST_OF("first")};
-    order_of(in_turn, (struct step){.needs_masters = LIST_OF("first")}, NULL);
+    struct step in_turn = {.applies = on_masters, .needs_masters = STEPS(&first)};
+    order_of(in_turn, (struct step){.needs_masters = STEPS(&first)}, NULL);
     assert_string_equal(chain, "a:first b:first c:first a:second");
-    order_of((struct step){.applies = on_workers}, (struct step){.follows = "first"}, NULL);
+    order_of((struct step){.applies = on_workers}, (struct step){.follows = &first}, NULL);
     assert_string_equal(chain, "d:first a:second");
 }
 
 TEST(steps_that_wait_for_each_other_fail)
 {
-    const struct step first = {"first", .needs = LIST_OF("second")},
-                      second = {"second", .needs = LIST_OF("first")};
+    first = (struct step){"first", .needs = STEPS(&second)};
+    second = (struct step){"second", .needs = STEPS(&first)};
     struct workflow workflow = {(const struct step *const[]){&first, &second}, 2,
                                 .purpose = TO_OPERATE};
     struct run *run = run_of(&workflow, "", "");
     run_predict(run);
     run_execute(run);
-    assert_int_equal(member_outcome(run->master, run), OUTCOME_FAILED);
+    assert_int_equal(run_host_outcome(run->master, run), OUTCOME_FAILED);
     assert_contains(run->master->error->message, "never ran");
     run_free(run);
 }
@@ -124,7 +127,7 @@ TEST(a_script_such_as_the_leases_runs_while_output_is_blocked)
     pthread_mutex_lock(&run->event_lock);
     alarm(120);
     assert_int_equal(
-        member_run(run, run->master, "echo renewed", NEVER, &output, &(struct error){0}), 0);
+        run_host_script(run, run->master, "echo renewed", NEVER, &output, &(struct error){0}), 0);
     alarm(0);
     pthread_mutex_unlock(&run->event_lock);
     pthread_mutex_unlock(&run->lock);
@@ -135,7 +138,7 @@ TEST(a_script_such_as_the_leases_runs_while_output_is_blocked)
 TEST(the_slowest_chain_leads_through_hosts_that_had_their_turn_before)
 {
     parallel = 1;
-    order_of((struct step){0}, (struct step){.follows = "first"}, NULL);
+    order_of((struct step){0}, (struct step){.follows = &first}, NULL);
     parallel = 9;
     assert_string_equal(chain, "a:first b:first c:first d:first a:second");
 }

@@ -1,4 +1,6 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
+
+#include "components/objects.h"
 
 static bool covers(const char *live, const char *wanted)
 {
@@ -23,11 +25,15 @@ TEST(a_changed_or_missing_value_is_drift)
 
 TEST(a_field_that_is_no_longer_wanted_is_noticed)
 {
-    struct scene *scene = master_scene("", "");
-    struct plan first = {.scene = scene}, second = {.scene = scene};
-    plan_objects(&first, tree_of("[{apiVersion: v1, kind: A, metadata: {name: a}, old: 1}]"));
-    scene_follow(scene, &first);
-    plan_objects(&second, tree_of("[{apiVersion: v1, kind: A, metadata: {name: a}}]"));
+    struct step_context *ctx = master_context("", "");
+    struct plan first = {.ctx = ctx}, second = {.ctx = ctx};
+    plan_objects(&first, (struct object_set){
+                             .objects = tree_of(
+                                 "[{apiVersion: v1, kind: A, metadata: {name: a}, old: 1}]")});
+    context_follow(ctx, &first);
+    plan_objects(&second,
+                 (struct object_set){
+                     .objects = tree_of("[{apiVersion: v1, kind: A, metadata: {name: a}}]")});
     assert_string_equal(summaries(&second), "apply A a");
 }
 
@@ -47,7 +53,7 @@ TEST(credentials_are_masked_in_diffs)
 
 TEST(a_new_mode_alone_restarts_nothing)
 {
-    struct plan plan = {.scene = worker_scene("", with_file(RUNNING("s"), "/a", "text"))};
+    struct plan plan = {.ctx = worker_context("", with_file(RUNNING("s"), "/a", "text"))};
     plan_file(&plan, (struct file_change){"/a", "text", .mode = 0600, .pending = "s"});
     plan_service(&plan, (struct service_state){.name = "s"});
     assert_string_equal(summaries(&plan), "set the mode of /a to 600");
@@ -55,7 +61,7 @@ TEST(a_new_mode_alone_restarts_nothing)
 
 TEST(starting_a_stopped_service_disrupts_nothing)
 {
-    struct plan plan = {.scene = worker_scene("", "")};
+    struct plan plan = {.ctx = worker_context("", "")};
     plan_service(&plan, (struct service_state){.name = "s", .restart_effects = EFFECT_DISRUPT});
     assert_string_equal(summaries(&plan), "start s");
     assert_int_equal(plan_effects(&plan), 0);

@@ -21,7 +21,7 @@ TEST(only_passing_faults_are_tried_again)
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         bool is_lock;
-        const char *cause = passing_fault(cases[i].output, &is_lock);
+        const char *cause = transient_error(cases[i].output, &is_lock);
         assert_string_equal(str_or(cause, "lasting"),
                             cases[i].passes ? cases[i].output : "lasting");
         assert_int_equal(is_lock, cases[i].is_lock);
@@ -47,7 +47,7 @@ TEST(an_error_quotes_its_cause)
 
     bool is_lock;
     assert_null(
-        passing_fault("Could not connect\ngkube: apt has read its sources\nE: Held", &is_lock));
+        transient_error("Could not connect\ngkube: apt has read its sources\nE: Held", &is_lock));
 }
 
 int main(void)

@@ -1,6 +1,7 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "base/defaults.h"
+#include "components/kubernetes/membership/membership.h"
 
 #define RECORD "{runtime: containerd, pod_cidr: 10.32.0.0/16, master_address: 192.0.2.99}"
 
@@ -97,14 +98,15 @@ TEST(later_hosts_get_the_containerd_series_of_the_first)
 
 TEST(new_nodes_get_the_plugin_that_the_cluster_runs)
 {
-    struct scene *scene = worker_scene("", T4_CARD);
-    assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v" DEFAULT_PLUGIN_VERSION));
+    struct step_context *ctx = worker_context("", T4_CARD);
+    assert_true(
+        strlist_has(host_requirements(ctx).images, PLUGIN_IMAGE ":v" DEFAULT_PLUGIN_VERSION));
     target_keep_plugin(
-        (struct target *)scene->target,
+        (struct target *)ctx->target,
         tree_of(
             "spec: {template: {spec: {volumes: [{name: v, hostPath: {path: /k/device-plugins}}], "
             "containers: [{volumeMounts: [{name: v}], image: '" PLUGIN_IMAGE ":v0.20.0'}]}}}"));
-    assert_true(strlist_has(first_images(scene), PLUGIN_IMAGE ":v0.20.0"));
+    assert_true(strlist_has(host_requirements(ctx).images, PLUGIN_IMAGE ":v0.20.0"));
 }
 
 TEST(a_record_of_format_1_gives_new_hosts_the_same_versions)
@@ -122,8 +124,8 @@ TEST(a_record_of_format_1_gives_new_hosts_the_same_versions)
 
 TEST(a_hosts_record_says_what_it_has_installed)
 {
-    struct scene *scene = worker_scene("", T4_CARD "driver-installed 595.91.07\n");
-    json_t *record = tree_of(text_written(plan_of(&step_host_record, scene), HOST_RECORD));
+    struct step_context *ctx = worker_context("", T4_CARD "driver-installed 595.91.07\n");
+    json_t *record = tree_of(text_written(plan_of(&step_host_record, ctx), HOST_RECORD));
     assert_string_equal(json_text(record, "driver_branch"), "595");
     assert_string_equal(json_text(record, "new_hosts.driver_branch"), "580");
 }

@@ -1,11 +1,11 @@
-#include "tests/unit/steps/probe.h"
+#include "tests/unit/components/probe.h"
 
 #include "format/archive.h"
 #include "format/pack.h"
 
 TEST(tar_reads_what_was_written)
 {
-    const char *path = str_format("%s/a.tgz", test_folder()), *block = str_format("%0512d", 7);
+    const char *path = str_format("%s/a.tgz", test_directory()), *block = str_format("%0512d", 7);
     json_t *files = json_pack("{s:s, s:s, s:s}", "block", block, "empty", "", "deep/last", "end");
     assert_int_equal(archive_write(path, "top", files, &(struct error){0}), 0);
     assert_string_equal(shell_output(str_format("tar tzf %s", shell_quote(path)), NULL),
@@ -17,7 +17,7 @@ TEST(tar_reads_what_was_written)
 TEST(a_failure_names_the_file_and_leaves_no_draft)
 {
     struct error err = {0};
-    const char *folder = test_folder(), *path = str_format("%s/taken", folder);
+    const char *folder = test_directory(), *path = str_format("%s/taken", folder);
     shell_output(str_format("mkdir %s", shell_quote(path)), NULL);
     assert_int_equal(archive_write(path, "top", json_object(), &err), -1);
     assert_contains(err.message, "taken: Is a directory");
@@ -27,7 +27,7 @@ TEST(a_failure_names_the_file_and_leaves_no_draft)
 TEST(a_pipe_or_device_is_not_replaced)
 {
     struct error err = {0};
-    const char *path = str_format("%s/pipe", test_folder());
+    const char *path = str_format("%s/pipe", test_directory());
     shell_output(str_format("mkfifo %s", shell_quote(path)), NULL);
     assert_int_equal(archive_write(path, "top", json_object(), &err), -1);
     assert_null(pack_create(path, &err));

@@ -10,7 +10,7 @@ static struct error err;
 
 static const char *written(const char *manifest)
 {
-    const char *path = str_format("%s/a.pack", test_folder());
+    const char *path = str_format("%s/a.pack", test_directory());
     struct pack_writer *writer = pack_create(path, &err);
     pack_begin(writer, "bytes", 4);
     pack_add(writer, "a\0b", 3);
@@ -81,7 +81,7 @@ TEST(another_kind_and_a_newer_format_are_named)
 
 TEST(an_abandoned_pack_leaves_the_old_file_and_nothing_else)
 {
-    const char *folder = str_format("%s/own", test_folder()), *path = str_format("%s/a", folder);
+    const char *folder = str_format("%s/own", test_directory()), *path = str_format("%s/a", folder);
     assert_int_equal(file_write(path, "old", 0600, &err), 0);
     struct pack_writer *writer = pack_create(path, &err);
     pack_begin(writer, "half", 4);
@@ -92,7 +92,7 @@ TEST(an_abandoned_pack_leaves_the_old_file_and_nothing_else)
 
 TEST(a_member_of_another_size_than_was_announced_fails_the_pack)
 {
-    const char *path = str_format("%s/a", test_folder());
+    const char *path = str_format("%s/a", test_directory());
     struct pack_writer *writer = pack_create(path, &err);
     pack_begin(writer, "short", 4);
     pack_add(writer, "abc", 3);

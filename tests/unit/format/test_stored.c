@@ -4,12 +4,12 @@
 
 static void add_two(json_t *record)
 {
-    json_array_append(record, json_integer(2));
+    json_push(record, json_integer(2));
 }
 
 static void add_four(json_t *record)
 {
-    json_array_append(record, json_integer(4));
+    json_push(record, json_integer(4));
 }
 
 static const struct stored_format fourth = {4, ERROR_INVALID_FILE, {[1] = add_two, [3] = add_four}};

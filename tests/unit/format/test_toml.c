@@ -1,6 +1,7 @@
 #include "tests/unit/test.h"
 
 #include "format/toml.h"
+#include "format/toml/syntax.h"
 #include "tests/unit/format/seeded.h"
 
 static struct error err;
@@ -125,7 +126,7 @@ static json_t *whole_tree(const struct toml *document)
     json_t *tree = json_object();
     struct strlist keys = str_words("a b d i s t v x");
     STRLIST_EACH(key, keys)
-        json_object_set(tree, key, json_deep_copy(toml_get(document, key)));
+        json_set_member(tree, key, json_deep_copy(toml_get(document, key)));
     return tree;
 }
 

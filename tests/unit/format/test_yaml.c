@@ -108,9 +108,9 @@ static json_t *random_tree(int depth)
     for (size_t left = below(4); left; left--) {
         json_t *child = random_tree(depth - 1);
         if (kind == 6)
-            json_array_append(tree, child);
+            json_push(tree, child);
         else
-            json_object_set(tree, random_string(), child);
+            json_set_member(tree, random_string(), child);
     }
     return tree;
 }

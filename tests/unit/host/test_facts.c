@@ -1,4 +1,4 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 TEST(output_that_was_cut_short_is_refused)
 {
@@ -17,9 +17,9 @@ TEST(only_display_and_3d_functions_outside_vms_are_cards)
                                    "pci 0000:05:00.0 0x068000 0x22a3 nvidia-nvswitch\n"
                                    "pci 0000:06:00.0 0x030200 0x20b0 vfio-pci\n"
                                    "pci 0000:07:00.0 0x030200 0x2330 \n");
-    assert_int_equal(facts->card_count, 2);
-    assert_string_equal(facts->cards[0].driver, "nouveau");
-    assert_int_equal(facts->cards[1].device_id, 0x2330);
+    assert_int_equal(facts->pci_gpu_count, 2);
+    assert_string_equal(facts->pci_gpus[0].driver, "nouveau");
+    assert_int_equal(facts->pci_gpus[1].device_id, 0x2330);
 }
 
 TEST(nvidia_smi_may_withhold_the_memory_size)
@@ -45,7 +45,7 @@ TEST(a_real_h100_is_recognised)
         "driver-loaded NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.178.04  "
         "Release Build  (user@host)  \n"
         "smi GPU-00000000-63ff-e275-cdf0-5bb54511445e, 81559, NVIDIA H100 80GB HBM3\nsmi =0\n");
-    assert_int_equal(facts->card_count, 1);
+    assert_int_equal(facts->pci_gpu_count, 1);
     assert_true(facts->driver.works);
     assert_string_equal(facts->driver.loaded, "580.178.04");
     assert_int_equal(facts->driver.gpu_count, 1);
@@ -57,8 +57,8 @@ TEST(a_failing_nvidia_smi_keeps_its_complaint)
 {
     struct driver_facts driver = facts_of("smi Driver/library version mismatch\nsmi =18\n")->driver;
     assert_false(driver.works);
-    assert_string_equal(driver.complaint, "Driver/library version mismatch\nexit status 18\n");
-    assert_contains(facts_of("smi =137\n")->driver.complaint, "hung");
+    assert_string_equal(driver.smi_error, "Driver/library version mismatch\nexit status 18\n");
+    assert_contains(facts_of("smi =137\n")->driver.smi_error, "hung");
     assert_false(facts_of("smi No devices were found\nsmi =0\n")->driver.works);
     assert_false(facts_of("smi GPU-a, 1, T4\n")->driver.works);
 }

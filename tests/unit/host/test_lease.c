@@ -60,7 +60,7 @@ static bool got_lease(pid_t child)
 TEST(a_second_run_is_told_who_holds_the_lease)
 {
     struct error err = {0};
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     assert_true(got_lease(start(folder, "a", 60, false)));
     assert_false(got_lease(start(folder, "b", 60, false)));
     assert_string_equal(file_read(str_format("%s/b", folder), NULL, &err), "a's \"up\" \\n $x *\n");
@@ -69,7 +69,7 @@ TEST(a_second_run_is_told_who_holds_the_lease)
 
 TEST(only_the_holder_can_give_the_lease_up)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     assert_true(got_lease(start(folder, "a", 60, false)));
     assert_false(got_lease(start(folder, "b", 0, true)));
     assert_true(got_lease(start(folder, "a", 0, true)));
@@ -78,7 +78,7 @@ TEST(only_the_holder_can_give_the_lease_up)
 
 TEST(a_lease_that_ran_out_is_lost_once_another_run_has_had_it)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     assert_true(got_lease(start(folder, "a", -1, false)));
     assert_true(got_lease(start(folder, "a", -1, true)));
     assert_true(got_lease(start(folder, "b", 60, false)));
@@ -88,14 +88,14 @@ TEST(a_lease_that_ran_out_is_lost_once_another_run_has_had_it)
 
 TEST(a_lease_is_renewed_after_a_reboot_has_emptied_the_folder)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     assert_true(got_lease(start(folder, "a", 60, true)));
     assert_false(got_lease(start(folder, "b", 60, false)));
 }
 
 TEST(one_of_many_runs_that_start_together_wins)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     pid_t children[12];
     size_t winners = 0;
     for (size_t i = 0; i < LENGTH(children); i++)
@@ -108,7 +108,7 @@ TEST(one_of_many_runs_that_start_together_wins)
 TEST(a_run_that_looked_first_is_refused_if_another_has_been_there_since)
 {
     struct error err = {0};
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     const char *boot = str_trim(file_read("/proc/sys/kernel/random/boot_id", NULL, &err));
     const char *now = str_split(file_read("/proc/uptime", NULL, &err), '.').items[0];
     assert_true(got_lease(start(folder, "a", 0, false)));

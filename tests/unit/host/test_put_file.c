@@ -9,7 +9,7 @@
 static const char *folder_with(const char *name, const char *text)
 {
     struct error err = {0};
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     assert_int_equal(file_write(str_format("%s/%s", folder, name), text, 0640, &err), 0);
     return folder;
 }
@@ -29,7 +29,7 @@ static mode_t mode_in(const char *folder)
 
 TEST(any_text_arrives_as_it_is)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     const char *text = "-n '; exit 9; ' \"$(exit 8)\" `exit 7` $HOME \\n %s \xff\r\nEOF\n\n";
     assert_int_equal(put_file((struct put){folder, .text = text}), 0);
     assert_string_equal(text_in(folder, "file"), text);
@@ -88,7 +88,7 @@ TEST(a_file_that_changed_meanwhile_is_left_alone)
 
 TEST(a_folder_in_a_files_place_is_an_error)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     assert_int_equal(mkdir(str_format("%s/file", folder), 0755), 0);
     assert_int_not_equal(put_file((struct put){folder, .text = "{}"}), 0);
 }

@@ -87,7 +87,7 @@ const char *server_file(const struct server *server, const char *name)
 struct server *server_start(const char *name, bool wants_client, const struct exchange *script)
 {
     struct server *server = NEW(struct server);
-    server->folder = test_folder();
+    server->folder = test_directory();
     server->next = script;
     must_run("cd %s; new() { n=$1; shift; openssl req -x509 -nodes -newkey ec -subj /CN=$n "
              "-pkeyopt ec_paramgen_curve:P-256 -keyout $n.key -out $n.crt \"$@\"; }\n"

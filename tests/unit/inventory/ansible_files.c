@@ -8,7 +8,7 @@ static const char *written(const char *folder, const char *name, const char *tex
 {
     struct error err;
     const char *path = str_format("%s/%s", folder, name);
-    assert_int_equal(folder_create(path_folder(path), &err), 0);
+    assert_int_equal(directory_create(path_directory(path), &err), 0);
     FILE *file = fopen(path, "we");
     assert_non_null(file);
     fputs(text, file);
@@ -18,7 +18,7 @@ static const char *written(const char *folder, const char *name, const char *tex
 
 const char *ansible_files(const char *const *texts)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     for (const char *const *pair = texts + 1; *pair; pair += 2)
         written(folder, pair[0], pair[1]);
     return written(folder, "inventory", *texts);

@@ -15,7 +15,7 @@ static void refused_file(const char *path, const char *place, const char *words)
     struct error err = {0};
     if (inventory_load(path, &err))
         fail_msg("accepted, without \"%s\"", words);
-    assert_contains(err.message, str_format("%s/%s", path_folder(path), place));
+    assert_contains(err.message, str_format("%s/%s", path_directory(path), place));
     assert_contains(error_text(&err), words);
     assert_lacks(str_format("%s %s", err.message, err.hint), SECRET);
     assert_true(*err.hint);
@@ -164,7 +164,8 @@ TEST(limits_bound_the_work)
 
     const char *path = ANSIBLE_FILES(INI_PAIR, "group_vars/all/a.yml", "");
     for (int i = 0; i < 2; i++)
-        assert_int_equal(symlink(".", str_format("%s/group_vars/all/%d", path_folder(path), i)), 0);
+        assert_int_equal(symlink(".", str_format("%s/group_vars/all/%d", path_directory(path), i)),
+                         0);
     refused_file(path, "group_vars/all", "a link that leads back");
 }
 

@@ -14,7 +14,7 @@
 
 static const json_t *cases_from_ansible(void)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     const char *command[] = {"/usr/bin/python3",
                              "-B",
                              "tests/oracle/cases.py",
@@ -43,9 +43,9 @@ static json_t *host_as_read(const struct host *host)
 {
     json_t *taints = json_array();
     JSON_EACH(taint, host->taints)
-        json_array_append(
-            taints, json_string(str_format("%s=%s:%s", json_text(taint, "key"),
-                                           json_text(taint, "value"), json_text(taint, "effect"))));
+        json_push(taints,
+                  json_string(str_format("%s=%s:%s", json_text(taint, "key"),
+                                         json_text(taint, "value"), json_text(taint, "effect"))));
     return json_pack("{s:s, s:s?, s:i, s:s?, s:s?, s:s?, s:i, s:O, s:O, s:b, s:b}", "address",
                      host->address, "user", host->ssh.user, "port", host->ssh.port, "key",
                      host->ssh.key, "password", host->ssh.password.text, "ip",

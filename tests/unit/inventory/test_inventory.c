@@ -148,7 +148,7 @@ static const char *saved(const char *folder, const char *name, const char *bytes
 
 TEST(a_manifest_is_found_beside_the_inventory)
 {
-    const char *folder = test_folder(), *text = "{masters: m, kubernetes: {network: net.yml}}";
+    const char *folder = test_directory(), *text = "{masters: m, kubernetes: {network: net.yml}}";
     const char *manifest = saved(folder, "net.yml", "", 0);
     const struct cluster *cluster = inventory_load(saved(folder, "i", text, strlen(text)), &err);
     assert_string_equal(cluster->kubernetes.network, manifest);
@@ -156,7 +156,8 @@ TEST(a_manifest_is_found_beside_the_inventory)
 
 static void assert_loads_as(const char *bytes, size_t length, const char *clean)
 {
-    const struct cluster *cluster = inventory_load(saved(test_folder(), "i", bytes, length), &err);
+    const struct cluster *cluster =
+        inventory_load(saved(test_directory(), "i", bytes, length), &err);
     if (!cluster)
         fail_msg("%s", err.message);
     assert_true(json_equal(inventory_describe(cluster), inventory_describe(parsed(clean))));
@@ -180,7 +181,7 @@ TEST(files_as_people_save_them)
         for (size_t i = 0; clean[i]; i++)
             wide[2 + 2 * i + low] = clean[i];
         assert_loads_as(wide, length + 2, clean);
-        assert_null(inventory_load(saved(test_folder(), "i", wide + 2, length), &err));
+        assert_null(inventory_load(saved(test_directory(), "i", wide + 2, length), &err));
         assert_contains(err.message, "UTF-16 without a byte order mark");
         assert_contains(err.hint, "save it as UTF-8");
     }
@@ -190,11 +191,11 @@ TEST(utf16_is_decoded_up_to_its_first_invalid_character)
 {
     /* U+20AC, which grows in UTF-8, and a surrogate pair. */
     const char valid[] = "\xff\xfe\xac\x20\x3d\xd8\x00\xde";
-    assert_string_equal(source_read(saved(test_folder(), "i", valid, sizeof(valid) - 1), &err),
+    assert_string_equal(source_read(saved(test_directory(), "i", valid, sizeof(valid) - 1), &err),
                         "\u20ac\U0001f600");
 
     const char unpaired[] = "\xff\xfe#\0\n\0#\0\x3d\xd8#\0";
-    assert_null(source_read(saved(test_folder(), "i", unpaired, sizeof(unpaired) - 1), &err));
+    assert_null(source_read(saved(test_directory(), "i", unpaired, sizeof(unpaired) - 1), &err));
     assert_contains(err.message, "i:2:2: cannot decode the file as UTF-16");
 }
 

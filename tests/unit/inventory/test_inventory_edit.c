@@ -249,14 +249,14 @@ static json_t *node_names(const char *text)
     done(cluster ? text : NULL, text);
     json_t *names = json_array();
     for (size_t i = 1; cluster && i < cluster->host_count; i++)
-        json_array_append(names, json_string(cluster->hosts[i].name));
+        json_push(names, json_string(cluster->hosts[i].name));
     return names;
 }
 
 static const char *random_edit(const char *text, json_t *names, const char *new_name)
 {
     if (!json_array_size(names) || !pick(3)) {
-        json_array_append(names, json_string(new_name));
+        json_push(names, json_string(new_name));
         return add(text, new_name, NULL, pick(2) ? "a: b" : NULL);
     }
     size_t at = pick(json_array_size(names));

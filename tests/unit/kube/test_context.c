@@ -22,9 +22,9 @@ static const char *saved(const char *folder, const char *name, const char *text)
 /* Two files, as a KUBECONFIG list has them, and one that does not exist. */
 static struct kube *open_with(const struct server *server, const char *user, const char *context)
 {
-    const char *folder = path_folder(server_file(server, "ca.crt"));
+    const char *folder = path_directory(server_file(server, "ca.crt"));
     const char *first =
-        saved(test_folder(), "first",
+        saved(test_directory(), "first",
               "current-context: x\ncontexts: [{name: x, context: {cluster: c, user: u}}]");
     const char *second =
         saved(folder, "second",

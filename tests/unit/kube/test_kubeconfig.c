@@ -9,7 +9,7 @@ static const char *path, *backup;
 
 static void begin_with(const char *text)
 {
-    path = str_format("%s/.kube/config", test_folder());
+    path = str_format("%s/.kube/config", test_directory());
     if (text)
         assert_int_equal(file_write(path, text, 0644, &err), 0);
 }

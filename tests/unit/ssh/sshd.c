@@ -45,7 +45,7 @@ const char *must_run(const char *format, ...)
     const char *command = str_vformat(format, arguments);
     va_end(arguments);
 
-    const char *log = str_format("%s/output", test_folder());
+    const char *log = str_format("%s/output", test_directory());
     int status;
     waitpid(start_shell(str_format("exec >%s 2>&1 </dev/null\n%s", log, command)), &status, 0);
     const char *output = file_read(log, NULL, &(struct error){0});
@@ -98,7 +98,7 @@ static void await_listening(const struct sshd *sshd)
 static struct sshd *prepare(const char *settings)
 {
     struct sshd *sshd = NEW(struct sshd);
-    const char *folder = sshd->folder = test_folder(), *key = path_resolve("~/key", ".");
+    const char *folder = sshd->folder = test_directory(), *key = path_resolve("~/key", ".");
     sshd->host = (struct host){.address = "127.0.0.1", .ssh = {.user = "root", .key = key}};
     close(listen_on_loopback(&sshd->host.ssh.port));
     must_run("cd %s; mkdir bin; cp ~/key.pub authorized\n"
@@ -213,7 +213,7 @@ int ssh_test_setup(void **state)
 {
     (void)state;
     signal(SIGPIPE, SIG_IGN);
-    setenv("HOME", test_folder(), 1);
+    setenv("HOME", test_directory(), 1);
     unsetenv("SSH_AUTH_SOCK");
     must_run("mkdir ~/.ssh; ssh-keygen -q -N '' -t ed25519 -f ~/key");
     setenv("SHELL", "/bin/sh", 1);

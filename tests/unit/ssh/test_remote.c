@@ -140,7 +140,7 @@ TEST(a_script_that_was_cut_short_does_not_start)
 {
     const char *text =
                    script_wrap("echo r''an\n}\necho r''an", (struct wrapping){.marker = "MARK"}),
-               *folder = test_folder();
+               *folder = test_directory();
     file_write(str_format("%s/whole", folder), text, 0600, &err);
     assert_contains(must_run("sh -s <%s/whole", folder), "ran\n");
     const char *output = must_run("for n in $(seq %zu); do head -c $n %s/whole | sh -s || :; done",

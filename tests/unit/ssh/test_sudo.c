@@ -198,7 +198,7 @@ TEST(sudo_works_on_this_machine_too)
 TEST(a_file_reaches_a_script_byte_for_byte)
 {
     static const char *const policies[] = {"", REQUIRETTY, REQUIRETTY USE_PTY};
-    const char *path = str_format("%s/bytes", test_folder());
+    const char *path = str_format("%s/bytes", test_directory());
     FILE *file = fopen(path, "w+");
     struct sha256 *hash = sha256_begin();
     for (unsigned at = 0; at < 3000100; at++) {

@@ -1,8 +1,13 @@
 /* What each command would do to a cluster that gkube did not build. */
-#include "tests/unit/steps/adopted.h"
+#include "tests/unit/components/adopted.h"
 
+#include "components/gpu/plugin/plugin.h"
+#include "components/kubernetes/kubelet/kubelet.h"
+#include "components/kubernetes/membership/membership.h"
+#include "components/kubernetes/node/node.h"
+#include "components/os/packages/packages.h"
+#include "components/runtime/runtime.h"
 #include "format/yaml.h"
-#include "workflows/adoption.h"
 #include "workflows/workflows.h"
 
 #define STAMP                                                                              \
@@ -15,12 +20,12 @@
 static const char *busy_steps(struct run *run, size_t host)
 {
     run_predict(run);
-    const struct member *member = &run->members[host];
+    const struct run_host *run_host = &run->hosts[host];
     struct strlist names = {0};
-    EACH_TASK(task, member, run)
+    EACH_TASK(task, run_host, run)
         if (task->predicted.count)
             strlist_add(&names, task->step->name);
-    const char *text = member->error ? error_text(member->error) : strlist_join(names, " ");
+    const char *text = run_host->error ? error_text(run_host->error) : strlist_join(names, " ");
     run_free(run);
     return text;
 }
@@ -33,7 +38,7 @@ static const char *up_on_worker(const char *worker, json_t *objects)
 static json_t *with_operator(const char *spec)
 {
     json_t *objects = kubeadm_objects("1.30.2");
-    json_object_set(objects, GPU_OPERATORS, tree_of(str_format(OPERATOR, spec)));
+    json_set_member(objects, GPU_OPERATORS, tree_of(str_format(OPERATOR, spec)));
     return objects;
 }
 
@@ -70,17 +75,17 @@ TEST(a_gpu_host_gets_the_gpu_stack_and_nothing_of_kubernetes)
 TEST(a_gpu_operator_keeps_its_hosts)
 {
     assert_string_equal(up_on_worker(WORKER_BY_HAND T4_CARD CONTAINERD, with_operator("")),
-                        "identity node gpus dns cuda");
+                        "identity node dns gpus cuda");
     assert_lacks(up_on_worker(T4_CARD, with_operator("")), "driver");
     assert_contains(up_on_worker(T4_CARD, with_operator("driver: {enabled: false}")),
                     "expects a driver on this host");
 
     struct plan *plan =
-        plan_of(&step_plugin, in_adopted(master_scene("", MASTER_BY_HAND), with_operator("")));
+        plan_of(&step_plugin, in_adopted(master_context("", MASTER_BY_HAND), with_operator("")));
     assert_string_equal(summaries(plan), "");
-    assert_contains(refusal_of(&step_plugin_begin, plan->scene)->message, "the GPU Operator");
+    assert_contains(refusal_of(&step_plugin_begin, plan->ctx)->message, "the GPU Operator");
     assert_int_equal(
-        refusal_of(&step_gpus, in_adopted(worker_scene("", WORKER_BY_HAND T4_CARD),
+        refusal_of(&step_gpus, in_adopted(worker_context("", WORKER_BY_HAND T4_CARD),
                                           with_operator("devicePlugin: {enabled: false}")))
             ->code,
         ERROR_BUSY);
@@ -92,7 +97,7 @@ TEST(each_adopted_node_has_its_own_runtime)
         struct run *run = adopted_run(&workflow_up, MASTER_BY_HAND,
                                       has_gpu ? WORKER_BY_HAND T4_CARD : WORKER_BY_HAND,
                                       kubeadm_objects("1.30.2"));
-        json_put(run->members[1].node.node, "status.nodeInfo.containerRuntimeVersion",
+        json_put(run->hosts[1].node.node, "status.nodeInfo.containerRuntimeVersion",
                  "cri-o://1.30.0");
         assert_contains(busy_steps(run, 1), has_gpu ? "this node runs cri-o" : "identity node dns");
     }
@@ -115,10 +120,10 @@ TEST(a_host_that_cannot_join_is_refused_untouched)
 
 TEST(a_new_node_gets_the_clusters_version_and_keeps_its_kubelet_settings)
 {
-    struct scene *scene = in_adopted(worker_scene("", ""), kubeadm_objects("1.27.3"));
-    assert_contains(summaries(plan_of(&step_binaries, scene)), "download kubelet 1.27.3");
-    assert_tree(kubelet_settings(scene), "{}");
-    const char *images = script_variable(plan_of(&step_images, scene)->actions, "images");
+    struct step_context *ctx = in_adopted(worker_context("", ""), kubeadm_objects("1.27.3"));
+    assert_contains(summaries(plan_of(&step_binaries, ctx)), "download kubelet 1.27.3");
+    assert_tree(kubelet_settings(ctx), "{}");
+    const char *images = script_variable(plan_of(&step_images, ctx)->actions, "images");
     assert_contains(images, "mirror.example.com/k8s/pause:3.9");
     assert_lacks(images, "flannel");
 }
@@ -127,24 +132,24 @@ TEST(their_plugin_may_slice_and_rename_the_gpus)
 {
     json_t *objects = kubeadm_objects("1.30.2");
     set_daemonset(objects, "theirs", "docker.io/projecthami/hami:v2.10.0");
-    struct scene *master = in_adopted(master_scene("", MASTER_BY_HAND), objects);
+    struct step_context *master = in_adopted(master_context("", MASTER_BY_HAND), objects);
     assert_plan(&step_plugin, master, "");
     assert_contains(refusal_of(&step_plugin_begin, master)->message,
                     "gpu/theirs, which gkube cannot take over");
 
-    struct scene *scene = in_adopted(worker_scene("", WORKER_BY_HAND WORKING_T4), objects);
-    assert_plan(&step_gpus, scene, "wait for the node to offer GPUs");
-    json_set(scene->node.node, "status.allocatable", tree_of("nvidia.com/gpu: '10'"));
-    assert_plan(&step_gpus, scene, "");
-    assert_contains(summaries(plan_of(&step_cuda, scene)), "CUDA call");
-    json_set(scene->node.node, "status.allocatable", tree_of("nvidia.com/mig-1g.5gb: '7'"));
-    assert_plan(&step_gpus, scene, "");
-    assert_int_equal(refusal_of(&step_cuda, scene)->code, ERROR_BUSY);
+    struct step_context *ctx = in_adopted(worker_context("", WORKER_BY_HAND WORKING_T4), objects);
+    assert_plan(&step_gpus, ctx, "wait for the node to offer GPUs");
+    json_set(ctx->node.node, "status.allocatable", tree_of("nvidia.com/gpu: '10'"));
+    assert_plan(&step_gpus, ctx, "");
+    assert_contains(summaries(plan_of(&step_cuda, ctx)), "CUDA call");
+    json_set(ctx->node.node, "status.allocatable", tree_of("nvidia.com/mig-1g.5gb: '7'"));
+    assert_plan(&step_gpus, ctx, "");
+    assert_int_equal(refusal_of(&step_cuda, ctx)->code, ERROR_BUSY);
 }
 
-static struct scene *old_master(const char *version)
+static struct step_context *old_master(const char *version)
 {
-    return in_adopted(master_scene("", MASTER_BY_HAND), kubeadm_objects(version));
+    return in_adopted(master_context("", MASTER_BY_HAND), kubeadm_objects(version));
 }
 
 TEST(old_servers_get_only_what_they_know)
@@ -169,16 +174,16 @@ TEST(old_servers_get_only_what_they_know)
 
 TEST(the_test_pods_follow_the_clusters_resource_and_domain)
 {
-    struct scene *scene =
-        in_adopted(worker_scene("", WORKER_BY_HAND WORKING_T4), kubeadm_objects("1.7.16"));
-    json_set(scene->node.node, "status.allocatable", tree_of(ALPHA_GPU_RESOURCE ": '1'"));
-    assert_plan(&step_gpus, scene, "");
-    json_t *spec = json_at(action_with(plan_of(&step_cuda, scene), "CUDA")->object, "spec");
+    struct step_context *ctx =
+        in_adopted(worker_context("", WORKER_BY_HAND WORKING_T4), kubeadm_objects("1.7.16"));
+    json_set(ctx->node.node, "status.allocatable", tree_of(ALPHA_GPU_RESOURCE ": '1'"));
+    assert_plan(&step_gpus, ctx, "");
+    json_t *spec = json_at(action_with(plan_of(&step_cuda, ctx), "CUDA")->object, "spec");
     assert_tree(json_at(json_array_get(json_at(spec, "containers"), 0), "resources.limits"),
                 ALPHA_GPU_RESOURCE ": '1'");
     assert_string_equal(json_text(spec, "nodeName"), "n1");
     assert_null(json_at(spec, "affinity"));
-    assert_contains(action_with(plan_of(&step_dns, scene), "look up")->expected, ".svc.corp.test");
+    assert_contains(action_with(plan_of(&step_dns, ctx), "look up")->expected, ".svc.corp.test");
 }
 
 /* What a merge patch does, for the simple values here. */
@@ -192,7 +197,7 @@ static void patch(json_t *object, const json_t *changes)
         else if (json_is_object(value) && json_object_get(object, key))
             patch(json_object_get(object, key), value);
         else
-            json_object_set(object, key, value);
+            json_set_member(object, key, value);
     }
 }
 
@@ -200,15 +205,15 @@ TEST(a_nodes_labels_and_taints_are_given_back)
 {
     const char *settings =
         "labels: {team: vision, rack: '7'}\ntaints: ['own=new:NoSchedule', 'extra:NoSchedule']\n";
-    struct scene *scene =
-        in_adopted(master_scene(settings, MASTER_BY_HAND WORKING_T4), kubeadm_objects("1.30.2"));
-    scene->cluster->hosts[0].node_name = "cp-a";
+    struct step_context *ctx =
+        in_adopted(master_context(settings, MASTER_BY_HAND WORKING_T4), kubeadm_objects("1.30.2"));
+    ctx->cluster->hosts[0].node_name = "cp-a";
     json_t *before =
         node_of("cp-a", "m1", "192.0.2.10",
                 "metadata: {labels: {type: big, team: audio, rack: '7'}, annotations: {}}, "
                 "spec: {taints: [{key: own, value: old, effect: NoSchedule}]}");
-    json_t *node = scene->node.node = json_deep_copy(before);
-    const struct action *action = plan_of(&step_node, scene)->actions;
+    json_t *node = ctx->node.node = json_deep_copy(before);
+    const struct action *action = plan_of(&step_node, ctx)->actions;
     assert_string_equal(action->path, "/api/v1/nodes/cp-a");
     patch(node, action->object);
     assert_string_equal(json_text(node, "metadata.labels.type"), "big");
@@ -216,9 +221,9 @@ TEST(a_nodes_labels_and_taints_are_given_back)
     assert_true(node_has_gpus(node));
     assert_string_equal(api_annotation(node, HOST_ANNOTATION), "m1");
     assert_lacks(json_compact(json_at(node, "spec.taints")), "control-plane");
-    assert_plan(&step_node, scene, "");
+    assert_plan(&step_node, ctx, "");
 
-    patch(node, plan_of(&step_undo_node, scene)->actions->object);
+    patch(node, plan_of(&step_undo_node, ctx)->actions->object);
     assert_true(json_equal(node, before));
 }
 
@@ -242,35 +247,36 @@ TEST(down_asks_about_the_pods_of_a_cluster_that_goes_on)
 {
     struct run *run = adopted_run(&workflow_down, MASTER_BY_HAND,
                                   with_file(JOINED, HOST_RECORD, STAMP), kubeadm_objects("1.30.2"));
-    node_facts_add_pod(&run->members[1].node, tree_of("metadata: {namespace: a, name: bare}"));
+    node_facts_add_pod(&run->hosts[1].node, tree_of("metadata: {namespace: a, name: bare}"));
     run_predict(run);
-    struct strlist victims;
-    assert_int_equal(member_effects(&run->members[1], run, &victims),
+    struct strlist affected;
+    assert_int_equal(run_host_effects(&run->hosts[1], run, &affected),
                      EFFECT_DISRUPT | EFFECT_DELETE_DATA);
     run_free(run);
 }
 
 TEST(remove_node_only_stops_an_adopted_kubelet_and_spares_masters)
 {
-    struct scene *scene = in_adopted(worker_scene("", WORKER_BY_HAND), kubeadm_objects("1.30.2"));
-    scene->purpose = TO_SHRINK;
-    assert_true(step_reset.applies(scene));
-    assert_plan(&step_reset, scene, "stop and disable the kubelet");
-    json_set(scene->node.node, "metadata.labels",
+    struct step_context *ctx =
+        in_adopted(worker_context("", WORKER_BY_HAND), kubeadm_objects("1.30.2"));
+    ctx->purpose = TO_SHRINK;
+    assert_true(step_reset.applies(ctx));
+    assert_plan(&step_reset, ctx, "stop and disable the kubelet");
+    json_set(ctx->node.node, "metadata.labels",
              tree_of("node-role.kubernetes.io/control-plane: ''"));
-    assert_contains(refusal_of(&step_drain, scene)->message, "removes no master");
+    assert_contains(refusal_of(&step_drain, ctx)->message, "removes no master");
 }
 
 static const char *withdrawal(const char *annotations, const char *record)
 {
     json_t *objects = kubeadm_objects("1.30.2");
-    json_object_set(objects, PLUGIN_DAEMONSET,
+    json_set_member(objects, PLUGIN_DAEMONSET,
                     tree_of(str_format("metadata: {annotations: {%s}}", annotations)));
-    json_object_set(
+    json_set_member(
         objects, CLUSTER_RECORD,
         tree_of(str_format("{kind: ConfigMap, metadata: {name: gkube}, data: {%s}}", record)));
     return summaries(
-        plan_of(&step_withdraw, in_adopted(master_scene("", MASTER_BY_HAND), objects)));
+        plan_of(&step_withdraw, in_adopted(master_context("", MASTER_BY_HAND), objects)));
 }
 
 TEST(a_cluster_that_had_a_plugin_keeps_one)
@@ -287,18 +293,18 @@ TEST(purge_and_undo_spare_an_adopted_nodes_programs_and_pods)
     const char *lines = WORKER_BY_HAND RUNNING("docker")
         INSTALLED("nvidia-container-toolkit",
                   "1") "path /usr/local/bin/kubelet\ndocker nvidia cgroupfs false\n";
-    struct scene *scene = in_adopted(
-        worker_scene("", with_file(lines, INSTALLED_RECORD, "nvidia-container-toolkit\n")),
+    struct step_context *ctx = in_adopted(
+        worker_context("", with_file(lines, INSTALLED_RECORD, "nvidia-container-toolkit\n")),
         kubeadm_objects("1.23.6"));
-    scene->purpose = TO_DESTROY;
-    struct plan *plan = plan_of(&step_purge, scene);
+    ctx->purpose = TO_DESTROY;
+    struct plan *plan = plan_of(&step_purge, ctx);
     assert_lacks(summaries(plan), "kubelet");
     assert_string_equal(plan->actions->summary, "restart docker");
     assert_int_equal(plan->actions->effects, EFFECT_DISRUPT);
 
-    struct plan undo = {.scene = scene};
+    struct plan undo = {.ctx = ctx};
     plan_defer(&undo, "change a file");
-    plan_gentle_restart(&undo, "docker", true);
+    plan_restart_if_harmless(&undo, "docker", true);
     assert_int_equal(undo.count, 1);
     assert_contains(notes_of(&undo), "the node's pods");
 }

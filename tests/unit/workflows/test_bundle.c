@@ -1,10 +1,14 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include "base/crypto.h"
 #include "base/defaults.h"
-#include "engine/bundle.h"
+#include "cluster/bundle.h"
+#include "components/gpu/driver/choice.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/kubernetes/kubelet/kubelet.h"
+#include "components/os/packages/packages.h"
+#include "components/runtime/runtime.h"
 #include "inventory/url.h"
-#include "steps/driver_choice.h"
 #include "workflows/bundle.h"
 #include "workflows/workflows.h"
 
@@ -16,9 +20,9 @@ static struct needs needs_in(struct run *run, const char *settings)
     run->cluster = cluster_of(settings);
     run->target.runtime = str_or(run->cluster->runtime, run->target.runtime);
     failure = (struct error){0};
-    EACH_MEMBER(member, run) {
-        member->host = &run->cluster->hosts[member - run->members];
-        if (needs_add_host(&needs, run, member, member->facts, &failure))
+    EACH_HOST(run_host, run) {
+        run_host->host = &run->cluster->hosts[run_host - run->hosts];
+        if (needs_add_host(&needs, run, run_host, run_host->facts, &failure))
             break;
     }
     run_free(run);
@@ -47,7 +51,8 @@ TEST(a_finished_host_needs_what_a_bare_one_does)
 TEST(the_images_of_add_ons_and_of_sharing_are_needed_too)
 {
     json_t *images = needs_of("gpu: {sharing: gpushare}\n"
-                              "addons: {jupyter: {node: n1}, dashboard: {}, dcgm_exporter: {}}",
+                              "addons: {jupyter: {node: n1}, dashboard: {}, dcgm_exporter: {image: "
+                              "'nvcr.io/nvidia/k8s/dcgm-exporter:4'}}",
                               T4_CARD)
                          .images;
     for (const char *const *image = LIST_OF(JUPYTER_IMAGE, DASHBOARD_IMAGE, GPUSHARE_EXTENDER_IMAGE,
@@ -55,7 +60,7 @@ TEST(the_images_of_add_ons_and_of_sharing_are_needed_too)
          *image; image++)
         assert_string_equal(str_or(json_member(images, *image), *image), FOR_ALL_HOSTS);
     for (const char *const *image =
-             LIST_OF(CUDA_TEST_IMAGE, DCGM_EXPORTER_IMAGE, GPUSHARE_PLUGIN_IMAGE);
+             LIST_OF(CUDA_TEST_IMAGE, "nvcr.io/nvidia/k8s/dcgm-exporter:4", GPUSHARE_PLUGIN_IMAGE);
          *image; image++)
         assert_string_equal(str_or(json_member(images, *image), *image), FOR_GPU_HOSTS);
 }
@@ -69,44 +74,44 @@ TEST(short_image_names_are_completed)
     assert_string_equal(image_in_full("host:5000/app"), "host:5000/app:latest");
 }
 
-static struct scene *with_bundle(struct scene *scene, json_t *manifest)
+static struct step_context *with_bundle(struct step_context *ctx, json_t *manifest)
 {
     struct pack *bundle = NEW(struct pack);
-    *bundle = (struct pack){.manifest = manifest, .places = tree_of("{m: {offset: 0, size: 1}}")};
+    *bundle = (struct pack){.manifest = manifest, .members = tree_of("{m: {offset: 0, size: 1}}")};
     json_put(manifest, "files.m", "abc");
-    ((struct wishes *)scene->wishes)->bundle = bundle;
-    return scene;
+    ((struct step_options *)ctx->options)->bundle = bundle;
+    return ctx;
 }
 
-static const char *decision(const struct step *step, const struct scene *scene)
+static const char *decision(const struct step *step, const struct step_context *ctx)
 {
     struct error err = {0};
-    struct plan plan = {.scene = scene};
+    struct plan plan = {.ctx = ctx};
     return plan_decide(&plan, step, &err) ? str_copy(err.message) : summaries(&plan);
 }
 
 TEST(what_a_bundle_lacks_is_named_beforehand)
 {
-    struct scene *scene = with_bundle(worker_scene("", ""),
-                                      tree_of("systems: {debian-12-amd64: {packages: [curl]}}"));
-    assert_string_equal(decision(&step_tools, scene),
+    struct step_context *ctx = with_bundle(
+        worker_context("", ""), tree_of("systems: {debian-12-amd64: {packages: [curl]}}"));
+    assert_string_equal(decision(&step_tools, ctx),
                         "the bundle lacks ca-certificates, iptables for debian-12-amd64");
-    assert_contains(decision(&step_binaries, scene), "lacks kubelet " DEFAULT_KUBERNETES_VERSION);
-    assert_contains(decision(&step_bundled_images, scene), FLANNEL_IMAGE);
+    assert_contains(decision(&step_binaries, ctx), "lacks kubelet " DEFAULT_KUBERNETES_VERSION);
+    assert_contains(decision(&step_bundled_images, ctx), FLANNEL_IMAGE);
 }
 
 TEST(a_host_is_sent_only_the_images_that_it_needs_and_lacks)
 {
-    struct scene *scene = worker_scene("", "");
+    struct step_context *ctx = worker_context("", "");
     json_t *images = tree_of("{a: {member: m, hosts: all}, b: {member: m, hosts: masters},"
                              " c: {member: m, hosts: gpus}}");
-    struct strlist present = first_images(scene);
+    struct strlist present = host_requirements(ctx).images;
     STRLIST_EACH(name, present) {
-        json_object_set(images, name, json_object_get(images, "a"));
-        scene->answer = str_format("%simage %s\n", str_or(scene->answer, ""), name);
+        json_set_member(images, name, json_object_get(images, "a"));
+        ctx->probe_output = str_format("%simage %s\n", str_or(ctx->probe_output, ""), name);
     }
-    with_bundle(scene, json_pack("{s:{s:o}}", "images", "amd64", images));
-    assert_string_equal(decision(&step_bundled_images, scene), "send a; import a");
+    with_bundle(ctx, json_pack("{s:{s:o}}", "images", "amd64", images));
+    assert_string_equal(decision(&step_bundled_images, ctx), "send a; import a");
 }
 
 TEST(a_bundle_gives_the_versions_that_it_holds)
@@ -117,31 +122,30 @@ TEST(a_bundle_gives_the_versions_that_it_holds)
          PLUGIN_IMAGE ":v0.19.3"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        struct scene *scene = with_bundle(master_scene("", T4_CARD), tree_of(cases[i][0]));
-        bundle_set_defaults(scene->wishes->bundle, scene->cluster, NULL,
-                            (struct target *)scene->target);
-        struct plan packages = {.scene = scene};
-        step_runtime_packages.decide(scene, &packages, &(struct error){0});
+        struct step_context *ctx = with_bundle(master_context("", T4_CARD), tree_of(cases[i][0]));
+        bundle_set_defaults(ctx->options->bundle, ctx->cluster, NULL, (struct target *)ctx->target);
+        struct plan packages = {.ctx = ctx};
+        step_runtime_packages.decide(ctx, &packages, &(struct error){0});
         assert_contains(summaries(&packages), cases[i][1]);
-        assert_true(strlist_has(first_images(scene), cases[i][2]));
-        assert_contains(json_compact(plan_of(&step_plugin, scene)->actions[0].object), cases[i][2]);
+        assert_true(strlist_has(host_requirements(ctx).images, cases[i][2]));
+        assert_contains(json_compact(plan_of(&step_plugin, ctx)->actions[0].object), cases[i][2]);
     }
 }
 
 TEST(a_bundle_completes_a_minor_version_and_yields_to_the_record)
 {
-    struct scene *scene =
-        with_bundle(master_scene("", T4_CARD), tree_of("kubernetes_version: 1.34.11"));
-    const struct pack *bundle = scene->wishes->bundle;
+    struct step_context *ctx =
+        with_bundle(master_context("", T4_CARD), tree_of("kubernetes_version: 1.34.11"));
+    const struct pack *bundle = ctx->options->bundle;
     assert_string_equal(bundle_kubernetes(bundle, NULL), "1.34.11");
     assert_string_equal(bundle_kubernetes(bundle, "1.34"), "1.34.11");
     assert_string_equal(bundle_kubernetes(bundle, "1.34.1"), "1.34.1");
 
     struct target target = {.toolkit_version = "1.19.1-1"};
-    bundle_set_defaults(bundle, scene->cluster, tree_of("new_hosts: {toolkit_version: 1.19.1-1}"),
+    bundle_set_defaults(bundle, ctx->cluster, tree_of("new_hosts: {toolkit_version: 1.19.1-1}"),
                         &target);
     assert_string_equal(target.toolkit_version, "1.19.1-1");
-    bundle_set_defaults(bundle, scene->cluster, json_object(), &target);
+    bundle_set_defaults(bundle, ctx->cluster, json_object(), &target);
     assert_string_equal(target.toolkit_version, "1.20.0-1");
 }
 

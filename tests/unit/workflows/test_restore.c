@@ -1,6 +1,7 @@
-#include "tests/unit/steps/probe.h"
+#include "tests/unit/components/probe.h"
 
 #include "base/file.h"
+#include "components/kubernetes/backup/backup.h"
 #include "format/template.h"
 #include "workflows/restore.h"
 #include "workflows/workflows.h"
@@ -47,9 +48,9 @@ TEST(only_a_master_with_data_loses_any)
 /* With a ctr of that version, whose `run` is the given shell, and with no etcdutl on the host. */
 static const char *unpack_with(const char *version, const char *run, int *status)
 {
-    const char *folder = test_folder();
+    const char *folder = test_directory();
     write_file(str_format("%s/etcd.yaml", folder), "    image: a.io/etcd:3.7\n");
-    const char *script = template_script("steps/restore-unpack.sh",
+    const char *script = template_script("steps/kubernetes/restore-unpack.sh",
                                          json_pack("{s:s, s:s, s:s, s:s, s:s, s:s}", "work", folder,
                                                    "config", "c", "runtime", "containerd", "name",
                                                    "m1", "address", "192.0.2.10", "token", "t"));
@@ -83,7 +84,7 @@ TEST(a_ctr_that_cannot_run_the_image_is_named)
 static struct plan *restoring(const char *folder_in_backup)
 {
     struct error err = {0};
-    const char *folder = test_folder(), *path = str_format("%s/b", folder);
+    const char *folder = test_directory(), *path = str_format("%s/b", folder);
     shell_output(str_format("cd %s; mkdir -p k/pki k/%s; echo a >k/pki/ca.crt; echo b "
                             ">k/%s/encryption.yaml; tar -C k -cf k.tar .",
                             folder, folder_in_backup, folder_in_backup),
@@ -96,11 +97,12 @@ static struct plan *restoring(const char *folder_in_backup)
     assert_non_null(pack_end(writer, &err));
     assert_int_equal(pack_finish(writer, "backup", json_object(), &err), 0);
 
-    struct scene *scene = master_scene("", with_file(JOINED CONTROL_PLANE "path " ADMIN_CONF "\n",
-                                                     API_SERVER_MANIFEST, "spec: {}"));
-    ((struct wishes *)scene->wishes)->backup = pack_open(path, "backup", &err);
-    struct plan *plan = plan_of(&step_restore, scene);
-    pack_close(scene->wishes->backup);
+    struct step_context *ctx =
+        master_context("", with_file(JOINED CONTROL_PLANE "path " ADMIN_CONF "\n",
+                                     API_SERVER_MANIFEST, "spec: {}"));
+    ((struct step_options *)ctx->options)->backup = pack_open(path, "backup", &err);
+    struct plan *plan = plan_of(&step_restore, ctx);
+    pack_close(ctx->options->backup);
     return plan;
 }
 
@@ -125,7 +127,7 @@ TEST(pods_that_are_newer_than_the_backup_are_named_also_without_the_api)
     run->objects = json_object();
     for (int hours = 0; hours < 3; hours += 2)
         node_facts_add_pod(
-            &run->members[1].node,
+            &run->hosts[1].node,
             tree_of(str_format("metadata: {namespace: ml, name: p%d, creationTimestamp: '%s'}",
                                hours, clock_timestamp(-MINUTES(60 * hours)))));
     assert_tree(restore_stopped_pods(run, backup), "[{namespace: ml, name: p0, node: n1}]");

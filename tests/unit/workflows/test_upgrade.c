@@ -1,7 +1,10 @@
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
-#include "steps/packages.h"
-#include "steps/upgrade.h"
+#include "components/gpu/driver/driver.h"
+#include "components/gpu/toolkit/toolkit.h"
+#include "components/kubernetes/control_plane/control_plane.h"
+#include "components/kubernetes/node/node.h"
+#include "components/runtime/runtime.h"
 #include "workflows/upgrade.h"
 
 #define OLD_DRIVER                                                                                \
@@ -26,10 +29,10 @@ static const char *path_of(const char *master, const char *worker, const char *g
     struct run *run = run_of(&workflow_upgrade, "", "");
     ((struct cluster *)run->cluster)->kubernetes.version = goal;
     run->target.kubernetes_version = master;
-    run->members[0].node.node = node_at("m1", master);
-    run->members[1].node.node = node_at("n1", worker);
+    run->hosts[0].node.node = node_at("m1", master);
+    run->hosts[1].node.node = node_at("n1", worker);
     if (left_out < 2)
-        run->members[left_out].selected = false;
+        run->hosts[left_out].selected = false;
     const char *text =
         upgrade_path(run, &versions, &err) ? str_copy(err.message) : strlist_join(versions, " ");
     run_free(run);
@@ -54,61 +57,61 @@ TEST(the_skew_rules_hold_for_nodes_that_are_left_out)
     assert_contains(path_of("1.26.1", "1.24.0", "1.27.1", 1), "only 2 minor versions");
 }
 
-static const char *first_action(struct scene *scene, const char *in_kubeadm)
+static const char *first_action(struct step_context *ctx, const char *in_kubeadm)
 {
-    scene_add_object(
-        scene, KUBEADM_CONFIG_MAP,
+    context_add_object(
+        ctx, KUBEADM_CONFIG_MAP,
         tree_of(str_format("data: {ClusterConfiguration: 'kubernetesVersion: %s'}", in_kubeadm)));
-    struct plan *plan = plan_of(&step_upgrade_kubernetes, scene);
+    struct plan *plan = plan_of(&step_upgrade_kubernetes, ctx);
     return plan->count ? plan->actions[0].summary : "";
 }
 
 TEST(only_the_first_master_applies_and_the_kubelet_comes_last)
 {
     const char *wanted = "kubernetes: {version: 1.34.3}", *old = JOINED "program kubelet v1.33.4\n";
-    assert_string_equal(first_action(master_scene(wanted, old), "v1.33.4"),
+    assert_string_equal(first_action(master_context(wanted, old), "v1.33.4"),
                         "run kubeadm upgrade apply v1.34.3");
-    assert_string_equal(first_action(master_scene(wanted, old), "v1.34.3"),
+    assert_string_equal(first_action(master_context(wanted, old), "v1.34.3"),
                         "run kubeadm upgrade node");
-    assert_string_equal(first_action(worker_scene(wanted, old), "v1.33.4"),
+    assert_string_equal(first_action(worker_context(wanted, old), "v1.33.4"),
                         "run kubeadm upgrade node");
-    assert_string_equal(first_action(worker_scene(wanted, "program kubelet v1.34.3\n"), "v1.34.3"),
-                        "");
-    struct plan *plan = plan_of(&step_upgrade_kubernetes, worker_scene(wanted, old));
+    assert_string_equal(
+        first_action(worker_context(wanted, "program kubelet v1.34.3\n"), "v1.34.3"), "");
+    struct plan *plan = plan_of(&step_upgrade_kubernetes, worker_context(wanted, old));
     assert_string_equal(script_variable(action_with(plan, "install"), "programs"),
                         "kubeadm\nkubelet");
 }
 
-static struct scene *first_master(const char *in_kubeadm)
+static struct step_context *first_master(const char *in_kubeadm)
 {
-    struct scene *scene =
-        master_scene("kubernetes: {version: 1.34.3}", JOINED "program kubelet v1.33.4\n");
-    first_action(scene, in_kubeadm);
-    return scene;
+    struct step_context *ctx =
+        master_context("kubernetes: {version: 1.34.3}", JOINED "program kubelet v1.33.4\n");
+    first_action(ctx, in_kubeadm);
+    return ctx;
 }
 
-static const char *kubeadm_arguments(struct scene *scene, const char *open_nodes)
+static const char *kubeadm_arguments(struct step_context *ctx, const char *open_nodes)
 {
-    scene->open_nodes = open_nodes ? tree_of(open_nodes) : NULL;
-    return script_variable(plan_of(&step_upgrade_kubernetes, scene)->actions, "arguments");
+    ctx->open_nodes = open_nodes ? tree_of(open_nodes) : NULL;
+    return script_variable(plan_of(&step_upgrade_kubernetes, ctx)->actions, "arguments");
 }
 
 #define TAINTED(key) "{spec: {taints: [{key: " key ", effect: NoSchedule}]}}"
 
 TEST(kubeadms_job_is_waived_only_if_it_could_run_nowhere)
 {
-    struct scene *scene = first_master("v1.33.4");
+    struct step_context *ctx = first_master("v1.33.4");
     const char *plain = "upgrade apply v1.34.3 --yes";
     const char *waived = "upgrade apply v1.34.3 --yes --ignore-preflight-errors=CreateJob";
-    assert_string_equal(kubeadm_arguments(scene, "[]"), waived);
-    assert_string_equal(kubeadm_arguments(scene, "[" TAINTED("nvidia.com/gpu") "]"), waived);
-    assert_string_equal(kubeadm_arguments(scene, "[" TAINTED("CriticalAddonsOnly") "]"), waived);
-    assert_string_equal(kubeadm_arguments(scene, "[" TAINTED("nvidia.com/gpu") ", {}]"), plain);
+    assert_string_equal(kubeadm_arguments(ctx, "[]"), waived);
+    assert_string_equal(kubeadm_arguments(ctx, "[" TAINTED("nvidia.com/gpu") "]"), waived);
+    assert_string_equal(kubeadm_arguments(ctx, "[" TAINTED("CriticalAddonsOnly") "]"), waived);
+    assert_string_equal(kubeadm_arguments(ctx, "[" TAINTED("nvidia.com/gpu") ", {}]"), plain);
     assert_string_equal(
-        kubeadm_arguments(scene, "[" TAINTED("node-role.kubernetes.io/control-plane") "]"), plain);
-    assert_string_equal(kubeadm_arguments(scene, NULL), plain);
-    ((struct wishes *)scene->wishes)->skipped_checks = str_words("cpu");
-    assert_contains(kubeadm_arguments(scene, "[]"), "errors=NumCPU,CreateJob");
+        kubeadm_arguments(ctx, "[" TAINTED("node-role.kubernetes.io/control-plane") "]"), plain);
+    assert_string_equal(kubeadm_arguments(ctx, NULL), plain);
+    ((struct step_options *)ctx->options)->skipped_checks = str_words("cpu");
+    assert_contains(kubeadm_arguments(ctx, "[]"), "errors=NumCPU,CreateJob");
     assert_string_equal(kubeadm_arguments(first_master("v1.34.3"), "[]"), "upgrade node");
 }
 
@@ -117,7 +120,7 @@ TEST(only_the_master_that_applies_lists_the_nodes)
     assert_non_null(step_upgrade_kubernetes.reads_open_nodes);
     assert_true(step_upgrade_kubernetes.reads_open_nodes(first_master("v1.33.4")));
     assert_false(step_upgrade_kubernetes.reads_open_nodes(first_master("v1.34.3")));
-    struct scene *worker = first_master("v1.33.4");
+    struct step_context *worker = first_master("v1.33.4");
     worker->host = &worker->cluster->hosts[1];
     assert_false(step_upgrade_kubernetes.reads_open_nodes(worker));
 }
@@ -144,10 +147,10 @@ static const char *warnings_of(const char *from, const char *to, const char *etc
     ((struct cluster *)run->cluster)->kubernetes.version = to;
     run->target.kubernetes_version = from;
     run->options.on_event = keep_warning;
-    run->options.wishes.skipped_checks = str_words("cpu memory disk");
-    EACH_MEMBER(member, run) {
-        member->node.node = node_at(member->host->name, from);
-        json_set(member->node.node, "status.conditions",
+    run->options.step_options.skipped_checks = str_words("cpu memory disk");
+    EACH_HOST(run_host, run) {
+        run_host->node.node = node_at(run_host->host->name, from);
+        json_set(run_host->node.node, "status.conditions",
                  tree_of("[{type: Ready, status: 'True'}]"));
     }
     struct error err = {0};
@@ -177,12 +180,12 @@ TEST(the_plan_warns_of_an_etcd_that_is_too_old_for_the_next)
 
 TEST(versions_that_the_inventory_leaves_out_stay)
 {
-    assert_tree(upgrades_of(worker_scene("", OLD_DRIVER)), "[]");
+    assert_tree(upgrades_of(worker_context("", OLD_DRIVER)), "[]");
     assert_tree(
-        upgrades_of(worker_scene("driver: {branch: 580}\nruntime: {version: '1.7'}", OLD_DRIVER)),
+        upgrades_of(worker_context("driver: {branch: 580}\nruntime: {version: '1.7'}", OLD_DRIVER)),
         "[]");
     assert_tree(
-        upgrades_of(worker_scene("driver: {branch: 595}\nruntime: {version: 2.1.4}", OLD_DRIVER)),
+        upgrades_of(worker_context("driver: {branch: 595}\nruntime: {version: 2.1.4}", OLD_DRIVER)),
         "[{component: containerd, from: 1.7.24, to: 2.1.4},"
         " {component: driver, from: 580.95.05, to: '595'}]");
 }
@@ -191,66 +194,67 @@ TEST(what_gkube_did_not_install_is_not_replaced)
 {
     struct error err = {0};
     assert_int_equal(
-        check_driver_upgradable(worker_scene("driver: {branch: 595}", OLD_DRIVER), &err), -1);
+        check_driver_upgradable(worker_context("driver: {branch: 595}", OLD_DRIVER), &err), -1);
     assert_contains(err.message, "did not install driver 580.95.05");
     assert_int_equal(
-        check_packages_upgradable(worker_scene("runtime: {version: 2.1.4}", OLD_DRIVER), &err), -1);
+        check_packages_upgradable(worker_context("runtime: {version: 2.1.4}", OLD_DRIVER), &err),
+        -1);
     assert_contains(err.message, "containerd.io");
 }
 
 TEST(dockers_version_reaches_apt_with_its_epoch)
 {
-    struct scene *scene =
-        worker_scene("runtime: {name: docker, version: 28.5.1}",
-                     "program dockerd 27.0.1\n" INSTALLED("docker-ce", "27.0.1-1"));
+    struct step_context *ctx =
+        worker_context("runtime: {name: docker, version: 28.5.1}",
+                       "program dockerd 27.0.1\n" INSTALLED("docker-ce", "27.0.1-1"));
     assert_contains(
-        script_variable(action_with(plan_of(&step_upgrade_packages, scene), "install"), "packages"),
+        script_variable(action_with(plan_of(&step_upgrade_packages, ctx), "install"), "packages"),
         "docker-ce=5:28.5.1-*\ndocker-ce-cli=5:28.5.1-*");
 }
 
 TEST(the_way_back_is_downloaded_and_recorded_before_the_driver_goes)
 {
-    struct scene *scene = worker_scene("driver: {branch: 595}", OWN(OLD_DRIVER));
-    struct plan *downloads = plan_of(&step_upgrade_downloads, scene);
+    struct step_context *ctx = worker_context("driver: {branch: 595}", OWN(OLD_DRIVER));
+    struct plan *downloads = plan_of(&step_upgrade_downloads, ctx);
     assert_contains(summaries(downloads), "download nvidia-driver-pinning-595");
     assert_contains(summaries(downloads), "download libcuda1=580.95.05-1");
     assert_int_equal(plan_effects(downloads), 0);
 
-    struct plan *plan = plan_of(&step_upgrade_driver, scene);
+    struct plan *plan = plan_of(&step_upgrade_driver, ctx);
     assert_string_equal(plan->actions[0].file.path, DRIVER_RECORD);
     assert_true(plan_effects(plan) & EFFECT_DISRUPT);
 
     const char *failed = T4_CARD DRIVER_LOADED INSTALLED("libcuda1", "595.91.07-1");
-    scene->facts = facts_of(with_file(OWN(failed), DRIVER_RECORD, plan->actions[0].file.text));
-    assert_string_equal(driver_wanted(scene), "595");
-    assert_plan(&step_restore_driver, scene,
+    ctx->facts = facts_of(with_file(OWN(failed), DRIVER_RECORD, plan->actions[0].file.text));
+    assert_string_equal(driver_wanted(ctx), "595");
+    assert_plan(&step_restore_driver, ctx,
                 "unload the driver; remove libcuda1; "
                 "install libcuda1=580.95.05-1, nvidia-kernel-open-dkms=580.95.05-1");
-    assert_contains(text_written(plan_of(&step_upgrade_driver, scene), DRIVER_RECORD), "580.95.05");
+    assert_contains(text_written(plan_of(&step_upgrade_driver, ctx), DRIVER_RECORD), "580.95.05");
 }
 
 TEST(only_gkubes_own_cordon_is_lifted)
 {
-    struct scene *scene = worker_scene("", JOINED);
-    scene->node.node = tree_of("spec: {unschedulable: true}");
-    assert_null(json_at(plan_of(&step_upgrade_end, scene)->actions[0].object, "spec"));
-    scene->node.node = cordon_patch(CORDONED_TO_DRAIN);
-    assert_plan(&step_upgrade_end, scene, "uncordon the node");
+    struct step_context *ctx = worker_context("", JOINED);
+    ctx->node.node = tree_of("spec: {unschedulable: true}");
+    assert_null(json_at(plan_of(&step_upgrade_end, ctx)->actions[0].object, "spec"));
+    ctx->node.node = cordon_patch(CORDONED_TO_DRAIN);
+    assert_plan(&step_upgrade_end, ctx, "uncordon the node");
 }
 
 TEST(jobs_that_are_waited_for_are_no_victims)
 {
-    struct strlist victims;
-    struct scene *scene = worker_scene("", JOINED);
+    struct strlist affected;
+    struct step_context *ctx = worker_context("", JOINED);
     struct pod job = {"ml", "train", .gpu_limits = json_object(), .is_workload = true,
                       .loses_data = true};
-    scene->node = (struct node_facts){json_object(), &job, 1};
-    assert_true(effects_on_workloads(EFFECT_DISRUPT, scene, &victims) & EFFECT_DELETE_DATA);
-    ((struct wishes *)scene->wishes)->waits_for_jobs = true;
-    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, scene, &victims), 0);
+    ctx->node = (struct node_facts){json_object(), &job, 1};
+    assert_true(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected) & EFFECT_DELETE_DATA);
+    ((struct step_options *)ctx->options)->waits_for_jobs = true;
+    assert_int_equal(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected), 0);
     /* Nobody waits for a DaemonSet's pod. */
     job.stays = true;
-    assert_true(effects_on_workloads(EFFECT_DISRUPT, scene, &victims) & EFFECT_DISRUPT);
+    assert_true(effects_on_workloads(EFFECT_DISRUPT, ctx, &affected) & EFFECT_DISRUPT);
 }
 
 TEST(the_plan_warns_of_an_untested_kubernetes)

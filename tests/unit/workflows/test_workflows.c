@@ -1,9 +1,10 @@
 /* What must hold for every step, so that a new one is checked without a test of its own. */
-#include "tests/unit/steps/scene.h"
+#include "tests/unit/components/context.h"
 
 #include <fnmatch.h>
 
-#include "steps/api_server.h"
+#include "components/gpu/plugin/plugin.h"
+#include "components/kubernetes/control_plane/api_server.h"
 #include "workflows/workflows.h"
 
 static const struct workflow *const workflows[] = {
@@ -21,28 +22,17 @@ static size_t position(const struct workflow *workflow, const char *name)
     return i;
 }
 
-static bool exists_somewhere(const char *name)
-{
-    for (size_t w = 0; w < LENGTH(workflows); w++)
-        if (position(workflows[w], name) < workflows[w]->step_count)
-            return true;
-    /* The stages of upgrade-plugin and of up are not exported. */
-    return str_equal(name, step_plugin_switch.name) || str_equal(name, step_api_server.name);
-}
-
-static void check_needs(const struct workflow *workflow, size_t at, const char *const *needs,
+static void check_needs(const struct workflow *workflow, size_t at, const struct step *const *needs,
                         bool of_master)
 {
-    for (; needs && *needs; needs++) {
-        size_t needed = position(workflow, *needs);
-        bool in_order =
-            needed < at || needed == workflow->step_count || (of_master && needed == at);
-        if (!exists_somewhere(*needs) || !in_order)
-            fail_msg("%s needs %s, which is no earlier step", workflow->steps[at]->name, *needs);
-    }
+    for (; needs && *needs; needs++)
+        for (size_t later = at + of_master; later < workflow->step_count; later++)
+            if (workflow->steps[later] == *needs)
+                fail_msg("%s needs %s, which is no earlier step", workflow->steps[at]->name,
+                         (*needs)->name);
 }
 
-TEST(needs_name_real_steps_that_stand_earlier)
+TEST(needs_stand_earlier)
 {
     for (size_t w = 0; w < LENGTH(workflows); w++) {
         for (size_t i = 0; i < workflows[w]->step_count; i++) {
@@ -51,7 +41,7 @@ TEST(needs_name_real_steps_that_stand_earlier)
             check_needs(workflows[w], i, step->needs, false);
             check_needs(workflows[w], i, step->needs_master, true);
             check_needs(workflows[w], i, step->needs_masters, true);
-            check_needs(workflows[w], i, LIST_OF(step->follows), false);
+            check_needs(workflows[w], i, STEPS(step->follows), false);
         }
     }
 }
@@ -84,15 +74,15 @@ static bool check_is_read(const struct step *step, const struct action *action)
     return false;
 }
 
-static size_t check_writes(struct scene *scene)
+static size_t check_writes(struct step_context *ctx)
 {
     size_t checked = 0;
-    scene->ahead = true;
+    ctx->ahead = true;
     for (size_t s = 0; s < workflow_up.step_count; s++) {
         const struct step *step = workflow_up.steps[s];
-        if (step->applies && !step->applies(scene))
+        if (step->applies && !step->applies(ctx))
             continue;
-        struct plan *plan = plan_of(step, scene);
+        struct plan *plan = plan_of(step, ctx);
         for (size_t i = 0; i < plan->count; i++)
             checked += check_is_read(step, &plan->actions[i]);
     }
@@ -105,22 +95,22 @@ TEST(every_file_and_object_that_a_step_writes_is_one_that_it_reads)
         "unit ExecStart=--no-persistence-mode\nprogram containerd 2.1.4\n";
     joined = with_file(joined, "/etc/fstab", "a b swap");
     joined = with_file(joined, "/var/lib/kubelet/config.yaml", "port: 1");
-    assert_true(
-        check_writes(master_scene("addons: {jupyter: {node: n1}, dashboard: {}, dcgm_exporter: {}}",
-                                  joined)) > 25);
-    assert_true(check_writes(worker_scene(WITH_DOCKER, T4_CARD)) > 5);
+    assert_true(check_writes(master_context(
+                    "addons: {jupyter: {node: n1}, dashboard: {}, dcgm_exporter: {}}", joined)) >
+                25);
+    assert_true(check_writes(worker_context(WITH_DOCKER, T4_CARD)) > 5);
 }
 
 TEST(a_first_run_on_bare_hosts_can_be_planned_to_its_end)
 {
     struct run *run = run_of(&workflow_up, "", T4_CARD);
     run_predict(run);
-    EACH_MEMBER(member, run) {
-        assert_string_equal(member->error ? member->error->message : "", "");
-        EACH_TASK(task, member, run)
+    EACH_HOST(run_host, run) {
+        assert_string_equal(run_host->error ? run_host->error->message : "", "");
+        EACH_TASK(task, run_host, run)
             assert_int_equal(plan_effects(&task->predicted), 0);
     }
-    assert_contains(summaries(&run->members[1].tasks[position(&workflow_up, "cuda")].predicted),
+    assert_contains(summaries(&run->hosts[1].tasks[position(&workflow_up, "cuda")].predicted),
                     "CUDA call");
     run_free(run);
 }
@@ -129,15 +119,15 @@ TEST(add_node_takes_no_master_whatever_is_selected)
 {
     struct run *run = run_new(cluster_of(""), &workflow_add_node,
                               &(struct run_options){.selected = (bool[]){true, true}});
-    assert_false(run->members[0].selected);
-    assert_true(run->members[1].selected);
+    assert_false(run->hosts[0].selected);
+    assert_true(run->hosts[1].selected);
     run_free(run);
 }
 
 TEST(unmasking_a_service_counts_as_a_reload)
 {
     struct plan plan = {
-        .scene = worker_scene("", "unit Id=a.service\nunit LoadState=masked\nfound " HOOKED_PODS
+        .ctx = worker_context("", "unit Id=a.service\nunit LoadState=masked\nfound " HOOKED_PODS
                                   " p\n")};
     assert_int_equal(plan_service(&plan, (struct service_state){.name = "a"})->effects,
                      EFFECT_RELOAD_SYSTEMD);
@@ -158,7 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(add_node_takes_no_master_whatever_is_selected),
         cmocka_unit_test(unmasking_a_service_counts_as_a_reload),
-        cmocka_unit_test(needs_name_real_steps_that_stand_earlier),
+        cmocka_unit_test(needs_stand_earlier),
         cmocka_unit_test(verify_holds_only_checks),
         cmocka_unit_test(every_file_and_object_that_a_step_writes_is_one_that_it_reads),
         cmocka_unit_test(a_first_run_on_bare_hosts_can_be_planned_to_its_end),

@@ -1,0 +1,78 @@
+/* What a step may look at, and the common questions about it. */
+#pragma once
+
+#include "cluster/node_facts.h"
+#include "cluster/target.h"
+#include "format/pack.h"
+#include "host/platform.h"
+
+/* What a run is for decides which hosts it reads, and which it can do without. */
+enum purpose {
+    TO_OPERATE, /* on a cluster that runs */
+    TO_BUILD,   /* it may start from bare hosts */
+    TO_REPAIR,  /* a cluster whose API may be down */
+    TO_GROW,    /* it takes only hosts that have not joined, and reads no other worker */
+    TO_SHRINK,  /* a host that is dead takes part all the same */
+    TO_REPORT,  /* it goes on without the master */
+    TO_DESTROY, /* unless the cluster is adopted, it needs no master and drains nothing */
+};
+/* Flags that steps act on. */
+struct step_options {
+    bool purge, recreate_pods;
+    bool may_disrupt, may_delete_data;
+    bool report;
+    bool lists_differences; /* another version of Kubernetes is one of them, and no refusal */
+    bool collects;          /* the plans only say what a bundle must hold */
+    bool waits_for_jobs;
+    millis job_timeout; /* for that wait, on each node; 0 for none */
+    bool skips_rollback;
+    struct strlist skipped_checks;
+    const struct pack *backup, *bundle; /* to restore, and to install from */
+    struct strlist readmitted;          /* hosts that were removed, and are to join again */
+};
+/* All that a step may look at. */
+struct step_context {
+    const struct cluster *cluster;
+    const struct target *target;
+    const struct host *host;
+    const char *address; /* as the other nodes reach the host */
+    struct platform platform;
+    const struct facts *facts;
+    const char *probe_output;               /* to a step's inquiry, or NULL */
+    bool late_probe_failed;                 /* the inquiry could not be run */
+    struct node_facts node;                 /* for steps that set `reads_node` */
+    const json_t *objects;                  /* the step's `objects` that exist, by path */
+    const struct strlist *declared_objects; /* NULL if any may be asked for */
+    const json_t *open_nodes;               /* see `reads_open_nodes`; NULL if they were not read */
+    const json_t *drift;                    /* see `compares`; NULL if nothing was compared */
+    bool api_answers;
+    /* For `doctor` alone. The server may be up although it could not be read. */
+    bool api_is_up;
+    const json_t *unhealthy_pods; /* each with `name`, `role` and `evidence` */
+    /* Steps that this one needs have changes planned, which the facts do not show yet. */
+    bool ahead;
+    bool host_changed; /* in this run */
+    bool host_is_gone; /* it is dead, or no longer this cluster's: its facts are empty */
+    const struct step_options *options;
+    enum purpose purpose;
+    bool verify_again; /* whatever was proven before */
+};
+/* "A=true,B=false" for an object of booleans; NULL for an empty one. */
+const char *gates_flag(const json_t *gates);
+/* Whether the host's pods have a cluster to move to, so that disrupting it takes a drain. */
+bool cluster_outlives_run(const struct step_context *ctx);
+bool leaves_the_cluster(const struct step_context *ctx);
+/* These two checks are the engine's own. */
+#define CHECK_ACCESS "access"
+#define CHECK_PLATFORM "platform"
+/* NULL if it does not exist. */
+json_t *context_object(const struct step_context *ctx, const char *path);
+bool skips_check(const struct step_context *ctx, const char *name);
+bool has_gpus(const struct step_context *ctx);
+/* Where the cards' software is gkube's to look after, and not a GPU Operator's. */
+bool on_gpu_hosts(const struct step_context *ctx);
+bool on_the_master(const struct step_context *ctx); /* of several, the one that the run talks to */
+bool on_masters(const struct step_context *ctx); /* also one that the inventory no longer lists */
+bool on_an_adopted_master(const struct step_context *ctx);
+bool on_adopted_hosts(const struct step_context *ctx);
+bool on_workers(const struct step_context *ctx);

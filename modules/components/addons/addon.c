@@ -1,0 +1,96 @@
+#include "components/addons/addon.h"
+
+#include "base/crypto.h"
+#include "components/gpu/sharing/allocatable.h"
+
+bool addon_applies(const struct step_context *ctx, const struct component *component)
+{
+    return on_the_master(ctx) &&
+           (cluster_addon(ctx->cluster, component->addon.key) || addon_note(ctx, component->name));
+}
+
+json_t *addon_objects(const struct step_context *ctx, const struct component *component,
+                      const char *image)
+{
+    const struct addon *addon = cluster_addon(ctx->cluster, component->addon.key);
+    if (!addon)
+        return NULL;
+    image = mirror_image(ctx->cluster, str_or(addon->image, image));
+    return template_objects(str_format("manifests/%s.yaml", component->name),
+                            json_pack("{s:s}", "image", image));
+}
+
+json_t *addon_workload(const json_t *objects)
+{
+    json_t *deployment = json_find(objects, "kind", "Deployment");
+    return deployment ? deployment : json_find(objects, "kind", "DaemonSet");
+}
+
+void addon_stamp(json_t *workload)
+{
+    json_t *template = json_at(workload, "spec.template");
+    json_set_member(json_at(template, "metadata.labels"), REVISION_LABEL,
+                    json_stringn(sha256_hex(json_compact(template)), 16));
+}
+
+void plan_addon(struct plan *plan, const struct component *component, json_t *objects)
+{
+    if (objects)
+        addon_stamp(addon_workload(objects));
+    plan_objects(plan, (struct object_set){objects, .owner = component->name});
+}
+
+struct action *plan_addon_wait(struct plan *plan, const json_t *workload)
+{
+    json_t *status = json_at(api_object_find(plan->ctx->objects, workload), "status");
+    /* While an old pod still serves, a Deployment has more replicas than updated ones. */
+    bool serves = json_long(status, "numberReady") ||
+                  (json_long(status, "readyReplicas") &&
+                   json_long(status, "replicas") == json_long(status, "updatedReplicas"));
+    if (serves && !plan->count)
+        return NULL;
+    const char *name = json_text(workload, "metadata.name");
+    struct action *wait = plan_wait(plan, ACTION_WAIT_FOR_POD, str_format("%s to run", name));
+    wait->pod_selector = current_pods(workload);
+    wait->anywhere = true;
+    wait->hint = "mend what the pod says, or name another `image` under the add-on";
+    return wait;
+}
+
+bool service_has_tls(const json_t *service)
+{
+    return json_member(json_at(service, "spec.selector"), TLS_LABEL);
+}
+
+static const char *decoded(const json_t *secret, const char *key)
+{
+    return str_or(base64_decode(json_member(json_at(secret, "data"), key), NULL), "");
+}
+
+const char *tls_certificate_in(const json_t *secret)
+{
+    return decoded(secret, "tls.crt");
+}
+
+static int undo_addons(const struct step_context *ctx, struct plan *plan, struct error *err)
+{
+    (void)err;
+    size_t count = 0;
+    while (nth_component(count))
+        count++;
+    /* Backwards, so that the user's objects go while what they rely on is still there. */
+    while (count--) {
+        const struct component *component = nth_component(count);
+        if (!component->addon.key || !addon_note(ctx, component->name))
+            continue;
+        plan_objects(plan, (struct object_set){NULL, component->name, .source = component->source});
+    }
+    return 0;
+}
+
+const struct step step_undo_addons = {
+    .name = "undo-addons",
+    .applies = on_an_adopted_master,
+    .decide = undo_addons,
+    .objects = LIST_OF(CLUSTER_RECORD),
+};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "components/component.h"
+
+extern const struct step step_load_balancer;

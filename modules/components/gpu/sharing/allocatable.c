@@ -1,0 +1,140 @@
+#include "components/gpu/sharing/allocatable.h"
+
+#include "components/gpu/plugin/plugin.h"
+
+#define UNIT_FLAG "--memory-unit="
+
+bool shares_by(const struct step_context *ctx, const char *mode)
+{
+    return str_equal(ctx->host->sharing.mode, mode);
+}
+
+const char *sharing_text(const struct sharing_settings *sharing)
+{
+    if (sharing->replicas)
+        return str_format("%s with %ld replicas", sharing->mode, sharing->replicas);
+    if (sharing->profiles.count)
+        return str_format("%s (%s) with %s", sharing->mode, sharing->strategy,
+                          strlist_join(sharing->profiles, ","));
+    return sharing->mode;
+}
+
+int check_sharing_is_applied(const struct host *host, const json_t *node, struct error *err)
+{
+    const char *wanted = sharing_text(&host->sharing),
+               *applied = api_annotation(node, SHARING_MARK);
+    bool same_mode = str_equal(host->sharing.mode, node_label(node, SHARING_MARK));
+    if (same_mode && str_equal(wanted, applied))
+        return 0;
+    error_set(err, ERROR_CHECK, "the node has not been moved to the inventory's sharing, %s",
+              str_or(wanted, "none"));
+    return fail_hint(err, "run `gkube up`");
+}
+
+const char *installed_gpushare_unit(const struct step_context *ctx)
+{
+    json_t *daemonset = context_object(ctx, GPUSHARE_DAEMONSET(GPUSHARE_PLUGIN));
+    json_t *container = json_array_get(json_at(daemonset, "spec.template.spec.containers"), 0);
+    struct strlist words = json_to_strlist(json_at(container, "command"));
+    STRLIST_EACH(word, words)
+        if (str_starts(word, UNIT_FLAG))
+            return word + strlen(UNIT_FLAG);
+    return NULL;
+}
+
+const char *gpushare_unit(const struct step_context *ctx)
+{
+    return str_or(ctx->cluster->gpushare.memory_unit,
+                  str_or(installed_gpushare_unit(ctx), UNIT_GIB));
+}
+
+const char *current_pods(const json_t *workload)
+{
+    json_t *labels = json_at(workload, "spec.template.metadata.labels");
+    return str_format("name=%s," REVISION_LABEL "=%s", str_or(json_member(labels, "name"), ""),
+                      str_or(json_member(labels, REVISION_LABEL), ""));
+}
+
+static const char *mig_resource(const struct sharing_settings *sharing, const char *profile)
+{
+    if (str_equal(sharing->strategy, MIG_SINGLE))
+        return GPU_RESOURCE;
+    return str_format(MIG_RESOURCE_PREFIX "%s", strlist_join(str_split(profile, '+'), "."));
+}
+
+json_t *wanted_allocatable(const struct step_context *ctx)
+{
+    const struct sharing_settings *sharing = &ctx->host->sharing;
+    const struct driver_facts *driver = &ctx->facts->driver;
+    json_int_t cards = (json_int_t)ctx->facts->pci_gpu_count;
+    if (shares_by(ctx, SHARING_GPUSHARE)) {
+        long mib = driver->gpu_count ? driver->gpus[0].memory_mib : 0;
+        return json_pack("{s:I}", GPUSHARE_RESOURCE,
+                         cards * (str_equal(gpushare_unit(ctx), UNIT_MIB) ? mib : mib / 1024));
+    }
+    if (!shares_by(ctx, SHARING_MIG))
+        return json_pack("{s:I}", GPU_RESOURCE, cards * MAX(sharing->replicas, 1));
+
+    json_t *offer = json_object();
+    STRLIST_EACH(profile, sharing->profiles) {
+        const char *resource = mig_resource(sharing, profile);
+        json_set_member(offer, resource, json_integer(amount_of(offer, resource) + cards));
+    }
+    return offer;
+}
+
+bool node_has_allocatable(const json_t *node, const void *offer)
+{
+    return json_equal(node_allocatable(node), offer);
+}
+
+void plan_allocatable_wait(struct plan *plan)
+{
+    json_t *offer = wanted_allocatable(plan->ctx);
+    const char *amounts =
+        plan->ctx->ahead && !amounts_total(offer) ? "its GPUs' memory" : amounts_text(offer);
+    struct action *wait = plan_wait_for_node(plan, str_format("the node to offer %s", amounts),
+                                             node_has_allocatable, offer);
+    /* Longer than the kubelet's longest delay before it restarts a plugin that crashed. */
+    wait->timeout = MINUTES(6);
+    wait->pod_selector =
+        shares_by(plan->ctx, SHARING_GPUSHARE) ? "name=" GPUSHARE_PLUGIN : PLUGIN_PODS;
+    wait->hint = "the device plugin's last words are above; `gkube plan` shows whether the host "
+                 "has drifted from the inventory";
+}
+
+const char *free_share(const struct step_context *ctx, const struct node_facts *pods)
+{
+    json_t *offer = wanted_allocatable(ctx), *use = node_gpu_use(pods);
+    struct strlist resources = json_keys(offer);
+    /* The smallest MIG instances stand last. */
+    for (size_t i = resources.count; i--;) {
+        const char *name = resources.items[i];
+        if (!amount_of(use, name) || amount_of(use, name) < amount_of(offer, name))
+            return name;
+    }
+    return NULL;
+}
+
+const char *sharing_state(const struct step_context *ctx)
+{
+    if (!shares_by(ctx, SHARING_GPUSHARE))
+        return sharing_text(&ctx->host->sharing);
+    return str_format("%s %s",
+                      current_pods(context_object(ctx, GPUSHARE_DAEMONSET(GPUSHARE_PLUGIN))),
+                      current_pods(context_object(ctx, GPUSHARE_DAEMONSET(GPUSHARE_EXTENDER))));
+}
+
+void plan_gpushare_checks(struct plan *plan)
+{
+    const struct step_context *ctx = plan->ctx;
+    struct action *wait = plan_wait(plan, ACTION_WAIT_FOR_POD, "gpushare's device plugin");
+    wait->pod_selector = current_pods(context_object(ctx, GPUSHARE_DAEMONSET(GPUSHARE_PLUGIN)));
+    wait->hint = "check `gpushare.plugin_image`";
+    if (!ctx->host->is_master)
+        plan_script(
+            plan, "confirm that the extender is out of this node's reach",
+            "steps/gpu/extender-is-closed.sh",
+            json_pack("{s:s, s:i}", "address", ctx->target->master_address, "port", EXTENDER_PORT))
+            ->hint = "`gkube up` puts the master's packet filter back";
+}

@@ -1,0 +1,35 @@
+/* What a node must offer, in the mode that the inventory gives it. */
+#pragma once
+
+#include "components/component.h"
+
+#define GPUSHARE_PLUGIN "gkube-gpushare-plugin"
+#define GPUSHARE_EXTENDER "gkube-gpushare-extender"
+#define GPUSHARE_DAEMONSET(name) "/apis/apps/v1/namespaces/kube-system/daemonsets/" name
+#define REVISION_LABEL "gkube/revision"
+
+enum {
+    EXTENDER_PORT = 12345
+};
+
+bool shares_by(const struct step_context *ctx, const char *mode);
+/* As in "time-slicing with 4 replicas"; NULL for none. Nodes are annotated with it. */
+const char *sharing_text(const struct sharing_settings *sharing);
+/* Fails if the node was last set up for other settings than the host's. */
+int check_sharing_is_applied(const struct host *host, const json_t *node, struct error *err);
+
+/* The inventory's, or else the installed one. The step must read gpushare's plugin. */
+const char *gpushare_unit(const struct step_context *ctx);
+const char *installed_gpushare_unit(const struct step_context *ctx); /* or NULL */
+/* Selects the pods of a DaemonSet's or Deployment's present template. */
+const char *current_pods(const json_t *workload);
+
+json_t *wanted_allocatable(const struct step_context *ctx);
+bool node_has_allocatable(const json_t *node, const void *offer); /* a kube_condition */
+void plan_allocatable_wait(struct plan *plan);
+/* A resource of the wanted offer that these pods leave some of; NULL if they take all. */
+const char *free_share(const struct step_context *ctx, const struct node_facts *pods);
+/* What a proof on a shared node holds for. The step must read both of gpushare's DaemonSets. */
+const char *sharing_state(const struct step_context *ctx);
+/* Checks that gpushare's present plugin runs, and that its extender is out of this host's reach. */
+void plan_gpushare_checks(struct plan *plan);

@@ -1,0 +1,24 @@
+/*
+ * The API server encrypts Secrets and keeps an audit log. A new cluster starts so. A running one is
+ * changed after the rest of `up`, one master at a time, and in two rounds: every API server must be
+ * able to read an encrypted Secret before any writes one. A user's own flags for either are kept.
+ */
+#pragma once
+
+#include "components/component.h"
+
+#define AUDIT_POLICY API_SERVER_DIR "/audit-policy.yaml"
+
+/* In `up` itself. The second only says what the later steps will do. */
+extern const struct step step_api_server_files, step_api_server_survey, step_api_server_defaults;
+extern const struct step step_api_server, step_encryption, step_encrypt_secrets,
+    step_fresh_snapshot;
+extern const struct step step_undo_api_server;
+
+/* Adds the flags and volumes to a ClusterConfiguration; given a `command`, only those that it has.
+ */
+void api_server_configure(json_t *config, const json_t *command);
+/* Fails if the master lacks either. The step must read ENCRYPTION_CONFIG. */
+int check_api_server(const struct step_context *ctx, struct error *err);
+/* Whether the host's API server has no provider of the user's own. */
+bool api_server_takes_key(const struct facts *facts);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "components/component.h"
+
+#define KUBE_PROXY_CONFIG "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
+#define KUBE_PROXY_KUBECONFIG "kubeconfig.conf"
+#define API_PROXY "gkube-api-proxy"
+#define API_PROXY_LABEL "gkube/api-proxy"
+#define ETCD_MANIFEST "/etc/kubernetes/manifests/etcd.yaml"
+
+extern const struct step step_control_plane, step_join, step_join_master, step_api_proxy,
+    step_undo_api_proxy, step_api_certificate, step_endpoint, step_cluster_endpoint,
+    step_kube_proxy_endpoint, step_dns_spread, step_upgrade_kubernetes;
+
+/* Whether it has joined as a master, and still has etcd's data and the authority. */
+bool is_whole_master(const struct facts *facts);
+/* The oldest part of Kubernetes on the host, if it is behind the target. */
+const char *kubernetes_behind(const struct step_context *ctx);
+void plan_kubernetes_downloads(struct plan *plan);
+/* Notes each etcd on the way to the target that wants a later one before it. */
+void plan_etcd_notes(struct plan *plan);

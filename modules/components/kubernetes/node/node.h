@@ -1,0 +1,21 @@
+#pragma once
+
+#include "components/component.h"
+
+/* On a Node from before its drain until it is proven again. */
+#define UPGRADE_MARK "gkube/upgrading"
+
+extern const struct step step_node, step_maintenance, step_cordon, step_uncordon,
+    step_uncordon_verified, step_undo_node, step_upgrade_survey, step_upgrade_repositories,
+    step_upgrade_downloads, step_upgrade_begin, step_upgrade_end, step_ready, step_dns,
+    step_unfinished;
+
+host_check check_unfinished;
+
+/* Unless the node is cordoned already. */
+void plan_cordon(struct plan *plan, const char *reason, const char *summary);
+/* The inventory's taints for the host, and the master's own unless it takes workloads. */
+json_t *node_taints(const struct step_context *ctx);
+/* An array of {component, from, to}; `from` may be null. */
+json_t *upgrades_of(const struct step_context *ctx);
+bool upgrade_is_unfinished(const struct step_context *ctx);

@@ -1,0 +1,214 @@
+#include "components/objects.h"
+
+#include "base/crypto.h"
+#include "components/component.h"
+#include "components/legacy/legacy.h"
+
+#define NOTE_PREFIX "addon."
+/* Deleting these would take data along. */
+#define KEPT_KINDS "Namespace PersistentVolume PersistentVolumeClaim CustomResourceDefinition"
+
+const char *addon_note(const struct step_context *ctx, const char *key)
+{
+    return json_member(json_at(context_object(ctx, CLUSTER_RECORD), "data"),
+                       str_format(NOTE_PREFIX "%s", key));
+}
+
+json_t *addon_note_patch(const char *key, const char *value)
+{
+    return json_pack("{s:{s:s?}}", "data", str_format(NOTE_PREFIX "%s", key), value);
+}
+
+static json_t *record_of(const struct step_context *ctx, const char *name)
+{
+    return json_loads(str_or(addon_note(ctx, name), "{}"), 0, NULL);
+}
+
+/* What is needed to find each object again, by its key. */
+static json_t *index_of(const json_t *objects)
+{
+    json_t *index = json_object();
+    JSON_EACH(object, objects)
+        json_set_member(index, api_object_key(object),
+                        json_pack("{s:s?, s:s?, s:{s:s*, s:s?}}", "apiVersion",
+                                  json_text(object, "apiVersion"), "kind",
+                                  json_text(object, "kind"), "metadata", "namespace",
+                                  json_text(object, "metadata.namespace"), "name",
+                                  json_text(object, "metadata.name")));
+    return index;
+}
+
+static void plan_record(struct plan *plan, const char *name, const json_t *index, const char *hash)
+{
+    json_t *objects = json_array();
+    struct strlist keys = json_keys(index);
+    STRLIST_EACH(key, keys)
+        json_push(objects, json_object_get(index, key));
+    json_t *record = json_pack("{s:o, s:s*}", "objects", objects, "sha256", hash);
+    plan_patch(plan, str_format("%s the objects of %s", keys.count ? "record" : "forget", name),
+               CLUSTER_RECORD, addon_note_patch(name, keys.count ? json_compact(record) : NULL));
+}
+
+/* Backwards, so that a custom resource goes while its controller still runs. */
+static bool plan_pruning(struct plan *plan, struct object_set set, const json_t *had,
+                         const json_t *has)
+{
+    struct strlist keys = json_keys(had);
+    bool any = false;
+    for (size_t i = keys.count; i--;) {
+        json_t *object = json_object_get(had, keys.items[i]);
+        const char *kind = str_or(json_text(object, "kind"), "");
+        if (json_object_get(has, keys.items[i]))
+            continue;
+        any = true;
+        if (strlist_has(str_words(KEPT_KINDS), kind))
+            continue;
+        struct action *action = plan_delete(
+            plan, str_format("delete %s %s", kind, str_or(json_text(object, "metadata.name"), "")),
+            NULL);
+        action->object = object;
+        action->owner = set.owner;
+        action->kept = set.objects;
+        /* Applying a user's object again revives neither its tokens nor what its operator deleted.
+         */
+        if (set.source == FROM_THE_USER)
+            action->effects = EFFECT_DELETE_DATA;
+    }
+    return any;
+}
+
+/* An object is recorded before it is applied, and forgotten after it is deleted. */
+static json_t *plan_intent(struct plan *plan, const char *name, const json_t *has)
+{
+    json_t *had = index_of(json_at(record_of(plan->ctx, name), "objects")), *both = json_copy(had);
+    json_object_update(both, (json_t *)has);
+    if (json_object_size(both) > json_object_size(had))
+        plan_record(plan, name, both, NULL);
+    return had;
+}
+
+static const char *hash_of(const json_t *objects)
+{
+    return sha256_hex(objects ? json_compact(objects) : "");
+}
+
+static bool was_applied(const struct step_context *ctx, const char *name, const json_t *objects)
+{
+    return str_equal(hash_of(objects), json_text(record_of(ctx, name), "sha256"));
+}
+
+static bool has_pods_or_data(const json_t *object)
+{
+    return strlist_has(str_words("Deployment StatefulSet DaemonSet ReplicaSet Secret ConfigMap"),
+                       json_text(object, "kind"));
+}
+
+/* A changed set is applied whole, and a custom resource may depend on a definition in it. */
+json_t *objects_to_compare(const struct step_context *ctx, struct object_set set)
+{
+    if (was_applied(ctx, set.owner, set.objects))
+        return set.objects;
+    json_t *built_in = json_array();
+    struct strlist groups =
+        str_words("v1 apps batch policy networking.k8s.io rbac.authorization.k8s.io");
+    JSON_EACH(object, set.objects)
+        if (strlist_has(groups, str_split(json_text(object, "apiVersion"), '/').items[0]))
+            json_push(built_in, object);
+    return built_in;
+}
+
+static const json_t *drift_of(const struct step_context *ctx, const json_t *object)
+{
+    JSON_EACH(entry, ctx->drift)
+        if (str_equal(api_object_key(json_at(entry, "object")), api_object_key(object)))
+            return entry;
+    return NULL;
+}
+
+/* The hash notices a field that gkube no longer wants, which a comparison cannot. */
+static void plan_own(struct plan *plan, const json_t *objects)
+{
+    JSON_EACH(object, objects) {
+        if (!api_object_fit(object, plan->ctx->target->kubernetes_version))
+            continue;
+        json_t *hash = json_stringn(sha256_hex(json_compact(object)), 16);
+        json_set_member(json_object_at(object, "metadata.annotations"), APPLIED_HASH, hash);
+        if (!api_object_covers(api_object_find(plan->ctx->objects, object), object))
+            plan_apply(plan, object);
+    }
+}
+
+static void plan_own_set(struct plan *plan, struct object_set set)
+{
+    JSON_EACH(object, set.owner ? set.objects : NULL)
+        json_set_member(json_object_at(object, "metadata.annotations"), OWNER_MARK,
+                        json_string(set.owner));
+    if (set.owner && set.objects)
+        plan_own(plan, json_pack("[{s:s, s:s, s:{s:s}}]", "apiVersion", "v1", "kind", "Namespace",
+                                 "metadata", "name", ADDON_NAMESPACE));
+    plan_own(plan, set.objects);
+}
+
+/* `drift` is the object's entry in the context's, or NULL. */
+static struct action *plan_foreign(struct plan *plan, struct object_set set, json_t *object,
+                                   const json_t *drift)
+{
+    if (set.webhook.kind && str_equal(json_text(object, "kind"), set.webhook.kind)) {
+        struct action *wait = plan_wait(plan, ACTION_WAIT_FOR_POD, set.webhook.name);
+        wait->pod_selector = set.webhook.pods;
+        wait->anywhere = true;
+    }
+    struct action *action = plan_apply(plan, drift ? json_at(drift, "object") : object);
+    action->owner = set.owner;
+    if (set.source != FROM_THE_USER)
+        return action;
+    action->diff = json_text(drift, "diff");
+    if (json_is_true(json_at(drift, "replaces_pods")))
+        action_harms(action, str_format("the pods of %s %s", json_text(object, "kind"),
+                                        json_text(object, "metadata.name")));
+    if (json_is_true(json_at(drift, "overwrites_data")))
+        action->effects |= EFFECT_DELETE_DATA;
+    return action;
+}
+
+static void plan_drift(struct plan *plan, struct object_set set)
+{
+    JSON_EACH(entry, plan->ctx->drift) {
+        bool is_missing = json_at(entry, "missing");
+        if (!is_missing && set.source == ONLY_IF_MISSING)
+            continue;
+        struct action *action = plan_foreign(plan, set, json_at(entry, "object"), entry);
+        if (set.owner)
+            action->summary = str_format("%s, which %s in the cluster", action->summary,
+                                         is_missing ? "is missing" : "was changed");
+    }
+}
+
+/* A workload that needs no change is left out, since applying it would undo its autoscaler. */
+static void plan_changed_set(struct plan *plan, struct object_set set, const json_t *had)
+{
+    JSON_EACH(object, set.objects) {
+        const json_t *drift = drift_of(plan->ctx, object);
+        if (drift || !plan->ctx->drift || !json_at(object, "spec.replicas") ||
+            !has_pods_or_data(object) || !json_object_get(had, api_object_key(object)))
+            plan_foreign(plan, set, object, drift);
+    }
+}
+
+void plan_objects(struct plan *plan, struct object_set set)
+{
+    bool is_own = set.source == FROM_GKUBE;
+    if (set.source == ONLY_IF_MISSING ||
+        (!is_own && set.owner && was_applied(plan->ctx, set.owner, set.objects))) {
+        plan_drift(plan, set);
+        return;
+    }
+    json_t *has = index_of(set.objects),
+           *had = set.owner ? plan_intent(plan, set.owner, has) : NULL;
+    if (is_own)
+        plan_own_set(plan, set);
+    else
+        plan_changed_set(plan, set, had);
+    if (set.owner && (plan_pruning(plan, set, had, has) || !is_own))
+        plan_record(plan, set.owner, has, is_own ? NULL : hash_of(set.objects));
+}

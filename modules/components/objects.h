@@ -1,0 +1,37 @@
+/* The one way to install Kubernetes objects. */
+#pragma once
+
+#include "engine/plan.h"
+
+#define ADDON_NAMESPACE "gkube-addons"
+
+enum object_source {
+    /* The step reads them, and each is applied if it differs from what was read. */
+    FROM_GKUBE,
+    /* All are applied when the set changes, and otherwise those that the step's `compares` finds
+     * to have drifted. */
+    FROM_UPSTREAM,
+    FROM_THE_USER,   /* likewise, but replacing pods or data, and deleting, need consent */
+    ONLY_IF_MISSING, /* of those that the step `compares` */
+};
+
+struct object_set {
+    json_t *objects; /* NULL for none */
+    /* With an owner the cluster's record lists the set, and objects that leave it are deleted.
+     * gkube's own then get ADDON_NAMESPACE. The step must read CLUSTER_RECORD. */
+    const char *owner;
+    enum object_source source;
+    /* Objects of this `kind` wait for the `pods` of the webhook that admits them. */
+    struct {
+        const char *kind, *name, *pods;
+    } webhook;
+};
+
+void plan_objects(struct plan *plan, struct object_set set);
+/* For the `compares` of a step that installs the set. */
+json_t *objects_to_compare(const struct step_context *ctx, struct object_set set);
+
+/* What the cluster's record holds under a key, such as an owner's name; or NULL. */
+const char *addon_note(const struct step_context *ctx, const char *key);
+/* A patch that sets a note, or removes it for NULL. */
+json_t *addon_note_patch(const char *key, const char *value);

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "components/component.h"
+
+/* It sorts after 99-sysctl.conf, where hardening guides turn forwarding off. */
+#define SYSCTL_FILE "/etc/sysctl.d/99-zz-gkube.conf"
+#define SPACE_PROBE "probes/space.sh"
+#define KERNEL_SETTINGS_PROBE "probes/kernel-settings.sh"
+
+extern const struct step step_system, step_selinux, step_undo_selinux, step_disks, step_undo_disks,
+    step_inotify, step_undo_inotify, step_undo_system;
+
+host_check check_cpu, check_memory, check_disk, check_clock, check_machine_id, check_ports,
+    check_leftovers, check_mounts, check_kernel_settings, check_address_is_own,
+    check_subnets_are_free, check_interface, check_service_route, check_name_server;
+
+/* The kernel modules among `names` that are not loaded get loaded. */
+struct action *plan_modules(struct plan *plan, struct strlist names);
+/* Refuses a kernel that the target version cannot run on. */
+int check_kernel(const struct step_context *ctx, struct error *err);
+int check_cgroups(const struct step_context *ctx, struct error *err);
+/* Whether kubeadm would refuse a kernel that check_kernel() has passed. */
+bool waives_system_verification(const struct step_context *ctx);
