@@ -1,5 +1,6 @@
 #include "engine/drift.h"
 
+#include "base/secret.h"
 #include "engine/plan.h"
 #include "format/diff.h"
 #include "format/yaml.h"
@@ -64,6 +65,27 @@ static bool overwrites_data(const json_t *live, const json_t *applied)
     return false;
 }
 
+static bool is_credential(const char *name, const char *text)
+{
+    return str_contains(secret_mask(str_format("%s: x", name)), "[secret]") ||
+           str_contains(text, "PRIVATE KEY-----");
+}
+
+/* Diffs are masked line by line, which misses a value that is not on the same line as its name. */
+static void mask_credentials(json_t *value)
+{
+    struct strlist keys = json_keys(value);
+    STRLIST_EACH(key, keys) {
+        const char *text = json_member(value, key);
+        const char *name = str_equal(key, "value") ? json_member(value, "name") : NULL;
+        if (text && (name || strchr(text, '\n')) && is_credential(str_or(name, key), text))
+            json_set_member(value, key, json_string("[secret]"));
+        mask_credentials(json_object_get(value, key));
+    }
+    JSON_EACH(item, value)
+        mask_credentials(item);
+}
+
 /* No line of a Secret is shown, nor of the copy that kubectl keeps in an annotation. */
 static const char *diff_of(const json_t *live, const json_t *applied)
 {
@@ -72,6 +94,8 @@ static const char *diff_of(const json_t *live, const json_t *applied)
     json_t *before = live ? essence_of(live) : NULL, *after = essence_of(applied);
     remove_key(before, "kubectl.kubernetes.io/last-applied-configuration");
     remove_key(after, "kubectl.kubernetes.io/last-applied-configuration");
+    mask_credentials(before);
+    mask_credentials(after);
     return diff_unified(before ? yaml_write(before) : NULL, yaml_write(after));
 }
 

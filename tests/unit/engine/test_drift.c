@@ -89,6 +89,19 @@ TEST(an_object_is_found_whatever_the_plural_of_its_kind)
     assert_int_equal(second.count, 0);
 }
 
+TEST(a_diff_shows_no_credential)
+{
+    const char *object = "spec: {env: [{name: DB_PASSWORD, value: hunter2}, {name: MODE, value: "
+                         "fast}], replicas: %d, token: \"first\\nsecond\\n\"}";
+    const json_t *drift =
+        drift_of(str_replace(object, "%d", "1"), 200, str_replace(object, "%d", "2"));
+    const char *diff = action_diff(
+        &(struct action){ACTION_APPLY, .diff = json_text(json_array_get(drift, 0), "diff")});
+    assert_contains(diff, "fast");
+    assert_lacks(diff, "hunter2");
+    assert_lacks(diff, "first");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -97,6 +110,7 @@ int main(void)
         cmocka_unit_test(an_autoscaler_keeps_its_replicas),
         cmocka_unit_test(what_cannot_be_compared_is_not_taken_to_match),
         cmocka_unit_test(an_object_is_found_whatever_the_plural_of_its_kind),
+        cmocka_unit_test(a_diff_shows_no_credential),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
