@@ -87,6 +87,8 @@ struct facts_query *workflow_query(const struct workflow *workflow, const struct
         add_all_once(&query.packages, step->packages);
         add_all_once(&query.sysctls, step->sysctls);
         add_all_once(&query.probes, step->probes);
+        /* A late probe runs with the host's proxy. */
+        add_all_once(&query.probes, LIST_OF(step->late_probe ? SITE_PROXY_PROBE : NULL));
     }
     for (size_t i = 0; i < cluster->host_count; i++)
         add_all_once(&query.data_dirs, LIST_OF(cluster->hosts[i].data_dir));

@@ -143,6 +143,28 @@ TEST(every_workflow_that_changes_hosts_looks_for_pods_that_a_reload_would_harm)
     }
 }
 
+/* A read of a fact that was not gathered aborts the test. */
+TEST(predictions_checks_and_late_probes_read_only_gathered_facts)
+{
+    const char *host = JOINED WORKING_T4 RUNNING("containerd")
+        RUNNING("kubelet") "program containerd 1.7.24\nprogram kubelet v1.33.4\n";
+    for (const struct named_workflow *each = all_workflows; each->name; each++) {
+        struct run *run = run_of(each->workflow, host, host);
+        run->objects = json_object();
+        EACH_HOST(run_host, run)
+            ((struct facts *)run_host->facts)->query = run->query;
+        if (each->workflow != &workflow_restore) /* which needs a backup */
+            run_predict(run);
+        struct step_context ctx = host_context(run, run->master);
+        if (each->workflow == &workflow_doctor)
+            doctor_check_host(&ctx, &(struct findings){.unknown = json_object()});
+        EACH_TASK(task, run->master, run)
+            if (task->step->late_probe)
+                action_script(&(struct action){.script = "", .uses_network = true}, &ctx);
+        run_free(run);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +175,7 @@ int main(void)
         cmocka_unit_test(every_file_and_object_that_a_step_writes_is_one_that_it_reads),
         cmocka_unit_test(a_first_run_on_bare_hosts_can_be_planned_to_its_end),
         cmocka_unit_test(every_workflow_that_changes_hosts_looks_for_pods_that_a_reload_would_harm),
+        cmocka_unit_test(predictions_checks_and_late_probes_read_only_gathered_facts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
