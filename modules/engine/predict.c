@@ -31,6 +31,13 @@ static int decide(struct run *run, struct task *task, struct step_context *ctx, 
     return plan_decide(&task->predicted, step, err);
 }
 
+/* An earlier step may fix what this one fails on. An early failure spares the node a drain, but on
+ * a node that is cordoned already it would only block a resumed upgrade or a rollback. */
+static bool is_decided_later(const struct run *run, const struct task *task)
+{
+    return run->workflow->is_serial && task->ahead && node_is_cordoned(task->run_host->node.node);
+}
+
 static void predict_task(struct run *run, struct task *task, bool host_changes)
 {
     struct run_host *run_host = task->run_host;
@@ -53,7 +60,7 @@ static void predict_task(struct run *run, struct task *task, bool host_changes)
         return;
     task->predicted.count = 0;
     /* What follows from an earlier refusal is no news, and busy is no failure. */
-    if (task->outcome == OUTCOME_SKIPPED || err.code == ERROR_BUSY)
+    if (task->outcome == OUTCOME_SKIPPED || err.code == ERROR_BUSY || is_decided_later(run, task))
         return;
     task->outcome = OUTCOME_FAILED;
     task->error = run_host_fail(run, run_host, step->name, &err);

@@ -196,11 +196,14 @@ static int roll_out(struct run *run, struct upgrade *upgrade, bool is_last, stru
         return -1;
     }
     while (next_batch(run, &rollout)) {
-        if (run_continue(run, &upgrade_node, rollout.batch, err))
-            return stop_at_failure(run, upgrade, rollout.batch, err);
+        int result = run_continue(run, &upgrade_node, rollout.batch, err);
+        /* The rest of a batch finishes even if one of its nodes fails. */
         EACH_HOST(run_host, run)
-            if (rollout.batch[run_host - run->hosts] && is_last)
+            if (is_last &&
+                run_host_task(run, run_host, &step_upgrade_end)->outcome == OUTCOME_CHANGED)
                 json_set(entry_of(upgrade, run_host), "upgraded", json_true());
+        if (result)
+            return stop_at_failure(run, upgrade, rollout.batch, err);
     }
     return 0;
 }

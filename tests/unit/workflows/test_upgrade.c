@@ -263,6 +263,27 @@ TEST(the_plan_warns_of_an_untested_kubernetes)
                     "Kubernetes 1.37.99 is untested");
 }
 
+/* kubeadm writes the kubelet's configuration, which an interrupted upgrade may have left out. */
+static bool is_stopped_without_kubelet_config(const char *node)
+{
+    struct run *run =
+        run_of(workflow_upgrade.stages[1], JOINED, JOINED "program kubelet v1.33.4\n");
+    run->master->selected = false;
+    run->hosts[1].node.node = tree_of(node);
+    run->objects = json_pack("{s:o}", KUBEADM_CONFIG_MAP,
+                             tree_of("data: {ClusterConfiguration: 'kubernetesVersion: v1.34.3'}"));
+    run_predict(run);
+    bool is_stopped = run->hosts[1].stopped;
+    run_free(run);
+    return is_stopped;
+}
+
+TEST(a_resumed_upgrade_is_not_stopped_by_what_it_will_repair)
+{
+    assert_true(is_stopped_without_kubelet_config("{}"));
+    assert_false(is_stopped_without_kubelet_config("spec: {unschedulable: true}"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +300,7 @@ int main(void)
         cmocka_unit_test(only_gkubes_own_cordon_is_lifted),
         cmocka_unit_test(jobs_that_are_waited_for_are_no_victims),
         cmocka_unit_test(the_plan_warns_of_an_untested_kubernetes),
+        cmocka_unit_test(a_resumed_upgrade_is_not_stopped_by_what_it_will_repair),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
