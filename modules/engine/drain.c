@@ -118,23 +118,24 @@ static int list_jobs(struct job *job, struct strlist *names, struct error *err)
     return 0;
 }
 
-/* For days, if need be. */
+/* This can take days. A wait ends in a conflict, so that the step is decided again, and consent and
+ * quorum are checked again, on fresh facts. */
 static int await_jobs(struct job *job, struct error *err)
 {
     millis limit = job->ctx.options->job_timeout;
     millis deadline = limit ? run_deadline(job->run, limit) : job->run->options.deadline;
     struct retry retry = {deadline, .pause = SECONDS(3)};
-    for (size_t told = 0;;) {
+    for (size_t announced = 0;;) {
         SCRATCH(scratch);
         struct strlist names = {0};
         if (lease_check(job->run, err) || list_jobs(job, &names, err))
             return -1;
         if (!names.count)
-            return 0;
+            return announced ? fail(err, ERROR_CONFLICT, "the node's jobs have finished") : 0;
         const char *awaited = str_format("%s to finish", strlist_summary(names, 3));
-        if (names.count != told)
+        if (names.count != announced)
             job_announce(job, str_format("wait for %s", awaited), NULL);
-        told = names.count;
+        announced = names.count;
         if (retry_wait(&retry, awaited, err))
             return fail_hint(err, "no pod was evicted; run the command again later, or with a "
                                   "longer --wait-for-jobs");

@@ -99,7 +99,7 @@ int window_reserve(struct job *job, struct error *err);
 int window_enter(struct job *job, struct error *err);
 /* After every job. */
 int window_leave(struct job *job, bool succeeded, struct error *err);
-/* With the lock held: frees the slot of a node whose checks are over, or wait for other hosts. */
+/* With the lock held: frees the host's slot if its checks have ended, or to prevent a deadlock. */
 void window_review(struct run *run, struct run_host *run_host);
 
 /* scripts.c: these return 0 when the script ran, whatever its status. `out` has both streams. */

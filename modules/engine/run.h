@@ -65,6 +65,7 @@ struct window {
     bool has_changes;           /* a step has acted in it */
     bool is_broken;             /* and failed */
     bool holds_slot;            /* of --max-unavailable */
+    bool waits_for_slot;        /* and none has been freed since it last checked */
     bool is_draining;           /* from before its cordon shows in the API */
     const char *earlier_cordon; /* the reason for which gkube had cordoned the node already */
     const struct task *closer;  /* the task that will close it */
@@ -131,6 +132,7 @@ struct run {
     pthread_cond_t progress;
     size_t unavailable;             /* nodes that this run has taken out of service */
     bool lacks_a_master;            /* one of them is a master */
+    size_t waiting_masters;         /* for a slot, which they get before workers */
     const struct host *left_broken; /* one of them that did not come back */
     struct chain_link *chain;       /* the slowest, through every workflow that was executed */
     size_t chain_length, tasks_ended;
@@ -138,15 +140,15 @@ struct run {
     size_t arena_count;
 };
 
-#define EACH_HOST(run_host, run)                      \
-    for (struct run_host * (run_host) = (run)->hosts; \
-         (run_host) < (run)->hosts + (run)->cluster->host_count; (run_host)++)
-#define EACH_MASTER(run_host, run)                    \
-    for (struct run_host * (run_host) = (run)->hosts; \
-         (run_host) < (run)->hosts + cluster_master_count((run)->cluster); (run_host)++)
-#define EACH_TASK(task, member, run)             \
-    for (struct task * (task) = (member)->tasks; \
-         (task) < (member)->tasks + (run)->workflow->step_count; (task)++)
+#define EACH_HOST(each, run)                      \
+    for (struct run_host * (each) = (run)->hosts; \
+         (each) < (run)->hosts + (run)->cluster->host_count; (each)++)
+#define EACH_MASTER(each, run)                    \
+    for (struct run_host * (each) = (run)->hosts; \
+         (each) < (run)->hosts + cluster_master_count((run)->cluster); (each)++)
+#define EACH_TASK(each, owner, run)             \
+    for (struct task * (each) = (owner)->tasks; \
+         (each) < (owner)->tasks + (run)->workflow->step_count; (each)++)
 
 struct run *run_new(const struct cluster *cluster, const struct workflow *workflow,
                     const struct run_options *options);

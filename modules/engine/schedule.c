@@ -188,11 +188,19 @@ static void advance_once(struct scheduler *scheduler)
         if (run_host->tasks_done == run->workflow->step_count)
             continue;
         bool was_active = run_host->running > 0;
+        /* Hosts that wait for its slot must not keep a cordoned node from finishing. */
+        bool has_room = was_active || run_host->window.holds_slot || active < run->options.parallel;
         EACH_TASK(task, run_host, run)
             if (!task->started)
-                advance_task(scheduler, task, was_active || active < run->options.parallel);
+                advance_task(scheduler, task, has_room);
         active += !was_active && run_host->running;
     }
+}
+
+static void review_windows(struct run *run)
+{
+    EACH_HOST(run_host, run)
+        window_review(run, run_host);
 }
 
 /* Most tasks stand after those that they wait for, but a master's may wait for another host's. */
@@ -202,8 +210,7 @@ static void advance(struct scheduler *scheduler)
         scheduler->settled = false;
         advance_once(scheduler);
     } while (scheduler->settled);
-    EACH_HOST(run_host, scheduler->run)
-        window_review(scheduler->run, run_host);
+    review_windows(scheduler->run);
 }
 
 static bool has_an_end(const struct scheduler *scheduler)
@@ -234,6 +241,7 @@ static void await_an_end(struct scheduler *scheduler)
     while (!has_an_end(scheduler)) {
         if (interrupt_requested() && !scheduler->has_told)
             tell_what_runs(scheduler);
+        review_windows(scheduler->run);
         clock_wait(&scheduler->run->progress, &scheduler->run->lock, 200);
     }
 }

@@ -18,6 +18,14 @@ static int await_progress(struct run *run, const char *awaited, struct error *er
     return deadline_check(run->options.deadline, awaited, err);
 }
 
+/* Masters go one at a time, and first: other nodes' checks may wait for their steps. */
+static bool has_free_slot(const struct run *run, size_t slots, bool is_master)
+{
+    if (run->unavailable >= slots)
+        return false;
+    return is_master ? !run->lacks_a_master : run->lacks_a_master || !run->waiting_masters;
+}
+
 static int take_slot(struct job *job, struct error *err)
 {
     struct run *run = job->run;
@@ -34,9 +42,16 @@ static int take_slot(struct job *job, struct error *err)
             run->left_broken = run_host->host;
     }
     bool is_master = job->run_host->host->is_master;
-    while (!run->left_broken && (run->unavailable >= slots || (is_master && run->lacks_a_master)))
-        if (await_progress(run, "another node to come back", err))
-            return -1;
+    int result = 0;
+    run->waiting_masters += is_master;
+    while (!result && !run->left_broken && !has_free_slot(run, slots, is_master)) {
+        job->run_host->window.waits_for_slot = true;
+        result = await_progress(run, "another node to come back", err);
+    }
+    job->run_host->window.waits_for_slot = false;
+    run->waiting_masters -= is_master;
+    if (result)
+        return -1;
     if (run->left_broken) {
         error_set(err, ERROR_CONSENT, "not taken out of service, because %s did not come back",
                   run->left_broken->name);
@@ -195,16 +210,28 @@ int window_leave(struct job *job, bool succeeded, struct error *err)
     return result;
 }
 
-/* Kept while its checks wait for another host, the slot could be the one that host waits for. */
+static bool all_wait_for_slots(const struct run *run)
+{
+    EACH_HOST(run_host, run)
+        if (run_host->running && !run_host->window.waits_for_slot)
+            return false;
+    return true;
+}
+
+/* A node whose checks wait for another host keeps its slot, unless that would deadlock the run. */
 void window_review(struct run *run, struct run_host *run_host)
 {
     struct window *window = &run_host->window;
     enum outcome closing = window->closer ? window->closer->outcome : OUTCOME_OK;
     bool is_broken = window->is_broken || closing >= OUTCOME_SKIPPED;
-    bool is_in_use =
-        run_host->want_to_be_alone || (closing == OUTCOME_PENDING && run_host->running);
-    if (!window->holds_slot || (is_in_use && !is_broken))
+    if (!window->holds_slot)
         return;
+    bool is_in_use =
+        run_host->want_to_be_alone || (closing == OUTCOME_PENDING && !all_wait_for_slots(run));
+    if (is_in_use && !is_broken)
+        return;
+    EACH_HOST(other, run)
+        other->window.waits_for_slot = false;
     window->holds_slot = false;
     if (is_broken) {
         run->left_broken = run_host->host;
