@@ -10,7 +10,7 @@
 #include "inventory/proxy.h"
 #include "inventory/registries.h"
 
-/* No program starts with a variable of 128 KiB in its environment. */
+/* No process starts with a variable of 128 KiB in its environment. */
 enum {
     MOST_LISTED_HOSTS = 200
 };
@@ -75,7 +75,7 @@ static const char *read_ca_file(const struct registry *registry, struct error *e
                           : "no certificate in PEM");
     err->code = ERROR_USAGE;
     error_prefix(err, str_format("registries.%s.ca_file", registry->name));
-    error_set_hint(err, "name a file with only the certificate of the registry's authority");
+    error_set_hint(err, "name a file with only the registry's CA certificate");
     return NULL;
 }
 

@@ -1,4 +1,5 @@
-/* How hosts reach the outside: through which proxy, with which passwords, trusting whom. */
+/* How hosts reach the outside: through which proxy, with which passwords, and with which CA
+ * certificates. */
 #pragma once
 
 #include "host/site_proxy.h"

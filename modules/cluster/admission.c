@@ -232,7 +232,7 @@ static bool leaves_too_little_memory(const struct restart *restart)
 }
 
 /* A reason that holds for any pod, or NULL. */
-static const char *danger_to_all(const struct restart *restart)
+static const char *risk_to_all(const struct restart *restart)
 {
     for (size_t i = 0; i < LENGTH(policies); i++)
         if (changes(restart, policies[i]))
@@ -247,8 +247,8 @@ static const char *danger_to_all(const struct restart *restart)
     return leaves_too_little_memory(restart) ? "less memory is allocatable than is in use" : NULL;
 }
 
-static const char *misfit(const struct restart *restart, const struct pod *pod, double *left,
-                          long *gpus_left)
+static const char *rejection_reason(const struct restart *restart, const struct pod *pod,
+                                    double *left, long *gpus_left)
 {
     if (pod->placement && !pod_matches_node(pod->placement, restart->node))
         return "the node's labels no longer match it";
@@ -256,7 +256,7 @@ static const char *misfit(const struct restart *restart, const struct pod *pod, 
         return "allowedUnsafeSysctls changes";
     /* The device plugin registers again only after the kubelet has admitted its pods. */
     if (pod->awaits_gpus)
-        return "its container with a GPU does not run at the moment";
+        return "its GPU container is not running";
     if (pod->gpus > *gpus_left)
         return "the node has lost a GPU";
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
@@ -292,15 +292,16 @@ static struct rejections reject_pods(const struct restart *restart)
     double left[RESOURCE_COUNT];
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         left[resource] = allocatable(restart, resource);
-    /* With none on offer the plugin is away, and the kubelet goes by its checkpoint. */
-    long offered = node_allocatable_gpus(restart->node), gpus_left = offered ? offered : MOST_UNITS;
-    const char *danger = danger_to_all(restart);
+    /* With none allocatable the plugin is down, and the kubelet goes by its checkpoint. */
+    long advertised = node_allocatable_gpus(restart->node),
+         gpus_left = advertised ? advertised : MOST_UNITS;
+    const char *risk = risk_to_all(restart);
     for (size_t i = 0; i < facts->pod_count; i++) {
-        const char *certain = misfit(restart, pods[i], left, &gpus_left);
-        if (!pods[i]->is_workload || pods[i]->is_ending || !(certain || danger))
+        const char *certain = rejection_reason(restart, pods[i], left, &gpus_left);
+        if (!pods[i]->is_workload || pods[i]->is_ending || !(certain || risk))
             continue;
         APPEND(rejections.items, rejections.count) =
-            (struct rejection){pods[i], str_or(certain, danger), certain};
+            (struct rejection){pods[i], str_or(certain, risk), certain};
     }
     return rejections;
 }

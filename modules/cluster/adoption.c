@@ -57,7 +57,7 @@ static const char *shared_endpoint(const struct facts *master, const json_t *con
     return kubeconfig_server(facts_text(master, ADMIN_CONF));
 }
 
-static bool offers_nvidia_gpus(const json_t *spec)
+static bool advertises_nvidia_gpus(const json_t *spec)
 {
     bool talks_to_kubelet = false, is_for_gpus = false;
     JSON_EACH(volume, json_at(spec, "volumes"))
@@ -74,7 +74,7 @@ static const char *foreign_plugin(const json_t *objects)
 {
     JSON_EACH(daemonset, json_at(json_object_get(objects, ALL_DAEMONSETS), "items"))
         if (!api_annotation(daemonset, APPLIED_HASH) &&
-            offers_nvidia_gpus(json_at(daemonset, "spec.template.spec")))
+            advertises_nvidia_gpus(json_at(daemonset, "spec.template.spec")))
             return str_format("%s/%s", json_text(daemonset, "metadata.namespace"),
                               json_text(daemonset, "metadata.name"));
     return NULL;

@@ -38,6 +38,11 @@ static json_t *system_of(const struct step_context *ctx)
                            bundle_system(ctx->platform));
 }
 
+const char *bundle_index(const struct step_context *ctx)
+{
+    return json_text(system_of(ctx), "index");
+}
+
 bool bundle_has_package(const struct step_context *ctx, const char *name)
 {
     return strlist_has(json_to_strlist(json_at(system_of(ctx), "packages")), name);

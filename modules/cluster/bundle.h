@@ -24,6 +24,8 @@ const char *bundle_kubernetes(const struct pack *bundle, const char *wanted);
 /* Where neither the inventory nor the cluster names a version, the bundle's is the default. */
 void bundle_set_defaults(const struct pack *bundle, const struct cluster *cluster,
                          const json_t *record, struct target *target);
+/* The member that holds the package index for the host's system. */
+const char *bundle_index(const struct step_context *ctx);
 bool bundle_has_package(const struct step_context *ctx, const char *name);
 /* Those of the bundle's images that the host needs, by name. */
 json_t *bundle_images(const struct step_context *ctx);

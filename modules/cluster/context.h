@@ -1,4 +1,4 @@
-/* What a step may look at, and the common questions about it. */
+/* A step's context, and common predicates on it. */
 #pragma once
 
 #include "cluster/node_facts.h"
@@ -30,7 +30,7 @@ struct step_options {
     const struct pack *backup, *bundle; /* to restore, and to install from */
     struct strlist readmitted;          /* hosts that were removed, and are to join again */
 };
-/* All that a step may look at. */
+/* All that a step may read. */
 struct step_context {
     const struct cluster *cluster;
     const struct target *target;
@@ -38,8 +38,8 @@ struct step_context {
     const char *address; /* as the other nodes reach the host */
     struct platform platform;
     const struct facts *facts;
-    const char *probe_output;               /* to a step's inquiry, or NULL */
-    bool late_probe_failed;                 /* the inquiry could not be run */
+    const char *probe_output;               /* of the step's late probe, or NULL */
+    bool late_probe_failed;                 /* the probe could not be run */
     struct node_facts node;                 /* for steps that set `reads_node` */
     const json_t *objects;                  /* the step's `objects` that exist, by path */
     const struct strlist *declared_objects; /* NULL if any may be asked for */
@@ -55,7 +55,7 @@ struct step_context {
     bool host_is_gone; /* it is dead, or no longer this cluster's: its facts are empty */
     const struct step_options *options;
     enum purpose purpose;
-    bool verify_again; /* whatever was proven before */
+    bool verify_again; /* whatever was verified before */
 };
 /* "A=true,B=false" for an object of booleans; NULL for an empty one. */
 const char *gates_flag(const json_t *gates);
@@ -65,11 +65,11 @@ bool leaves_the_cluster(const struct step_context *ctx);
 /* These two checks are the engine's own. */
 #define CHECK_ACCESS "access"
 #define CHECK_PLATFORM "platform"
-/* NULL if it does not exist. */
+/* An API object; NULL if it does not exist. */
 json_t *context_object(const struct step_context *ctx, const char *path);
 bool skips_check(const struct step_context *ctx, const char *name);
 bool has_gpus(const struct step_context *ctx);
-/* Where the cards' software is gkube's to look after, and not a GPU Operator's. */
+/* Where gkube manages the GPU software, and not a GPU Operator. */
 bool on_gpu_hosts(const struct step_context *ctx);
 bool on_the_master(const struct step_context *ctx); /* of several, the one that the run talks to */
 bool on_masters(const struct step_context *ctx); /* also one that the inventory no longer lists */

@@ -64,12 +64,12 @@ json_t *pod_gpu_limits(const json_t *spec)
 
 json_t *node_allocatable(const json_t *node)
 {
-    json_t *offer = json_object(), *allocatable = json_at(node, "status.allocatable");
+    json_t *amounts = json_object(), *allocatable = json_at(node, "status.allocatable");
     struct strlist names = json_keys(allocatable);
     STRLIST_EACH(name, names)
         if (is_gpu_resource(name) && quantity_of(allocatable, name))
-            json_set_member(offer, name, json_integer(quantity_of(allocatable, name)));
-    return offer;
+            json_set_member(amounts, name, json_integer(quantity_of(allocatable, name)));
+    return amounts;
 }
 
 json_t *node_gpu_use(const struct node_facts *facts)
@@ -109,11 +109,11 @@ const char *node_label(const json_t *node, const char *key)
 
 long node_gpu_count(const json_t *node)
 {
-    long cards = 0;
+    long count = 0;
     str_to_long(
         str_or(node_label(node, PHYSICAL_GPUS_LABEL), node_label(node, "nvidia.com/gpu.count")),
-        &cards);
-    return cards;
+        &count);
+    return count;
 }
 
 const char *node_gpu_model(const json_t *node)

@@ -1,4 +1,5 @@
-/* The resources under which nodes offer their GPUs, whole or shared. Amounts are maps by name. */
+/* The resources under which nodes advertise their GPUs, whole or shared. Amounts are maps by name.
+ */
 #pragma once
 
 #include "cluster/node_facts.h"
@@ -27,7 +28,7 @@ long amounts_total(const json_t *amounts);
 const char *amounts_text(const json_t *amounts);
 
 const char *node_label(const json_t *node, const char *key);
-/* The cards behind what the node offers. */
+/* The physical GPUs behind the node's allocatable resources. */
 long node_physical_gpus(const json_t *node);
 
 /* Where nvidia.com/gpu.count is that of MIG instances. */

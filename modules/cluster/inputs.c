@@ -85,10 +85,10 @@ static int add_source(json_t *objects, const struct manifest_source *source,
     if (!text || check_checksum(text, source->sha256, name, err))
         return -1;
     json_t *own = manifest_objects(text, name, err);
-    /* A download that was cut short must not pass for a wish to delete everything. */
+    /* A download that was cut short must not be taken as a request to delete everything. */
     if (own && !json_array_size(own)) {
         error_set(err, ERROR_INVALID_FILE, "%s holds no Kubernetes object", name);
-        return fail_hint(err, "take it out of the inventory, which removes its objects");
+        return fail_hint(err, "remove it from the inventory, which deletes its objects");
     }
     JSON_EACH(object, source->namespace ? own : NULL)
         if (!json_text(object, "metadata.namespace"))

@@ -52,7 +52,7 @@ const char *node_address(const json_t *node)
     return json_text(json_find(json_at(node, "status.addresses"), "type", "InternalIP"), "address");
 }
 
-/* A node that has both resources offers the same cards twice. */
+/* A node that has both resources advertises the same GPUs twice. */
 static const char *gpu_resource_in(const json_t *resources)
 {
     return !quantity_of(resources, GPU_RESOURCE) && quantity_of(resources, ALPHA_GPU_RESOURCE)

@@ -5,7 +5,7 @@
 #include "inventory/cluster.h"
 
 #define GPU_RESOURCE "nvidia.com/gpu"
-/* What kubelets with the Accelerators gate offer instead. */
+/* What kubelets with the Accelerators gate advertise instead. */
 #define ALPHA_GPU_RESOURCE "alpha.kubernetes.io/nvidia-gpu"
 /* On a Node whose name is not its host's: the host's name in the inventory. */
 #define HOST_ANNOTATION "gkube/host"
@@ -31,7 +31,7 @@ json_t *ready_condition(const json_t *node_or_pod);
 bool node_is_ready(const json_t *node);
 /* A Node's status outlives a reboot for a while. This is a kube_condition. */
 bool node_is_ready_since_boot(const json_t *node, const void *boot_id);
-bool node_has_gpus(const json_t *node); /* by its label, so also while it offers none */
+bool node_has_gpus(const json_t *node); /* by its label, so also while it advertises none */
 bool node_is_master(const json_t *node);
 const char *node_gpu_resource(const json_t *node);
 const char *node_runtime(const json_t *node); /* "containerd", "docker", "cri-o"; or NULL */

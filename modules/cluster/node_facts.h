@@ -25,7 +25,7 @@ struct pod {
     long gpus;
     json_t *gpu_limits; /* shares of GPUs too: see pod_gpu_limits() */
     bool stays;         /* a drain leaves it: a DaemonSet's pod or a static one */
-    bool is_workload;   /* someone would miss it */
+    bool is_workload;   /* a user's pod, so stopping it needs consent */
     bool loses_data;    /* when evicted: no controller brings it back, or it has local storage */
     bool has_claims;    /* on devices, through Dynamic Resource Allocation */
 

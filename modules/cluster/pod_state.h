@@ -1,4 +1,4 @@
-/* What a pod has to say when something fails. */
+/* A pod's state and log, for error messages. */
 #pragma once
 
 #include "kube/client.h"

@@ -79,7 +79,8 @@ static int resolve_version(const char *wanted, const char *running, const char *
     if (running && wanted && !version_in(running, wanted)) {
         refuse_change("kubernetes.version", running, wanted, err);
         if (version_at_least(wanted, running))
-            error_set_hint(err, "`gkube upgrade` moves it there; or set `kubernetes.version` to %s",
+            error_set_hint(err,
+                           "run `gkube upgrade` to upgrade it; or set `kubernetes.version` to %s",
                            running);
         return -1;
     }

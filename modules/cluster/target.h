@@ -32,7 +32,7 @@ struct adoption {
     const char *dns_domain, *image_repository;
     json_t *kubelet_defaults;   /* what kubeadm gives a node that joins; NULL if it gives nothing */
     json_t *gpu_operator;       /* its ClusterPolicy's spec, or NULL */
-    const char *foreign_plugin; /* "NAMESPACE/NAME" of a DaemonSet that offers the GPUs */
+    const char *foreign_plugin; /* "NAMESPACE/NAME" of a DaemonSet that advertises the GPUs */
     bool had_plugin;            /* before gkube came, and so keeps one when gkube goes */
 };
 
@@ -111,8 +111,7 @@ const char *running_version(const struct facts *master);
 /* Brings a host's record, from the host or from a backup, to HOST_FORMAT. */
 int host_record_migrate(json_t *record, const char *source, struct error *err);
 
-/* Fills all but the id and the inputs. Refuses what a running cluster cannot change.
- */
+/* Fills all but the id and the inputs. Refuses what a running cluster cannot change. */
 int target_resolve(const struct cluster *cluster, const struct facts *master, const json_t *record,
                    struct target *target, struct error *err);
 /* `daemonset` is gkube's own device plugin, or NULL. */

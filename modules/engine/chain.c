@@ -114,7 +114,7 @@ void chain_span(struct run *run, millis began, millis ended)
                 (struct chain_link){NULL, i ? "wait" : "prepare", link.began - reached, reached};
             reached = link.began;
         }
-        /* The first look includes the wait for the lock, which has its own link before it. */
+        /* Gathering facts includes the wait for the lock, which has its own link before it. */
         millis duration = MAX(link.began + link.duration - reached, 0);
         APPEND(links, length) = (struct chain_link){link.host, link.step, duration, reached};
         reached += duration;

@@ -1,4 +1,4 @@
-/* The slowest chain of a run: what its end had to wait for, link by link. */
+/* The slowest chain of a run: the tasks that its end had to wait for. */
 #pragma once
 
 #include "engine/run.h"

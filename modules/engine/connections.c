@@ -41,7 +41,7 @@ static struct remote *borrow(struct run *run, struct run_host *run_host, millis 
     return remote;
 }
 
-static void give_back(struct run *run, struct run_host *run_host, struct remote *remote)
+static void return_idle(struct run *run, struct run_host *run_host, struct remote *remote)
 {
     pthread_mutex_lock(&run->idle_lock);
     bool has_room = run_host->idle_count < LENGTH(run_host->idle);
@@ -69,7 +69,7 @@ static int run_on(struct run *run, struct run_host *run_host, struct remote_comm
         remote_close(remote);
         return -1;
     }
-    give_back(run, run_host, remote);
+    return_idle(run, run_host, remote);
     return 0;
 }
 
@@ -121,13 +121,13 @@ int run_connect_api(struct run *run, const struct facts *master, millis deadline
     const char *kubeconfig = facts_text(master, ADMIN_CONF);
     if (!kubeconfig) {
         error_set(err, ERROR_API, "%s has no " ADMIN_CONF, run->master->host->name);
-        return fail_hint(err, "`gkube up` builds the cluster, or repairs it");
+        return fail_hint(err, "run `gkube up` to build or repair the cluster");
     }
 
     struct kube *known = run_api(run, err);
     struct remote *idle = known ? NULL : take_idle(run, run->master);
     if (idle && !(remote_is_alive(idle) && tunnel_inherit(run->tunnel, idle)))
-        give_back(run, run->master, idle);
+        return_idle(run, run->master, idle);
     struct kube *kube =
         known ? known : kube_new_at(run->tunnel, kubeconfig, api_server_listener(master), err);
     if (!kube)
@@ -156,7 +156,7 @@ int fail_for_unreadable_api(const struct run *run, struct error *err)
         return -1;
     }
     error_set(err, ERROR_API, "the API server on %s does not answer", run->master->host->name);
-    return fail_hint(err, "`gkube up`, with the master included, repairs the control plane");
+    return fail_hint(err, "run `gkube up` with that host included, to repair the control plane");
 }
 
 struct kube *run_api(struct run *run, struct error *err)

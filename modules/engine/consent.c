@@ -29,8 +29,7 @@ unsigned effects_on_workloads(unsigned declared, const struct step_context *ctx,
 {
     *affected = (struct strlist){0};
     unsigned effects = declared & (EFFECT_DELETE_DATA | EFFECT_DELETE_MACHINES);
-    /* Destroying the cluster was agreed to with all its pods. A node leaves without harm to others.
-     */
+    /* Consent to destroy a cluster covers its pods. Removing a node stops only its pods. */
     bool spares_cluster = cluster_outlives_run(ctx), reaches_outside = ctx->purpose != TO_SHRINK;
 
     if (declared & (EFFECT_DISRUPT | EFFECT_EVICT | EFFECT_STOP_DEVICE_PODS) && spares_cluster)
@@ -142,8 +141,8 @@ static bool operator_agrees(struct run *run)
         EACH_TASK(task, run_host, run)
             if (effects_to_agree_to(&task->predicted))
                 strbuf_addf(&question, "  needs to %s\n", plan_causes(&task->predicted));
-        STRLIST_EACH(victim, affected)
-            strbuf_addf(&question, "  stops %s\n", victim);
+        STRLIST_EACH(workload, affected)
+            strbuf_addf(&question, "  stops %s\n", workload);
     }
     return question.data && run->options.confirm &&
            run->options.confirm(str_printable(question.data), run->options.context);
@@ -182,14 +181,14 @@ void run_obtain_consent(struct run *run)
                 task->outcome = OUTCOME_SKIPPED;
 }
 
-static struct strlist logins_at_stake(const struct run_host *run_host)
+static struct strlist affected_logins(const struct run_host *run_host)
 {
     return run_host->will_reboot ? run_host->facts->logins : (struct strlist){0};
 }
 
 static bool stops_work_outside(const struct run_host *run_host)
 {
-    return run_host->facts->workloads.count || logins_at_stake(run_host).count;
+    return run_host->facts->workloads.count || affected_logins(run_host).count;
 }
 
 static unsigned drain_effects(const struct run *run, const struct run_host *run_host,
@@ -197,7 +196,7 @@ static unsigned drain_effects(const struct run *run, const struct run_host *run_
 {
     struct step_context ctx = host_context(run, run_host);
     unsigned effects = effects_on_workloads(EFFECT_DISRUPT, &ctx, affected);
-    STRLIST_EACH(login, logins_at_stake(run_host))
+    STRLIST_EACH(login, affected_logins(run_host))
         strlist_add(affected, login);
     return (effects & ~(unsigned)EFFECT_DISRUPT) |
            (stops_work_outside(run_host) ? EFFECT_DISRUPT : 0);
@@ -210,8 +209,8 @@ struct drain_review consent_review_drains(const struct run *run)
     EACH_HOST(run_host, run) {
         struct strlist affected = {0};
         unsigned effects = run_host->will_drain ? drain_effects(run, run_host, &affected) : 0;
-        STRLIST_EACH(victim, affected)
-            strbuf_addf(&losses, "%s stops %s\n", run_host->host->name, victim);
+        STRLIST_EACH(workload, affected)
+            strbuf_addf(&losses, "%s stops %s\n", run_host->host->name, workload);
         if (effects & ~run->options.allowed)
             strlist_add(&review.beyond,
                         str_format("%s (%s)", run_host->host->name, strlist_summary(affected, 3)));

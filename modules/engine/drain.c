@@ -41,32 +41,32 @@ enum dns_decision {
     DNS_STAYS
 };
 
-/* With nowhere to go it would be down until the node is uncordoned, which may wait for a proof that
- * needs it. */
-static int decide_on_dns(struct job *job, const struct pod *pod, enum dns_decision *fate,
+/* With no other node for it, DNS would be down until this one is uncordoned, which may wait for a
+ * check that needs DNS. */
+static int decide_on_dns(struct job *job, const struct pod *pod, enum dns_decision *decision,
                          struct error *err)
 {
     json_t *nodes = job_list_open_nodes(job, err);
     if (!nodes)
         return -1;
-    *fate = pod_fits_any(pod->dns_placement, nodes) ? DNS_MOVES : DNS_STAYS;
-    if (*fate == DNS_STAYS && leaves_the_cluster(&job->ctx))
+    *decision = pod_fits_any(pod->dns_placement, nodes) ? DNS_MOVES : DNS_STAYS;
+    if (*decision == DNS_STAYS && leaves_the_cluster(&job->ctx))
         run_emit(job->run, (struct event){
                                EVENT_WARNING, job->run_host->host, job->task->step->name,
                                .message = "no other node can run CoreDNS, so the cluster loses its "
-                                          "DNS with this one: uncordon or mend another, or remove "
+                                          "DNS with this one: uncordon or fix another, or remove "
                                           "its taints"});
-    else if (*fate == DNS_STAYS)
+    else if (*decision == DNS_STAYS)
         job_note(job, "CoreDNS stays, because no other node can run it");
     return 0;
 }
 
-static bool is_in_the_way(const struct job *job, const struct pod *pod)
+static bool must_be_evicted(const struct job *job, const struct pod *pod)
 {
     return !pod->stays && (pod_holds_devices(pod) || plan_effects(&job->plan) & EFFECT_DISRUPT);
 }
 
-/* Asks every pod to leave, and names those that are still there. */
+/* Requests each pod's eviction, and lists those that remain. */
 static int evict_round(struct job *job, bool first, enum dns_decision *dns,
                        struct strbuf *remaining, struct error *err)
 {
@@ -77,13 +77,13 @@ static int evict_round(struct job *job, bool first, enum dns_decision *dns,
         const struct pod *pod = &node.pods[i];
 
         /* Without a kubelet to confirm it, an evicted pod never goes. */
-        if (!is_in_the_way(job, pod) || (pod->is_ending && !node_is_ready(node.node)))
+        if (!must_be_evicted(job, pod) || (pod->is_ending && !node_is_ready(node.node)))
             continue;
         if (pod->dns_placement && *dns == DNS_UNDECIDED && decide_on_dns(job, pod, dns, err))
             return -1;
         if (pod->dns_placement && *dns == DNS_STAYS)
             continue;
-        /* It may have arrived after consent was judged. */
+        /* It may have arrived after consent was checked. */
         if ((job->ctx.options->waits_for_jobs && pod_is_job(pod)) ||
             (pod->is_workload && !(job->run_host->approved & EFFECT_DISRUPT)) ||
             (pod->loses_data && !(job->run_host->approved & EFFECT_DELETE_DATA)))
@@ -112,7 +112,7 @@ static int list_jobs(struct job *job, struct strlist *names, struct error *err)
     if (node_facts_read(job->run->kube, node_name(job->run_host->host), &node, err))
         return -1;
     for (const struct pod *pod = node.pods; pod < node.pods + node.pod_count; pod++)
-        if (is_in_the_way(job, pod) && pod_is_job(pod) &&
+        if (must_be_evicted(job, pod) && pod_is_job(pod) &&
             (node_is_ready(node.node) || !pod->is_ending))
             strlist_add(names, pod_name(pod));
     return 0;
@@ -159,8 +159,8 @@ int drain_node(struct job *job, struct error *err)
             job_announce(job, "drain the node", NULL);
         if (retry_wait(&retry, "the node's pods to leave", err)) {
             error_set_detail(err, remaining.data);
-            return fail_hint(err,
-                             "make room for them elsewhere, or relax their disruption budgets");
+            return fail_hint(
+                err, "make room for them on other nodes, or relax their disruption budgets");
         }
     }
 }

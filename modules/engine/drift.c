@@ -16,17 +16,17 @@ static void remove_key(json_t *value, const char *unwanted)
 }
 
 /* Without the server's bookkeeping, and what controllers fill in where a manifest has a blank. */
-static json_t *essence_of(const json_t *object)
+static json_t *comparable(const json_t *object)
 {
-    json_t *essence = json_deep_copy(object);
-    json_object_del(essence, "status");
+    json_t *copy = json_deep_copy(object);
+    json_object_del(copy, "status");
     for (const char *const *key = LIST_OF("managedFields", "resourceVersion", "generation"); *key;
          key++)
-        json_object_del(json_at(essence, "metadata"), *key);
-    if (json_at(essence, "aggregationRule"))
-        json_object_del(essence, "rules");
-    remove_key(essence, "caBundle");
-    return essence;
+        json_object_del(json_at(copy, "metadata"), *key);
+    if (json_at(copy, "aggregationRule"))
+        json_object_del(copy, "rules");
+    remove_key(copy, "caBundle");
+    return copy;
 }
 
 static bool is_autoscaled(const json_t *live)
@@ -91,7 +91,7 @@ static const char *diff_of(const json_t *live, const json_t *applied)
 {
     if (!applied || str_equal(json_text(applied, "kind"), "Secret"))
         return NULL;
-    json_t *before = live ? essence_of(live) : NULL, *after = essence_of(applied);
+    json_t *before = live ? comparable(live) : NULL, *after = comparable(applied);
     remove_key(before, "kubectl.kubernetes.io/last-applied-configuration");
     remove_key(after, "kubectl.kubernetes.io/last-applied-configuration");
     mask_credentials(before);
@@ -117,7 +117,7 @@ static int compare(struct kube *kube, json_t *object, const json_t *live, json_t
             marked, annotation_patch(OWNER_MARK, api_annotation(live, OWNER_MARK)));
     if (kube_apply_dry_run(kube, marked, &applied, err))
         return -1;
-    if (applied ? !json_equal(essence_of(live), essence_of(applied))
+    if (applied ? !json_equal(comparable(live), comparable(applied))
                 : !api_object_covers(live, object))
         json_push(drift,
                   json_pack("{s:o, s:s*, s:b, s:b}", "object", object, "diff",

@@ -8,7 +8,7 @@
 #include "engine/step.h"
 
 /*
- * Sets `scene->drift` for a step that `compares`: an array with an entry for each object that is
+ * Sets `ctx->drift` for a step that `compares`: an array with an entry for each object that is
  * missing or differs. It has the `object` to apply, may have a `diff`, and says whether that is
  * `missing`, `replaces_pods` or `overwrites_data` that someone else wrote.
  */

@@ -1,4 +1,4 @@
-/* What the engine tells the world. Texts are printable and hold no secrets. */
+/* The engine's progress reports. Texts are printable and hold no secrets. */
 #pragma once
 
 #include "base/clock.h"

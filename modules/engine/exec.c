@@ -64,7 +64,7 @@ static const char *keep_text(struct execution *execution, const char *raw)
     return kept;
 }
 
-static void serve_host(size_t index, void *context)
+static void exec_on_host(size_t index, void *context)
 {
     struct execution *execution = context;
     struct exec_result *result = &execution->results[index];
@@ -80,7 +80,7 @@ static void serve_host(size_t index, void *context)
             &err, ERROR_COMMAND,
             "the command ended with status %d, but the hosts' output is more than %zu MB in all",
             output.status, execution->options->total_limit >> 20);
-        error_set_hint(&err, "filter it on the hosts, or take fewer of them with --limit");
+        error_set_hint(&err, "filter the output on the hosts, or select fewer hosts with --limit");
     }
     result->status = failed ? -1 : output.status;
     result->out = out ? out : "";
@@ -107,6 +107,6 @@ void exec_on_hosts(struct exec_result *results, size_t count, const struct exec_
     };
     SCRATCH(scratch);
     execution.arena = scratch.outer;
-    parallel_for(count, options->parallel, serve_host, &execution);
+    parallel_for(count, options->parallel, exec_on_host, &execution);
     remote_pool_free(execution.pool);
 }

@@ -42,11 +42,6 @@ json_t *history_entries(const struct run *run)
     return entries_in(record_data(run->objects));
 }
 
-static bool changes(const struct task *task)
-{
-    return task->predicted.count && !task->step->is_check;
-}
-
 static bool has_step(const json_t *entry, const char *step)
 {
     return strlist_has(json_to_strlist(json_at(entry, "steps")), step);
@@ -64,7 +59,7 @@ static bool has_host(const json_t *entry, const char *name)
 
 const json_t *history_last_change(const struct run *run, const struct task *task)
 {
-    const json_t *entries = changes(task) ? history_entries(run) : NULL;
+    const json_t *entries = task_has_changes(task) ? history_entries(run) : NULL;
     JSON_EACH(entry, entries)
         if (has_step(entry, task->step->name) &&
             (task->run_host == run->master || has_host(entry, task->run_host->host->name)))
@@ -87,7 +82,7 @@ static bool add_changes(const struct run *run, json_t *entry)
     size_t before = json_object_size(steps) + json_object_size(hosts);
     EACH_HOST(run_host, run) {
         EACH_TASK(task, run_host, run) {
-            if (!changes(task) || task->outcome == OUTCOME_SKIPPED ||
+            if (!task_has_changes(task) || task->outcome == OUTCOME_SKIPPED ||
                 (run_host->stopped && !task->started))
                 continue;
             json_set_member(steps, task->step->name, json_true());

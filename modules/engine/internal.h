@@ -12,7 +12,7 @@ struct job {
     struct step_context ctx;
     struct plan plan;
     bool alone;   /* no other task works on the host */
-    bool drained; /* it has made sure that the node has no pods in its way */
+    bool drained; /* it has made sure that the node has no pods that the step would disrupt */
     bool acted;
     int attempts; /* the one under way included */
 };
@@ -51,13 +51,17 @@ int run_connect_api(struct run *run, const struct facts *master, millis deadline
                     struct error *err);
 
 /* lease.c */
-/* A master that does not answer gets a complaint. */
+/* A master that does not answer gets a `read_error`. */
 int lease_acquire(struct run *run, struct error *err);
-/* For a run that looks first: takes the lease now if a master is silent, or shows it taken. */
+/* For a run that `looks_first`: takes the lease now if a master is unreachable, or shows it as
+ * held. */
 int lease_after_looking(struct run *run, struct error *err);
 /* Fails if the run needs the lease and has lost it. */
 int lease_check(struct run *run, struct error *err);
 void lease_release(struct run *run);
+
+/* predict.c: whether the task is predicted to change anything. */
+bool task_has_changes(const struct task *task);
 
 /* quorum.c */
 /* Fails each master that did not answer, and names them. */
@@ -70,7 +74,7 @@ int masters_check_quorum(struct job *job, struct error *err);
 /* refresh.c */
 const struct facts *run_host_read_facts(struct run *run, struct run_host *run_host,
                                         struct error *err);
-/* Fills the job's scene, reading again what may have changed, or everything if `afresh`. */
+/* Fills the job's context, reading again what may have changed, or everything if `afresh`. */
 int job_observe(struct job *job, bool afresh, struct error *err);
 
 /* consent.c */
@@ -89,7 +93,7 @@ enum outcome job_perform(struct job *job, struct error *err);
 
 /* drain.c */
 int drain_node(struct job *job, struct error *err);
-/* The Nodes that take new pods, but for the job's own and those on their way out. */
+/* The schedulable Nodes, except the job's own and those being drained. */
 json_t *job_list_open_nodes(struct job *job, struct error *err);
 
 /* window.c */
@@ -102,35 +106,36 @@ int window_leave(struct job *job, bool succeeded, struct error *err);
 /* With the lock held: frees the host's slot if its checks have ended, or to prevent a deadlock. */
 void window_review(struct run *run, struct run_host *run_host);
 
-/* scripts.c: these return 0 when the script ran, whatever its status. `out` has both streams. */
+/* actions/scripts.c: these return 0 when the script ran, whatever its status. `out` has both
+ * streams. */
 int job_run_script(struct job *job, const struct action *action, const char *script,
                    millis deadline, struct remote_output *output, struct error *err);
-/* Runs it again while its output tells of a transient_error(). */
+/* Runs it again while its output shows a transient_error(). */
 int job_run_with_retries(struct job *job, const struct action *action, const char *script,
                          millis deadline, struct remote_output *output, struct error *err);
 /* The line that says why another try could end differently, or NULL. */
 const char *transient_error(const char *output, bool *is_lock);
 
-/* act.c */
+/* actions/act.c */
 int plan_execute(struct job *job, struct error *err);
 /* Fails unless the script succeeds. */
 int action_run_script(struct job *job, const struct action *action, const char *script,
                       millis deadline, struct error *err);
 
-/* bundle.c: sends the host what it lacks for an installation. */
+/* actions/bundle.c: sends the host what it lacks for an installation. */
 int bundle_supply_packages(struct job *job, const struct action *action, millis deadline,
                            struct error *err);
 
-/* pods.c */
+/* actions/pods.c */
 int test_pod_run(struct job *job, const struct action *action, struct error *err);
 /* Waits until the node runs a pod that matches the action's `pod_selector`, and it is ready. */
 int pod_wait_until_ready(struct job *job, const struct action *action, millis deadline,
                          struct error *err);
 int pods_wait_until_gone(struct job *job, const struct action *action, millis deadline,
                          struct error *err);
-/* The state and last words of the action's suspects. */
+/* The state and last log lines of the pods that match the action's `pod_selector`. */
 const char *pods_explain(struct job *job, const struct action *action);
 
-/* evidence.c */
+/* actions/evidence.c */
 const char *output_of_last_command(const char *output);
 const char *output_evidence(const char *output);

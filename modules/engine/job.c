@@ -1,4 +1,4 @@
-/* One task: observe, decide, act. When the world has moved meanwhile, it starts over. */
+/* One task: observe, decide, act. If the host or the cluster changes meanwhile, it starts over. */
 #include "base/retry.h"
 #include "engine/internal.h"
 #include "format/template.h"
@@ -30,7 +30,7 @@ static int attempt(struct job *job, bool afresh, struct error *err)
         return 0;
 
     if (plan_effects(&job->plan) && !job->alone) {
-        /* The wait can be long, and consent must be judged on the workloads of the moment. */
+        /* The wait can be long, and consent must be checked against the current workloads. */
         if (window_reserve(job, err) || decide(job, true, err))
             return -1;
     }
@@ -39,8 +39,8 @@ static int attempt(struct job *job, bool afresh, struct error *err)
     return plan_execute(job, err);
 }
 
-/* What the host was doing goes on meanwhile, unless it lost power. Either way it is looked at
- * again. */
+/* What the host was doing goes on meanwhile, unless it lost power. Either way its facts are
+ * gathered again. */
 static bool reconnects(struct job *job, const struct error *loss)
 {
     job_note(job, str_format("connecting again: %s", loss->message));
@@ -57,7 +57,7 @@ static bool reconnects(struct job *job, const struct error *loss)
     return false;
 }
 
-static int attempt_until_settled(struct job *job, struct error *err)
+static int attempt_with_retries(struct job *job, struct error *err)
 {
     int reconnections = 0;
     struct retry retry = {job->run->options.deadline, 200, SECONDS(3)};
@@ -79,7 +79,7 @@ static int attempt_until_settled(struct job *job, struct error *err)
 enum outcome job_perform(struct job *job, struct error *err)
 {
     const struct step *step = job->task->step;
-    int result = attempt_until_settled(job, err);
+    int result = attempt_with_retries(job, err);
     if (window_leave(job, result == 0, err))
         result = -1;
 

@@ -4,8 +4,8 @@
  * grant, which runs out by itself if gkube is killed. While too few can be renewed (a master may be
  * rebooting), new actions wait; once another run has had the lock, they fail.
  *
- * A run that finds nothing to change needs no lock. So a run may look first and lock afterwards,
- * and what it saw holds if nobody has had the lease since it began to look.
+ * A run that finds nothing to change needs no lock. So a run may gather facts first and lock
+ * afterwards. The facts are valid if nobody has held the lease since it began to gather them.
  */
 #include <stdatomic.h>
 
@@ -42,8 +42,8 @@ struct lease {
     pthread_cond_t ended;
 };
 
-/* When the run began to look, by that master's clock; if anything, too early. */
-static const char *uptime_at_look(const struct run *run, const struct facts *facts)
+/* When the run began to gather facts, by that master's clock; if anything, too early. */
+static const char *uptime_at_start(const struct run *run, const struct facts *facts)
 {
     long uptime = 0;
     str_to_long(strlist_join(facts_found(facts, "uptime"), ""), &uptime);
@@ -59,7 +59,7 @@ static int ask(struct grant *grant, int seconds, struct error *err)
     json_t *variables =
         json_pack("{s:s, s:s, s:i, s:b, s:s?, s:s?}", "id", grant->lease->id, "holder",
                   str_or(run->options.holder, "gkube"), "seconds", seconds, "renewing",
-                  grant->valid_until != 0, "looked_at", seen ? uptime_at_look(run, seen) : NULL,
+                  grant->valid_until != 0, "looked_at", seen ? uptime_at_start(run, seen) : NULL,
                   "boot_id", seen ? seen->boot_id : NULL);
     struct remote_output output;
     millis timeout = grant->valid_until ? SECONDS(10) : SECONDS(30);
@@ -70,7 +70,7 @@ static int ask(struct grant *grant, int seconds, struct error *err)
         error_set(err, ERROR_LOCKED, "the cluster is locked by %s", str_trim(output.out));
         return fail_hint(err,
                          "wait for that run with `--lock-timeout 30m`; if it was killed, the lock "
-                         "ends within %d seconds",
+                         "expires within %d seconds",
                          LEASE_SECONDS);
     }
     if (output.status) {
@@ -110,7 +110,8 @@ static void *keep_renewing(void *context)
     while (sleeps_until_renewal(lease)) {
         if (!ask(grant, LEASE_SECONDS, &err) || err.code != ERROR_LOCKED)
             continue;
-        /* A rival can get a master that has rebooted, but not the lock while the others hold. */
+        /* Another run can get a master that has rebooted, but not the lock while the others hold.
+         */
         grant->valid_until = 0;
         if (count_valid(lease) < lease->needed)
             lease->lost = true;
@@ -137,21 +138,21 @@ static void join_threads(struct lease *lease)
     }
 }
 
-static void give_back(struct lease *lease)
+static void release_grants(struct lease *lease)
 {
     for (size_t i = 0; i < lease->grant_count; i++)
         if (clock_now() < lease->grants[i].valid_until)
             ask(&lease->grants[i], 0, &(struct error){0});
 }
 
-/* A single master that is taken refuses the run: an older inventory may list only that one. */
+/* One master that another run holds stops this run: an older inventory may list only that one. */
 static int ask_all(struct lease *lease, struct error *err)
 {
     parallel_for(lease->grant_count, lease->grant_count, ask_first, lease);
     for (struct grant *grant = lease->grants; grant < lease->grants + lease->grant_count; grant++) {
         bool fails_late = lease->run->options.looks_first && grant->run_host->facts;
         if (grant->refusal.code == ERROR_LOCKED || (grant->refusal.code && fails_late)) {
-            give_back(lease);
+            release_grants(lease);
             *err = grant->refusal;
             return -1;
         }
@@ -170,7 +171,8 @@ static int ask_until_timeout(struct lease *lease, struct error *err)
         if (first)
             run_emit(run, (struct event){EVENT_NOTE,
                                          .message = str_format("waiting: %s", err->message)});
-        /* Two runs that each got some of the masters must not meet again. */
+        /* A random delay, so that two runs that each got some of the masters do not collide again.
+         */
         clock_sleep(500 + (unsigned char)*random_text(1) % 32 * 30);
     }
     return 0;
@@ -231,12 +233,12 @@ int lease_check(struct run *run, struct error *err)
 {
     const struct lease *lease = run->lease;
     if (!lease && run->options.looks_first) {
-        error_set(err, ERROR_CHECK, "the cluster changed while gkube looked at it");
+        error_set(err, ERROR_CHECK, "the cluster changed while gkube was gathering facts");
         return fail_hint(err, "run the command again");
     }
     struct retry retry = {run_deadline(run, MINUTES(30)), .pause = 200};
     while (lease && !lease->lost && count_valid(lease) < lease->needed)
-        if (retry_wait(&retry, "the master, to renew the cluster's lock", err))
+        if (retry_wait(&retry, "the control-plane node, to renew the cluster's lock", err))
             return -1;
     if (!lease || !lease->lost)
         return 0;
@@ -254,6 +256,6 @@ void lease_release(struct run *run)
     pthread_cond_broadcast(&lease->ended);
     pthread_mutex_unlock(&lease->lock);
     join_threads(lease);
-    give_back(lease);
+    release_grants(lease);
     run->lease = NULL;
 }

@@ -57,13 +57,13 @@ struct file_change {
     const char *pending;     /* what must follow: see facts_pending() */
     const char *edits;       /* a record to keep beside the original, or NULL */
     bool is_unit;            /* systemd must reload before the service in `pending` starts */
-    bool is_drop_in; /* of someone else's unit, so it too is put back if the service fails */
+    bool is_drop_in; /* of someone else's unit, so it too is restored if the service fails */
 };
 
 struct action {
     enum action_kind kind;
     unsigned effects;
-    const char *summary;   /* an order, as in "restart containerd" */
+    const char *summary;   /* an imperative, as in "restart containerd" */
     const char *hint;      /* for when it fails */
     struct strlist harmed; /* see action_harms() */
     json_t *ended_pods;    /* see action_ends_pod() */
@@ -75,7 +75,7 @@ struct action {
 
     /* The shell that it runs. A reboot may have one too, and is left out if that succeeds. */
     const char *script;
-    bool sends_gkube; /* the script's variable `gkube` holds this very program, in base64 */
+    bool sends_gkube; /* the script's variable `gkube` holds gkube's own binary, in base64 */
     const struct download *download;       /* ACTION_FETCH */
     struct strlist installs, repositories; /* ACTION_PACKAGES */
     const struct file_part *input;         /* ACTION_SEND */
@@ -88,14 +88,14 @@ struct action {
     /* Marks `object` as this add-on's unless it was there before; deletes it only if it is so
      * marked. */
     const char *owner;
-    const json_t *kept; /* ACTION_DELETE: not if it proves to be one of these */
+    const json_t *kept; /* ACTION_DELETE: not if it is one of these */
     const char *diff;   /* ACTION_APPLY: what changes in the object, if that is known */
 
     const char *awaited; /* what a wait is for, as in "the API server" */
     kube_condition *done;
     const void *context;
     const char *pod_selector; /* a label selector: this node's pods that can explain a failure */
-    bool anywhere;            /* the suspects may be on any node */
+    bool anywhere;            /* those pods may be on any node */
     const struct pod *pod;    /* to evict */
     const char *expected;     /* in a test pod's log */
 };
@@ -121,8 +121,7 @@ const char *action_diff(const struct action *action);
 /* An action's script as the host runs it: with the proxy, if it reaches the outside. */
 const char *action_script(const struct action *action, const struct step_context *ctx);
 unsigned plan_effects(const struct plan *plan);
-/* The action stops this work, such as "pod a/b", and so needs `disrupt`. The node is not drained.
- */
+/* The action stops this work, such as "pod a/b", and so needs `disrupt`, but no drain. */
 void action_harms(struct action *action, const char *work);
 /* Once the action has run, the pod is reported as evicted. */
 void action_ends_pod(struct action *action, const struct pod *pod);
@@ -152,7 +151,7 @@ struct download {
     const char *url, *path;
     int mode;
     const char *checksum_url; /* https; with a checksum, `url` may be plain http */
-    bool unpack;              /* into the folder `path` */
+    bool unpack;              /* into the directory `path` */
     const char *sha256;       /* where it is known beforehand */
     const char *member;       /* the one file of an archive that becomes `path` */
 };
@@ -162,7 +161,7 @@ struct action *plan_fetch(struct plan *plan, const char *what, struct download d
 struct action *plan_send(struct plan *plan, const char *what, const struct file_part *part,
                          const char *path);
 
-/* Of making systemd reload. */
+/* The effects of a systemd reload. */
 unsigned reload_effects(const struct facts *facts);
 
 /*
@@ -197,7 +196,7 @@ struct action *plan_remove(struct plan *plan, struct strlist names);
 
 /*
  * Keeps a service enabled and running, and restarts it when a file of this plan or of an
- * unfinished one names it as pending. If it then fails, the plan's files are put back.
+ * unfinished one names it as pending. If it then fails, the plan's files are restored.
  */
 struct service_state {
     const char *name;

@@ -2,7 +2,7 @@
 #include "engine/drift.h"
 #include "engine/internal.h"
 
-static bool changes(const struct task *task)
+bool task_has_changes(const struct task *task)
 {
     return task->predicted.count && !task->step->is_check;
 }
@@ -14,7 +14,7 @@ static void follow(struct task *task, const struct run_host *owner, const struct
         const struct task *needed = run_host_task(run, owner, *needs);
         if (!needed)
             continue;
-        task->ahead |= needed->ahead || changes(needed);
+        task->ahead |= needed->ahead || task_has_changes(needed);
         if (owner == task->run_host && needed->outcome >= OUTCOME_SKIPPED)
             task->outcome = OUTCOME_SKIPPED;
     }
@@ -59,7 +59,7 @@ static void predict_task(struct run *run, struct task *task, bool host_changes)
     if (!task->applies || decide(run, task, ctx, &err) == 0)
         return;
     task->predicted.count = 0;
-    /* What follows from an earlier refusal is no news, and busy is no failure. */
+    /* An error that follows from an earlier one is not reported, and busy is not a failure. */
     if (task->outcome == OUTCOME_SKIPPED || err.code == ERROR_BUSY || is_decided_later(run, task))
         return;
     task->outcome = OUTCOME_FAILED;
@@ -78,7 +78,7 @@ static void predict_host(struct run *run, struct run_host *run_host)
             predict_task(run, task, host_changes);
         else
             task->outcome = OUTCOME_SKIPPED;
-        host_changes |= changes(task);
+        host_changes |= task_has_changes(task);
     }
 }
 

@@ -22,12 +22,13 @@ struct strlist masters_report_silent(struct run *run)
 int masters_refuse_minority(struct run *run, struct error *err)
 {
     struct strlist silent = masters_report_silent(run);
-    error_set(
-        err, ERROR_UNREACHABLE,
-        "nothing was changed: that takes more than half of the masters, and %s did not answer",
-        strlist_summary(silent, 5));
-    return fail_hint(err, "bring them back; if they are lost, take them out of the inventory and "
-                          "run `gkube restore`");
+    error_set(err, ERROR_UNREACHABLE,
+              "nothing was changed: changes need more than half of the control-plane nodes, and %s "
+              "did not answer",
+              strlist_summary(silent, 5));
+    return fail_hint(err,
+                     "make them reachable; if they are lost, remove them from the inventory and "
+                     "run `gkube restore`");
 }
 
 const char *etcd_script(const char *verb, const struct step_context *ctx)
@@ -49,15 +50,16 @@ int masters_check_quorum(struct job *job, struct error *err)
         !(leaves || (may_have_peers && facts_in_cluster(ctx->facts))))
         return 0;
 
-    job_announce(job, "check that etcd can do without this master", NULL);
+    job_announce(job, "check that etcd keeps its quorum without this node", NULL);
     struct remote_output output;
     if (run_host_script(run, run->master, etcd_script(leaves ? "may-leave" : "may-stop", ctx),
                         run_deadline(run, MINUTES(4)), &output, err))
         return -1;
     if (output.status == 0)
         return 0;
-    error_set(err, ERROR_CHECK, "left as it is, because etcd would lose its quorum without it");
+    error_set(err, ERROR_CHECK,
+              "the node was not changed, because etcd would lose its quorum without it");
     error_set_detail(err, str_format("%s%s", output.out, output.errors));
-    return fail_hint(err, "first mend or remove the masters that are down; of two masters neither "
-                          "can stop, so add a third");
+    return fail_hint(err, "first fix or remove the control-plane nodes that are down; with only "
+                          "two, neither can stop, so add a third");
 }

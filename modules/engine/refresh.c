@@ -1,4 +1,4 @@
-/* Brings a task's scene up to date with what earlier tasks have changed. */
+/* Brings a task's context up to date with what earlier tasks have changed. */
 #include "engine/drift.h"
 #include "engine/internal.h"
 
@@ -36,8 +36,8 @@ int run_host_refresh(struct run *run, struct run_host *run_host, struct error *e
     return 0;
 }
 
-/* With the lock held. A look that is under way, and began late enough, serves this task too. */
-static bool must_look(struct run *run, struct run_host *run_host, unsigned edits)
+/* With the lock held. A read that is under way, and began late enough, serves this task too. */
+static bool must_gather_facts(struct run *run, struct run_host *run_host, unsigned edits)
 {
     while (run_host->edits_observed < edits && run_host->looks &&
            run_host->edits_looked_at >= edits)
@@ -45,13 +45,15 @@ static bool must_look(struct run *run, struct run_host *run_host, unsigned edits
     return run_host->edits_observed < edits;
 }
 
-/* What other tasks are changing meanwhile is no reason to look: the step does not need them. */
+/* What other tasks are changing meanwhile is no reason to gather facts: the step does not need
+ * them. */
 static int refresh_host(struct job *job, bool afresh, struct error *err)
 {
     struct run *run = job->run;
     struct run_host *run_host = job->run_host;
     pthread_mutex_lock(&run->lock);
-    bool looks = !run_host->is_gone && (afresh || must_look(run, run_host, job->task->edits));
+    bool looks =
+        !run_host->is_gone && (afresh || must_gather_facts(run, run_host, job->task->edits));
     job->ctx = host_context(run, run_host);
     unsigned edits = run_host->edits;
     if (looks) {
@@ -62,7 +64,7 @@ static int refresh_host(struct job *job, bool afresh, struct error *err)
     if (!looks)
         return 0;
 
-    /* By now preflight has passed, and its slower probes stand aside. */
+    /* By now preflight has passed, and its slower probes are skipped. */
     job->ctx.facts =
         read_facts(run, run_host, str_format("under_way=1\n%s", run->facts_script), err);
     pthread_mutex_lock(&run->lock);
@@ -80,7 +82,7 @@ int job_observe(struct job *job, bool afresh, struct error *err)
 {
     struct run *run = job->run;
     const struct step *step = job->task->step;
-    /* Trying an API step again needs no new look at the host; a disruption does. */
+    /* Retrying an API step needs no new facts from the host; a disruption does. */
     bool uses_api = step->reads_node || step->objects;
     if (refresh_host(job, afresh && (job->alone || !uses_api), err))
         return -1;

@@ -32,14 +32,14 @@ void run_set_workflow(struct run *run, const struct workflow *workflow, const bo
     for (size_t i = 0; i < workflow->step_count; i++)
         tasks[i] = (struct task){workflow->steps[i], needs_in(workflow, i), .run_host = NULL};
     EACH_HOST(run_host, run) {
-        /* Nothing that is left of a cluster is of use, so maintenance shields no host from that. */
-        bool shielded = run_host->host->maintenance && workflow->purpose != TO_DESTROY &&
-                        workflow->purpose != TO_SHRINK;
+        /* Removing a node or the cluster includes hosts in maintenance. */
+        bool in_maintenance = run_host->host->maintenance && workflow->purpose != TO_DESTROY &&
+                              workflow->purpose != TO_SHRINK;
         /* A run that grows has not read what the masters' steps need, and they would undo it. */
         bool is_chosen = (!selected || selected[run_host - run->hosts]) &&
                          !(run_host->host->is_master && workflow->purpose == TO_GROW);
-        run_host->selected = is_chosen && !shielded;
-        run_host->skipped = is_chosen && shielded ? SKIPPED_IN_MAINTENANCE : NULL;
+        run_host->selected = is_chosen && !in_maintenance;
+        run_host->skipped = is_chosen && in_maintenance ? SKIPPED_IN_MAINTENANCE : NULL;
         run_host->tasks_done = 0;
         run_host->window = (struct window){0};
         run_host->tasks = NEW_ARRAY(struct task, workflow->step_count);

@@ -76,16 +76,16 @@ struct run_host {
     const struct host *host;
     const struct host *login; /* the same, unless its address came from the API */
     bool selected;
-    const char *skipped;       /* why it is not, although the operator chose it; or NULL */
+    const char *skipped;       /* why it is not selected, although the operator chose it; or NULL */
     const struct facts *facts; /* NULL if the host did not answer */
-    const char *probe_output;  /* to the steps' inquiries */
+    const char *probe_output;  /* of the steps' late probes */
     bool late_probe_failed;    /* they could not be run */
     struct node_facts node;
     struct platform platform;
     const char *address;
 
     struct error *error;      /* the first */
-    struct error *read_error; /* why it could not be read, until that is judged */
+    struct error *read_error; /* why it could not be read, until that is reported */
     bool is_gone, was_removed;
     bool stopped; /* nothing may change on it */
     bool changed;
@@ -97,7 +97,7 @@ struct run_host {
     size_t tasks_done;
 
     unsigned edits, edits_observed;  /* its facts are stale while these differ */
-    unsigned looks, edits_looked_at; /* under way, and when the latest began */
+    unsigned looks, edits_looked_at; /* reads of facts under way; `edits` when the last began */
     size_t running, working;         /* its tasks; those that wait to be alone do not work */
     size_t want_to_be_alone;
     struct window window;

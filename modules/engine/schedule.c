@@ -28,7 +28,7 @@ static enum readiness readiness_of(const struct run *run, const struct task *tas
         const struct task *needed = run_host_task(run, owner, *needs);
         if (!needed || needed == task)
             continue;
-        /* A master that was left alone still serves the others in what it already has in place. */
+        /* A step of a skipped master counts as done for other hosts if it had nothing to change. */
         bool in_place = owner != task->run_host && (owner->stopped || !owner->selected) &&
                         !needed->error && !needed->predicted.count;
         if (needed->outcome >= OUTCOME_SKIPPED && !in_place)
@@ -115,8 +115,8 @@ struct scheduler {
     struct run *run;
     struct worker **workers;
     size_t worker_count;
-    bool has_told; /* what an interruption waits for */
-    bool settled;  /* a task ended without a thread */
+    bool has_warned; /* what an interruption waits for */
+    bool settled;    /* a task ended without a thread */
 };
 
 static void start(struct scheduler *scheduler, struct task *task)
@@ -213,7 +213,7 @@ static void advance(struct scheduler *scheduler)
     review_windows(scheduler->run);
 }
 
-static bool has_an_end(const struct scheduler *scheduler)
+static bool any_finished(const struct scheduler *scheduler)
 {
     for (size_t i = 0; i < scheduler->worker_count; i++)
         if (scheduler->workers[i]->finished)
@@ -221,7 +221,7 @@ static bool has_an_end(const struct scheduler *scheduler)
     return false;
 }
 
-static void tell_what_runs(struct scheduler *scheduler)
+static void warn_of_running_tasks(struct scheduler *scheduler)
 {
     struct strlist tasks = {0};
     for (size_t i = 0; i < scheduler->worker_count; i++) {
@@ -232,15 +232,15 @@ static void tell_what_runs(struct scheduler *scheduler)
     run_emit(scheduler->run,
              (struct event){EVENT_WARNING,
                             .message = str_format("still running: %s", strlist_summary(tasks, 8))});
-    scheduler->has_told = true;
+    scheduler->has_warned = true;
 }
 
-/* A signal handler cannot wake this thread, so it looks for an interruption now and then. */
-static void await_an_end(struct scheduler *scheduler)
+/* A signal handler cannot wake this thread, so it polls for an interruption. */
+static void await_any_worker(struct scheduler *scheduler)
 {
-    while (!has_an_end(scheduler)) {
-        if (interrupt_requested() && !scheduler->has_told)
-            tell_what_runs(scheduler);
+    while (!any_finished(scheduler)) {
+        if (interrupt_requested() && !scheduler->has_warned)
+            warn_of_running_tasks(scheduler);
         review_windows(scheduler->run);
         clock_wait(&scheduler->run->progress, &scheduler->run->lock, 200);
     }
@@ -250,8 +250,8 @@ static void await_an_end(struct scheduler *scheduler)
 static void fail_pending(struct run *run)
 {
     struct error err = {0};
-    error_set(&err, ERROR_CHECK, "this step never ran, because it waits for one that waits for it");
-    error_set_hint(&err, "this is a fault in gkube: report it, with the log");
+    error_set(&err, ERROR_CHECK, "this step never ran, because of a dependency cycle");
+    error_set_hint(&err, "this is a bug in gkube: report it, with the log");
     EACH_HOST(run_host, run) {
         EACH_TASK(task, run_host, run) {
             if (task->outcome != OUTCOME_PENDING)
@@ -270,7 +270,7 @@ void run_execute(struct run *run)
     bool is_on_record = !run->options.step_options.backup && history_record(run);
     pthread_mutex_lock(&run->lock);
     for (advance(&scheduler); scheduler.worker_count; advance(&scheduler)) {
-        await_an_end(&scheduler);
+        await_any_worker(&scheduler);
         reap(&scheduler);
     }
     pthread_mutex_unlock(&run->lock);

@@ -46,7 +46,7 @@ struct step {
 
     bool is_check;      /* its actions verify something, and do not count as changes */
     bool closes_window; /* it needs the node's checks, and uncordons it: see window.c */
-    /* It is for hosts in maintenance alone. They are not read, so it has no facts. */
+    /* It is only for hosts in maintenance. They are not read, so it has no facts. */
     bool is_for_maintenance;
 };
 

@@ -55,7 +55,7 @@ static int take_slot(struct job *job, struct error *err)
     if (run->left_broken) {
         error_set(err, ERROR_CONSENT, "not taken out of service, because %s did not come back",
                   run->left_broken->name);
-        return fail_hint(err, "mend that node first, or set `maintenance: true` on it");
+        return fail_hint(err, "fix that node first, or set `maintenance: true` on it");
     }
     run->unavailable++;
     run->lacks_a_master |= is_master;

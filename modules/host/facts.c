@@ -118,18 +118,18 @@ static void read_package(struct facts *facts, const char *value)
         strlist_add(&facts->unfinished_packages, package.name);
 }
 
-/* NVIDIA's audio, USB and NVSwitch functions are no GPUs, and a vfio card is some VM's. */
+/* NVIDIA's audio, USB and NVSwitch functions are no GPUs, and a vfio GPU is some VM's. */
 static void read_pci(struct facts *facts, const char *value)
 {
-    struct pci_gpu card = {.slot = take_word(&value)};
+    struct pci_gpu gpu = {.slot = take_word(&value)};
     const char *class = take_word(&value);
-    card.device_id = strtol(take_word(&value), NULL, 16);
-    card.driver = value;
-    if (str_equal(card.driver, "vfio-pci"))
+    gpu.device_id = strtol(take_word(&value), NULL, 16);
+    gpu.driver = value;
+    if (str_equal(gpu.driver, "vfio-pci"))
         return;
     if (str_starts(class, "0x0300") || str_starts(class, "0x0302"))
-        APPEND(facts->pci_gpus, facts->pci_gpu_count) = card;
-    facts->has_nvswitch |= str_starts(class, "0x0680") && card.device_id >= FIRST_NVSWITCH_ID;
+        APPEND(facts->pci_gpus, facts->pci_gpu_count) = gpu;
+    facts->has_nvswitch |= str_starts(class, "0x0680") && gpu.device_id >= FIRST_NVSWITCH_ID;
 }
 
 /* The open module's line names the machine first: "... Open Kernel Module for x86_64  580.1". */
@@ -235,7 +235,7 @@ static void read_line(struct facts *facts, const char *line)
     }
 }
 
-/* A driver that knows the newer cards ignores one older than Maxwell, which then drives a screen at
+/* A driver that knows the newer GPUs ignores one older than Maxwell, which then drives a screen at
  * most. */
 static void ignore_legacy_gpus(struct facts *facts)
 {
@@ -263,7 +263,7 @@ struct facts *facts_parse(const char *output, struct error *err)
     ignore_legacy_gpus(facts);
 
     if (!facts->kernel || !facts->machine || !str_ends(output, "\nend\n")) {
-        error_set(err, ERROR_COMMAND, "the host's description of itself is incomplete");
+        error_set(err, ERROR_COMMAND, "the facts gathered from the host are incomplete");
         error_set_hint(err, "gkube needs Linux, with a POSIX shell and coreutils");
         return NULL;
     }
@@ -417,7 +417,7 @@ int facts_check_boot(const struct facts *facts, struct error *err)
     error_set(err, ERROR_CHECK,
               "the driver does not work after the reboot, so the node stays cordoned");
     error_set_detail(err, facts->driver.smi_error);
-    return fail_hint(err, "`dmesg | grep NVRM` on the host says why");
+    return fail_hint(err, "see `dmesg | grep NVRM` on the host");
 }
 
 bool facts_reload_is_harmful(const struct facts *facts)

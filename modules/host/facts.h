@@ -1,4 +1,4 @@
-/* What one exec learns about a host. Facts never change: a later look makes new ones. */
+/* What one exec learns about a host. Facts never change: gathering them again makes new ones. */
 #pragma once
 
 #include "base/clock.h"
@@ -19,7 +19,7 @@
 #define API_SERVER_MANIFEST "/etc/kubernetes/manifests/kube-apiserver.yaml"
 #define ETCD_DATA "/var/lib/etcd/member"
 
-/* What to look at, beside the facts that every host reports. */
+/* What to gather, beside the facts that every host reports. */
 struct facts_query {
     struct strlist files;    /* read whole; a path may be a glob */
     struct strlist paths;    /* only whether they exist */

@@ -29,7 +29,7 @@ struct mount mount_of(const struct facts *facts, const char *name)
     };
 }
 
-/* Lines of "MOUNT FOLDER DROP_IN". */
+/* Lines of "MOUNT DIRECTORY DROP_IN". */
 int check_missing_disks(const struct facts *facts, struct error *err)
 {
     struct strlist lines = facts_found(facts, "missing-disk"), disks = {0}, files = {0},

@@ -1,5 +1,4 @@
-/* The file systems under the folders that gkube uses. Paths have a space as \040, like /etc/fstab.
- */
+/* The file systems under gkube's directories. Paths have a space as \040, like /etc/fstab. */
 #pragma once
 
 #include "host/facts.h"
@@ -15,10 +14,12 @@ struct mount {
     const char *point, *type;
     bool is_read_only, is_noexec;
     bool returns_at_boot;
-    const char *unmounted; /* a disk that /etc/fstab lists for the folder, and that is not there */
+    const char
+        *unmounted; /* a disk that /etc/fstab lists for the directory, and that is not there */
 };
 
-/* `name` is a folder in the probe's list, or a runtime's name for the folder with its data. */
+/* `name` is a directory in the probe's list, or a runtime's name for the directory with its data.
+ */
 struct mount mount_of(const struct facts *facts, const char *name);
 
 /* Fails if a disk that has held a service's data is not mounted. */

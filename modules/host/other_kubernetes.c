@@ -24,17 +24,18 @@ struct strlist other_kubernetes_paths(void)
 
 int refuse_other_kubernetes(const struct facts *facts, struct error *err)
 {
-    const char *maker = "another installer";
+    const char *installer = "another installer";
     const char *path = flag_value(kubelet_facts(facts).arguments, "--kubeconfig");
     for (size_t i = 0; i < LENGTH(kinds); i++) {
         if (facts_has_path(facts, kinds[i].path)) {
-            maker = kinds[i].name;
+            installer = kinds[i].name;
             path = kinds[i].path;
         }
     }
     if (!path || str_equal(path, KUBELET_CONF) || facts_joined(facts))
         return 0;
-    error_set(err, ERROR_IDENTITY, "this host is in a cluster made by %s: it has %s", maker, path);
+    error_set(err, ERROR_IDENTITY, "this host is in a cluster made by %s: it has %s", installer,
+              path);
     return fail_hint(err, "gkube adopts only clusters that kubeadm made; check the address, or if "
-                          "that cluster is finished with, uninstall it from the host");
+                          "that cluster is no longer needed, uninstall it from the host");
 }

@@ -15,8 +15,9 @@ struct distribution {
     enum family family;
     /* The codename, or the major version of RHEL that it matches. NULL past its end of life. */
     const char *release;
-    const char *docker_name;  /* its folder in Docker's repository; NULL: it has its own packages */
-    const char *cuda_name;    /* its folder in NVIDIA's repository */
+    const char
+        *docker_name;      /* its directory in Docker's repository; NULL: it has its own packages */
+    const char *cuda_name; /* its directory in NVIDIA's repository */
     int oldest_driver_branch; /* that NVIDIA still maintains there; 0: none is for this kernel */
     int own_driver_branch;    /* of the distribution's own packages; 0: it has none */
     const char *cuda_key;     /* that signs NVIDIA's rpms; for apt, a package brings the key */
@@ -25,7 +26,7 @@ struct distribution {
 struct processor {
     const char *machine;   /* as uname and rpm have it */
     const char *name;      /* as Go and dpkg have it */
-    const char *cuda_name; /* its folder in NVIDIA's repository */
+    const char *cuda_name; /* its directory in NVIDIA's repository */
 };
 
 struct platform {

@@ -153,10 +153,10 @@ static const char *from_host_on(const char *url)
     return login ? login + 1 : rest;
 }
 
-bool source_is_under(const struct source_entry *entry, const char *folder)
+bool source_is_under(const struct source_entry *entry, const char *directory)
 {
     return str_starts(str_format("%s/", from_host_on(entry->url)),
-                      str_format("%s/", from_host_on(folder)));
+                      str_format("%s/", from_host_on(directory)));
 }
 
 const char *source_disable(const char *text, const struct source_entry *entry)

@@ -36,7 +36,7 @@ struct sources {
 void sources_add(struct sources *sources, const struct host_file *file);
 struct sources sources_read(const struct facts *facts);
 
-/* Whether the entry's URL is `folder` or below it, whatever their schemes and logins. */
-bool source_is_under(const struct source_entry *entry, const char *folder);
+/* Whether the entry's URL is `directory` or below it, whatever their schemes and logins. */
+bool source_is_under(const struct source_entry *entry, const char *directory);
 /* `text`, which has the lines of the entry's file, with the entry commented out. */
 const char *source_disable(const char *text, const struct source_entry *entry);

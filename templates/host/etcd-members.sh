@@ -1,7 +1,7 @@
-# Judges or changes etcd's membership for the master with this name or address:
+# Checks or changes etcd's membership for the master with this name or address:
 #   may-stop, may-leave  succeed if the others keep a quorum
-#   remove               takes it out
-#   make-room            takes out what an earlier master left, so that this one can join
+#   remove               removes it
+#   make-room            removes what an earlier master left, so that this one can join
 : "${verb:?}" "${name:?}" "${address?}"
 
 # Prints "ID NAME WHOSE HEALTH" for each member. A learner has no vote, and counts as down.

@@ -137,7 +137,7 @@ gpus() {
         modinfo -n mlx5_ib >/dev/null || echo 'flag lacks-infiniband'
     fi
 
-    # Without the module nvidia-smi would load it, and looking must change nothing.
+    # Without the module nvidia-smi would load it, and gathering facts must change nothing.
     [ -e /proc/driver/nvidia/version ] || return 0
     listing=$(bounded 60 nvidia-smi --query-gpu=uuid,memory.total,name --format=csv,noheader,nounits)
     # Without its status, it outlasted even SIGKILL.
@@ -184,7 +184,7 @@ logins() {
 }
 
 {
-    # Starting programs takes longest, and each of their lines is one write.
+    # Starting the binaries takes longest, and each of their lines is one write.
     programs &
     slow=$(platform; kernel; configuration; installed_packages; gpus; containers; logins)
     wait

@@ -15,7 +15,7 @@ work=$folder/.gkube.${lock:-fetch}
 rm -rf "$work"
 mkdir -m 700 "$work"
 trap 'rm -rf "$work"' EXIT
-# Plain http may carry only what a checksum vouches for.
+# Plain http may carry only what a checksum verifies.
 protocols=https
 case $url in http://*) [ -z "$checksum_url$sha256" ] || protocols=http,https ;; esac
 if [ -n "${sent-}" ]; then mv "$sent" "$work/file"; else download "$url" "$work/file" "$protocols"; fi
@@ -36,7 +36,7 @@ if [ -n "$member" ]; then
     mv "$work/member" "$work/file"
 fi
 
-# Renaming replaces a program that is running, and never leaves half of one.
+# Renaming replaces a binary that is running, and never leaves half of one.
 if [ -n "$unpack" ]; then
     mkdir "$work/unpacked"
     tar --no-same-owner -xzf "$work/file" -C "$work/unpacked"

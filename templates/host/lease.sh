@@ -9,7 +9,7 @@ exec 9>>/run/gkube/lease
 flock 9
 
 now=$(cut -d. -f1 /proc/uptime)
-# A reboot forgets who had it.
+# A reboot erases the last holder.
 [ -z "$looked_at" ] || { [ "$looked_at" -ge 0 ] && grep -qxF "$boot_id" /proc/sys/kernel/random/boot_id; } || exit 75
 if read -r owner until name </run/gkube/lease && [ "$owner" != "$id" ]; then
     # Whoever has had it since we did may have changed what we saw, even if they are done.

@@ -1,5 +1,5 @@
 # Goes before every script that changes a host. A step whose connection was lost may still be
-# running, and gkube then waits for it and looks again.
+# running, and gkube then waits for it and gathers facts again.
 : "${lock:?}"
 set -eu
 # After any run of apt, Ubuntu's needrestart would restart other people's services.

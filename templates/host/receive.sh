@@ -8,7 +8,7 @@ mkdir -p "${path%/*}"
 trap 'rm -f "$path.part"' EXIT
 head -c "$size" >"$path.part"
 is_right "$path.part" || {
-    echo "wrong checksum: what arrived is not what was sent" >&2
+    echo "wrong checksum: the file was corrupted in transfer" >&2
     exit 1
 }
 mv "$path.part" "$path"

@@ -28,7 +28,7 @@ look() {
     printf '%s\n' "$1 $2 $why"
 }
 
-# apt's own lists may be old or missing, and looking must not change them.
+# apt's own lists may be old or missing, and a check must not change them.
 printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >"$work/apt.conf"
 printf '%s "%s";\n' Dir::Cache::pkgcache '' Dir::Cache::srcpkgcache '' Dir::State::Lists "$work/lists" \
     Dir::Log::Planner /dev/null Acquire::Languages none Acquire::GzipIndexes true >>"$work/apt.conf"

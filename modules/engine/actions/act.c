@@ -52,10 +52,10 @@ static void roll_back(struct job *job, const struct action *service, struct erro
     struct strlist paths = {0};
     int result = 0;
     for (const struct action *action = service; action-- > job->plan.actions;) {
-        /* What gkube alone owns has no better version to go back to. */
+        /* A unit that only gkube writes is not rolled back. */
         if (action->kind != ACTION_FILE || (action->file.is_unit && !action->file.is_drop_in))
             continue;
-        job_announce(job, str_format("put %s back", action->file.path), NULL);
+        job_announce(job, str_format("restore %s", action->file.path), NULL);
         const struct host_file *old = facts_file(job->ctx.facts, action->file.path);
         struct file_change undo = {action->file.path, action->old_text, old ? old->mode : 0,
                                    .pending = action->file.pending,
@@ -68,7 +68,7 @@ static void roll_back(struct job *job, const struct action *service, struct erro
         return;
     result |=
         action_run_script(job, service, service->script, clock_now() + service->timeout, &later);
-    error_set_hint(err, "%s was put back%s; %s", strlist_join(paths, ", "),
+    error_set_hint(err, "%s was restored%s; %s", strlist_join(paths, ", "),
                    result ? ", but the service still fails" : " and the service runs again",
                    service->hint);
 }
@@ -94,11 +94,12 @@ static int reboot(struct job *job, const struct action *action, millis deadline,
     if (action->script && job_run_script(job, action, action->script, deadline, &output, err))
         return -1;
     if (action->script && output.status == 0) {
-        job_announce(job, "go on without a reboot, which proved unnecessary", NULL);
+        job_announce(job, "skip the reboot, which is not needed", NULL);
         return 0;
     }
     if (job->run_host->host->ssh.is_local) {
-        error_set(err, ERROR_UNSUPPORTED, "this machine needs a reboot, which would end gkube too");
+        error_set(err, ERROR_UNSUPPORTED,
+                  "this machine needs a reboot, which would also stop gkube");
         return fail_hint(err, "reboot it when this run has ended, and run the command again");
     }
     if (action_run_script(job, action, template_script("host/reboot.sh", NULL), deadline, err))
@@ -120,7 +121,7 @@ static int wait_for_object(struct job *job, struct kube *kube, const struct acti
                              deadline};
     if (kube_wait(kube, &wait, &last, err) == 0)
         return 0;
-    /* A detail says why the API could not be read, and then `last` proves nothing. */
+    /* A detail says why the API could not be read, and then `last` may be stale. */
     if (err->code != ERROR_TIMEOUT || *err->detail ||
         !str_equal(action->path, node_path(node_name(job->run_host->host))))
         return -1;
@@ -227,11 +228,11 @@ static const char *whole_script(const struct action *action, const struct step_c
     const char *script = action_script(action, ctx);
     if (!action->sends_gkube)
         return script;
-    /* A program that cannot be read is one that does not run there. */
+    /* If the binary cannot be read, the script treats it as one that does not run there. */
     struct error ignored = {0};
     size_t length = 0;
-    const char *program = file_read("/proc/self/exe", &length, &ignored);
-    return str_format("gkube=%s\n%s", program ? base64_encode(program, length) : "", script);
+    const char *binary = file_read("/proc/self/exe", &length, &ignored);
+    return str_format("gkube=%s\n%s", binary ? base64_encode(binary, length) : "", script);
 }
 
 static int act(struct job *job, const struct action *action, struct error *err)
@@ -258,7 +259,7 @@ static int act(struct job *job, const struct action *action, struct error *err)
         return facts ? run_connect_api(job->run, facts, deadline, err) : -1;
     }
     case ACTION_DEFERRED:
-        return fail(err, ERROR_CHECK, "could not %s: the steps before it left too little to go on",
+        return fail(err, ERROR_CHECK, "cannot %s: facts from earlier steps are missing",
                     action->summary);
     default:
         return act_on_api(job, action, deadline, err);

@@ -10,23 +10,23 @@ enum {
 };
 
 /* What comes before these is about others' repositories, which the command went on without. */
-static const char *const fresh_starts[] = {"gkube: apt has read its sources",
-                                           "Ignoring repositories:", NULL};
-static const char *const signs[] = {"dpkg: error",
-                                    "dpkg: dependency problems",
-                                    "Depends: ",
-                                    "Conflicts: ",
-                                    "Breaks: ",
-                                    "Problem",
-                                    "Error:",
-                                    "Error!",
-                                    "error: ",
-                                    "ERROR",
-                                    "FATAL",
-                                    "No space left",
-                                    "Read-only file system",
-                                    "Permission denied",
-                                    NULL};
+static const char *const start_markers[] = {"gkube: apt has read its sources",
+                                            "Ignoring repositories:", NULL};
+static const char *const error_patterns[] = {"dpkg: error",
+                                             "dpkg: dependency problems",
+                                             "Depends: ",
+                                             "Conflicts: ",
+                                             "Breaks: ",
+                                             "Problem",
+                                             "Error:",
+                                             "Error!",
+                                             "error: ",
+                                             "ERROR",
+                                             "FATAL",
+                                             "No space left",
+                                             "Read-only file system",
+                                             "Permission denied",
+                                             NULL};
 
 static bool has_any(const char *line, const char *const *parts)
 {
@@ -39,7 +39,7 @@ static struct strlist own_lines(const char *output)
 {
     struct strlist all = str_lines(output), lines = {0};
     STRLIST_EACH(line, all)
-        if (has_any(line, fresh_starts))
+        if (has_any(line, start_markers))
             lines.count = 0;
         else if (*str_trim(line))
             strlist_add(&lines, line);
@@ -58,7 +58,7 @@ const char *output_evidence(const char *output)
     bool *chosen = NEW_ARRAY(bool, lines.count + 1);
     size_t room = QUOTED_LINES - LAST_LINES;
     for (size_t i = 0; i < lines.count && room; i++) {
-        if (!str_starts(lines.items[i], "E: ") && !has_any(lines.items[i], signs))
+        if (!str_starts(lines.items[i], "E: ") && !has_any(lines.items[i], error_patterns))
             continue;
         bool is_dpkg = str_starts(lines.items[i], "dpkg: error");
         size_t first = is_dpkg ? i - MIN(i, (size_t)LINES_BEFORE_DPKG) : i;

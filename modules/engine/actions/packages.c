@@ -83,7 +83,7 @@ static struct action *add_packages(struct plan *plan, const char *verb, struct s
         str_format("%s%s%s", ctx->options->bundle ? "bundle=" BUNDLE_DIR "/$lock\n" : "",
                    template_text("host/packages.sh"), script);
     action->hint =
-        str_format("mend what %s names above, and run the command again", rpm ? "dnf" : "apt");
+        str_format("fix the error from %s above, and run the command again", rpm ? "dnf" : "apt");
     return action;
 }
 
@@ -147,13 +147,13 @@ struct action *plan_stream(struct plan *plan, const char *module, const char *st
 
 struct action *plan_hold(struct plan *plan, struct strlist names)
 {
-    struct strlist loose = {0};
+    struct strlist unheld = {0};
     STRLIST_EACH(name, names) {
         const struct package *package = find_installed(plan, name);
         if (!(package && package->held) || strlist_has(plan->released_packages, name))
-            strlist_add_once(&loose, name);
+            strlist_add_once(&unheld, name);
     }
-    return add_packages(plan, "hold", loose, (struct dnf_extras){0});
+    return add_packages(plan, "hold", unheld, (struct dnf_extras){0});
 }
 
 struct action *plan_release(struct plan *plan, struct strlist names)

@@ -62,9 +62,8 @@ int plan_decide(struct plan *plan, const struct step *step, struct error *err)
         return 0;
     error_set(err, ERROR_DOWNLOAD, "the bundle lacks %s for %s", strlist_summary(plan->missing, 6),
               bundle_system(plan->ctx->platform));
-    return fail_hint(err,
-                     "make it again with `gkube bundle`, from an inventory with these settings "
-                     "and a host like this one");
+    return fail_hint(err, "rebuild it with `gkube bundle`, from an inventory with these settings "
+                          "and a host like this one");
 }
 
 const char *action_diff(const struct action *action)
@@ -171,7 +170,7 @@ struct action *plan_file(struct plan *plan, struct file_change file)
     struct action *action = plan_add(plan, ACTION_FILE, summary);
     action->file = file;
     action->old_text = old ? old->text : NULL;
-    action->hint = "the file is as it was; mend what the output names, and run the command again";
+    action->hint = "the file was not changed; fix the error above, and run the command again";
     return action;
 }
 
@@ -295,7 +294,7 @@ struct action *plan_service(struct plan *plan, struct service_state wanted)
         action->effects |= reload_effects(plan->ctx->facts);
     if (runs && str_equal(wanted.name, "kubelet"))
         plan_kubelet_start(plan, action);
-    action->hint = str_format("`journalctl -u %s` on the host has the rest", wanted.name);
+    action->hint = str_format("see `journalctl -u %s` on the host", wanted.name);
     return action;
 }
 
@@ -313,7 +312,7 @@ struct action *plan_reboot(struct plan *plan, const char *reason)
     action->effects = EFFECT_DISRUPT;
     STRLIST_EACH(login, plan->ctx->facts->logins)
         action_harms(action, login);
-    action->hint = "look at the host's console, and run the command again once it is up";
+    action->hint = "check the host's console, and run the command again once it is up";
     return action;
 }
 

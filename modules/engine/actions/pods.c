@@ -3,12 +3,12 @@
 #include "cluster/pod_state.h"
 #include "engine/internal.h"
 
-/* One that has just started may refuse a few pods. */
+/* A scheduler extender that has just started may reject a few pods. */
 enum {
-    EXTENDER_CHANCES = 4
+    EXTENDER_ATTEMPTS = 4
 };
 
-#define ROOM_TIMEOUT SECONDS(20)
+#define SCHEDULING_TIMEOUT SECONDS(20)
 
 static void keep_pod(const json_t *pod, void *pods)
 {
@@ -65,7 +65,8 @@ int pod_wait_until_ready(struct job *job, const struct action *action, millis de
             if (str_ends(json_text(pod_trouble(pod), "reason"), "BackOff"))
                 result = fail(err, ERROR_CHECK, "pod %s does not start",
                               json_text(pod, "metadata.name"));
-            if (action->anywhere && is_unschedulable(pod) && clock_now() > began + ROOM_TIMEOUT)
+            if (action->anywhere && is_unschedulable(pod) &&
+                clock_now() > began + SCHEDULING_TIMEOUT)
                 result = fail(err, ERROR_BUSY, "%s", pod_state(pod));
         }
         if (result) {
@@ -92,7 +93,7 @@ int pods_wait_until_gone(struct job *job, const struct action *action, millis de
     }
 }
 
-static bool has_a_verdict(const json_t *pod, const void *unused)
+static bool has_finished_or_is_stuck(const json_t *pod, const void *unused)
 {
     (void)unused;
     const char *phase = json_text(pod, "status.phase"),
@@ -105,14 +106,12 @@ static bool has_a_verdict(const json_t *pod, const void *unused)
 static int check_test_pod(struct job *job, const struct action *action, const json_t *pod,
                           struct error *err)
 {
-    /* Someone took the last device, or the node has only just restarted: deciding again tells
-     * which.
-     */
+    /* Another pod took the last device, or the node has just restarted: a retry tells which. */
     if (!pod || is_unschedulable(pod) || json_text(pod, "status.reason")) {
-        bool is_broken = job->attempts > EXTENDER_CHANCES &&
+        bool is_broken = job->attempts > EXTENDER_ATTEMPTS &&
                          json_find(json_at(pod, "status.conditions"), "reason", "SchedulerError");
         error_set(err, is_broken ? ERROR_CHECK : ERROR_CONFLICT,
-                  "the node did not take the test pod");
+                  "the test pod could not be scheduled on the node");
         error_set_detail(err, pod ? pod_state(pod) : "it was deleted");
         return fail_hint(err,
                          "fix what keeps pods off the node, which `kubectl describe node %s` shows",
@@ -125,7 +124,7 @@ static int check_test_pod(struct job *job, const struct action *action, const js
                           : pod_log(job->run->kube, pod);
     if (!log) {
         error_prefix(err, "cannot read the test pod's log");
-        return fail_hint(err, "the master must reach this node's port 10250");
+        return fail_hint(err, "the control-plane node must reach this node's port 10250");
     }
     run_emit(job->run, (struct event){EVENT_OUTPUT, job->run_host->host, job->task->step->name,
                                       .detail = log});
@@ -163,8 +162,9 @@ int test_pod_run(struct job *job, const struct action *action, struct error *err
         return -1;
 
     json_t *pod = NULL;
-    struct kube_wait wait = {pod_path(action->object), "the test pod to finish", has_a_verdict,
-                             NULL, run_deadline(job->run, action->timeout)};
+    struct kube_wait wait = {pod_path(action->object), "the test pod to finish",
+                             has_finished_or_is_stuck, NULL,
+                             run_deadline(job->run, action->timeout)};
     int result = kube_wait(kube, &wait, &pod, err);
     if (result == 0)
         result = check_test_pod(job, action, pod, err);

@@ -1,4 +1,4 @@
-/* Running an action's script: past an earlier run's that still goes on, and past passing faults. */
+/* Runs an action's script. It waits for an earlier run's script, and retries transient errors. */
 #include "base/retry.h"
 #include "cluster/access.h"
 #include "engine/internal.h"
@@ -12,38 +12,38 @@ enum {
 };
 
 /* As apt, dpkg, dnf and curl put it. */
-static const char *const lock_signs[] = {"Could not get lock", "locked by another process", NULL};
-static const char *const network_signs[] = {"returned error: 429",
-                                            "returned error: 50",
-                                            " 429  ",
-                                            " 500  ",
-                                            " 502  ",
-                                            " 503  ",
-                                            " 504  ",
-                                            "Status code: 429",
-                                            "Status code: 50",
-                                            "Connection reset",
-                                            "Connection failed",
-                                            "Failed to connect",
-                                            "Could not connect",
-                                            "Temporary failure",
-                                            "timed out",
-                                            "Empty reply",
-                                            "transfer closed",
-                                            "end of response",
-                                            "unexpected eof",
-                                            "Operation too slow",
-                                            NULL};
+static const char *const lock_errors[] = {"Could not get lock", "locked by another process", NULL};
+static const char *const network_errors[] = {"returned error: 429",
+                                             "returned error: 50",
+                                             " 429  ",
+                                             " 500  ",
+                                             " 502  ",
+                                             " 503  ",
+                                             " 504  ",
+                                             "Status code: 429",
+                                             "Status code: 50",
+                                             "Connection reset",
+                                             "Connection failed",
+                                             "Failed to connect",
+                                             "Could not connect",
+                                             "Temporary failure",
+                                             "timed out",
+                                             "Empty reply",
+                                             "transfer closed",
+                                             "end of response",
+                                             "unexpected eof",
+                                             "Operation too slow",
+                                             NULL};
 /* Someone else's broken source is named in these outputs too, and is not the cause. */
-static const char *const lasting_signs[] = {"dpkg: error processing", "Sub-process",
-                                            "wrong checksum", NULL};
+static const char *const permanent_errors[] = {"dpkg: error processing", "Sub-process",
+                                               "wrong checksum", NULL};
 
-static const char *line_with(const char *output, const char *const *signs)
+static const char *line_with(const char *output, const char *const *patterns)
 {
     struct strlist lines = str_lines(output);
     for (size_t i = lines.count; i--;)
-        for (const char *const *sign = signs; *sign; sign++)
-            if (str_contains(lines.items[i], *sign))
+        for (const char *const *pattern = patterns; *pattern; pattern++)
+            if (str_contains(lines.items[i], *pattern))
                 return lines.items[i];
     return NULL;
 }
@@ -51,9 +51,11 @@ static const char *line_with(const char *output, const char *const *signs)
 const char *transient_error(const char *output, bool *is_lock)
 {
     output = output_of_last_command(output);
-    const char *tail = str_last_lines(output, 12), *lock = line_with(tail, lock_signs);
+    const char *tail = str_last_lines(output, 12), *lock = line_with(tail, lock_errors);
     *is_lock = lock;
-    return lock ? lock : line_with(output, lasting_signs) ? NULL : line_with(tail, network_signs);
+    return lock                                  ? lock
+           : line_with(output, permanent_errors) ? NULL
+                                                 : line_with(tail, network_errors);
 }
 
 static int await_earlier_run(struct job *job, struct run_host *run_host, struct error *err)

@@ -58,7 +58,7 @@ def setting_that_stops_the_kubelet_is_rolled_back(lab):
     lab.edit_inventory("kubernetes: {", FATAL)
     error = lab.gkube("up", "--limit", "g1", status=1).stderr
     assert "invalid configuration" in error
-    assert "was put back" in error
+    assert "was restored" in error
     assert lab.ssh("g1", "cat /var/lib/kubelet/config.yaml") == before
     eventually(lambda: kubelet_config(lab, "g1"), "the kubelet to answer", seconds=10)
     assert lab.is_cordoned("g1")

@@ -134,7 +134,7 @@ TEST(a_gpu_pod_is_safe_only_while_it_runs_and_its_gpus_are_there)
     assert_contains(harmed(GPUS("3"), NULL), "lost a GPU");
     struct step_context *ctx = node_with("");
     add_pod(ctx, "job", 1, GPUS("1"), "waiting");
-    assert_contains(harmed_in(ctx, NULL), "does not run");
+    assert_contains(harmed_in(ctx, NULL), "is not running");
 }
 
 TEST(pods_that_cannot_be_listed_are_not_taken_to_be_safe_from_new_settings)
