@@ -79,7 +79,7 @@ static void report_unread_api(struct run *run, struct error problem, struct find
         return;
     if (!*problem.hint)
         error_set_hint(&problem, "run it again; the logs of the API server and etcd are in "
-                                 "/var/log/pods on the master");
+                                 "/var/log/pods on the control-plane node");
     error_set_check(&problem, CHECK_API);
     APPEND(findings->items, findings->count) = (struct finding){master, problem};
 }

@@ -77,9 +77,9 @@ void gpu_use_locate(struct gpu_use *use, const char *node, const struct facts *f
         const char *name = json_text(resource, "name");
         if (str_equal(name, GPUSHARE_RESOURCE))
             continue;
-        const json_t *offered =
+        const json_t *registered =
             json_object_get(json_at(checkpoint, "Data.RegisteredDevices"), name);
-        list_gpus(resource, json_to_strlist(offered), indexes);
+        list_gpus(resource, json_to_strlist(registered), indexes);
         JSON_EACH(claim, json_at(resource, "pods")) {
             struct strlist devices = devices_of(checkpoint, name, json_text(claim, "uid"));
             STRLIST_EACH(device, devices)

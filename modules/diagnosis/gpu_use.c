@@ -4,7 +4,7 @@
 
 enum {
     MOST_GPUS = 1024,
-    /* gpushare does not say its unit. No card has more GiB than this, or fewer MiB. */
+    /* gpushare does not say its unit. No GPU has more GiB than this, or fewer MiB. */
     MOST_GIB = 1000,
 };
 
@@ -62,16 +62,17 @@ void gpu_use_add_node(struct gpu_use *use, const json_t *object)
 {
     const char *name = json_text(object, "metadata.name");
     const json_t *labels = json_at(object, "metadata.labels");
-    const json_t *offered = json_at(object, "status.allocatable");
+    const json_t *allocatable = json_at(object, "status.allocatable");
     json_t *node = json_pack("{s:s?, s:s?, s:b, s:s?, s:n, s:[]}", "name", name, "address",
                              node_address(object), "ready", node_is_ready(object), "model",
                              node_gpu_model(object), "sharing", "resources");
-    struct strlist names = json_keys(offered);
+    struct strlist names = json_keys(allocatable);
     STRLIST_EACH(resource, names)
-        if (is_gpu_resource(resource) && quantity_of(offered, resource))
-            add_to(resource_of(node, resource), "total", quantity_of(offered, resource));
-    if (quantity_of(offered, GPUSHARE_RESOURCE))
-        split_memory(resource_of(node, GPUSHARE_RESOURCE), quantity_of(offered, GPUSHARE_COUNT));
+        if (is_gpu_resource(resource) && quantity_of(allocatable, resource))
+            add_to(resource_of(node, resource), "total", quantity_of(allocatable, resource));
+    if (quantity_of(allocatable, GPUSHARE_RESOURCE))
+        split_memory(resource_of(node, GPUSHARE_RESOURCE),
+                     quantity_of(allocatable, GPUSHARE_COUNT));
     json_put(node, "sharing", mode_of(labels, json_at(node, "resources")));
 
     /* One whose plugin is down is worth a line. */
@@ -184,7 +185,7 @@ int gpu_use_read(struct kube *kube, const char *node, struct gpu_use *use, struc
         return -1;
     if (!json_text(object, "metadata.name")) {
         error_set(err, ERROR_USAGE, "the cluster has no node \"%s\"", node);
-        return fail_hint(err, "leave the name out to see them all");
+        return fail_hint(err, "omit the name to list all nodes");
     }
     gpu_use_add_node(use, object);
     return kube_list(kube, str_format(UNFINISHED_PODS ",spec.nodeName=%s", http_escape(node)),

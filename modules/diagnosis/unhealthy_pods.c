@@ -4,12 +4,12 @@
 #include "diagnosis/diagnosis.h"
 
 enum {
-    /* A pod may take this long to start without a word. */
+    /* A pod may take this long to start before it is reported. */
     STARTING = MINUTES(2),
     MOST_EXPLAINED = 50,
 };
 
-struct round {
+struct pod_scan {
     struct run *run;
     json_t *pods;
 };
@@ -67,12 +67,12 @@ static bool is_unhealthy(const struct run *run, const json_t *pod, const char *r
 
 static void visit(const json_t *pod, void *context)
 {
-    struct round *round = context;
+    struct pod_scan *scan = context;
     SCRATCH(scratch);
-    bool is_kept = is_unhealthy(round->run, pod, role_of(pod));
+    bool is_kept = is_unhealthy(scan->run, pod, role_of(pod));
     arena_use(scratch.outer);
     if (is_kept)
-        json_push(round->pods, json_deep_copy(pod));
+        json_push(scan->pods, json_deep_copy(pod));
 }
 
 /* Why a sandbox cannot be made is only in events. Users' own logs are not gkube's to read. */
@@ -95,14 +95,14 @@ static const char *evidence_for(struct kube *kube, const json_t *pod, const char
 
 json_t *list_unhealthy_pods(struct run *run, struct error *err)
 {
-    struct round round = {run, json_array()};
+    struct pod_scan scan = {run, json_array()};
     json_t *by_node = json_object();
-    if (kube_list(run->kube, "/api/v1/pods?fieldSelector=status.phase!=Succeeded", visit, &round,
+    if (kube_list(run->kube, "/api/v1/pods?fieldSelector=status.phase!=Succeeded", visit, &scan,
                   err)) {
         error_prefix(err, "cannot tell whether pods run");
         return NULL;
     }
-    JSON_EACH(pod, round.pods) {
+    JSON_EACH(pod, scan.pods) {
         const char *node = str_or(json_text(pod, "spec.nodeName"), ""), *role = role_of(pod);
         const char *evidence =
             pod_at < MOST_EXPLAINED ? evidence_for(run->kube, pod, role) : pod_state(pod);

@@ -3,8 +3,7 @@
 #include "engine/internal.h"
 #include "observe/internal.h"
 
-/* Growing and shrinking read only the nodes concerned, so that they cost the same in any cluster.
- */
+/* Adding and removing read only the nodes concerned, so they cost the same in any cluster. */
 static int read_nodes(struct run *run, struct error *err)
 {
     bool only_selected = has_purpose(run, TO_GROW) || has_purpose(run, TO_SHRINK);
@@ -36,8 +35,8 @@ static bool was_verified(const json_t *node)
            (!node_has_gpus(node) || api_annotation(node, CUDA_VERIFIED));
 }
 
-/* With no hosts named, those to add are the ones that the API lacks or that were never proven. */
-static int select_newcomers(struct run *run, struct error *err)
+/* With no hosts named, those to add are the ones that the API lacks or that were never verified. */
+static int select_new_nodes(struct run *run, struct error *err)
 {
     struct strlist names = {0};
     EACH_HOST(run_host, run)
@@ -82,7 +81,7 @@ void run_observe_api(struct run *run)
     if (!is_ready && kube_refused(&err))
         run->api_error = memcpy(NEW(struct error), &err, sizeof(err));
     if (!is_ready || (facts_adopted(run->master->facts) && node_names_recall(run, &err)) ||
-        (chooses && select_newcomers(run, &err)) || run_read_api(run, &err))
+        (chooses && select_new_nodes(run, &err)) || run_read_api(run, &err))
         run_emit(run,
                  (struct event){EVENT_WARNING, run->master->host, "connect",
                                 .message = str_format("cannot read the API: %s", err.message)});

@@ -1,4 +1,4 @@
-/* Where the cluster differs from the inventory in ways that the run's own actions do not settle. */
+/* Where the cluster differs from the inventory in ways that the run's own actions do not fix. */
 #include "base/version.h"
 #include "observe/observe.h"
 

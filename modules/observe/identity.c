@@ -1,4 +1,4 @@
-/* Whose hosts these are. No flag overrides what is refused here. */
+/* Checks which cluster each host belongs to. No flag overrides what is refused here. */
 #include "base/crypto.h"
 #include "engine/internal.h"
 #include "format/stored.h"
@@ -31,11 +31,11 @@ static int check_role(const struct run_host *run_host, bool is_master, struct er
     if (is_master == run_host->host->is_master || !run_host->host->address)
         return 0;
     error_set(err, ERROR_IDENTITY, "this host joined the cluster as %s",
-              is_master ? "a master" : "a worker");
+              is_master ? "a control-plane node" : "a worker");
     return fail_hint(err, "list it under `%s`", is_master ? "masters" : "nodes");
 }
 
-/* A host that someone else joined has no stamp at first, so the API must vouch for it. */
+/* A host that someone else joined has no record at first, so the API must confirm it. */
 static int check_adopted(const struct run *run, const struct run_host *run_host, struct error *err)
 {
     const struct facts *facts = run_host->facts;
@@ -47,10 +47,10 @@ static int check_adopted(const struct run *run, const struct run_host *run_host,
         (facts_has_path(facts, HOST_RECORD) && !run_host->node.node))
         return 0;
     error_set(err, ERROR_IDENTITY,
-              "this host is in a Kubernetes cluster, but is no Node of the one on %s",
+              "this host is in a Kubernetes cluster, but is not a Node of the one on %s",
               run->master->host->name);
     return fail_hint(err, "check the address; if it is of this cluster, start its kubelet; if its "
-                          "cluster is finished with, run `kubeadm reset` on the host");
+                          "cluster is no longer needed, run `kubeadm reset` on the host");
 }
 
 static bool is_listed(const struct run *run, const char *name)
@@ -94,15 +94,14 @@ static int check_host(const struct run *run, const struct run_host *run_host, st
     if (!id && !facts_joined(run_host->facts) && facts_has_path(run_host->facts, ETCD_DATA)) {
         error_set(err, ERROR_IDENTITY,
                   ETCD_DATA " holds the data of an etcd that gkube has no record of");
-        return fail_hint(err,
-                         "check the address; if that etcd is finished with, move the folder away");
+        return fail_hint(
+            err, "check the address; if that etcd is no longer needed, move the directory away");
     }
     if (!id && !facts_adopted(run_host->facts) && facts_joined(run_host->facts)) {
         error_set(err, ERROR_IDENTITY,
                   "this host is in a Kubernetes cluster that gkube has no record of");
-        return fail_hint(
-            err,
-            "check the address; if that cluster is finished with, run `kubeadm reset` on the host");
+        return fail_hint(err, "check the address; if that cluster is no longer needed, run "
+                              "`kubeadm reset` on the host");
     }
     if (id && (!str_equal(id, run->target.id) || !str_equal(name, run->cluster->name))) {
         error_set(err, ERROR_IDENTITY,
@@ -110,14 +109,15 @@ static int check_host(const struct run *run, const struct run_host *run_host, st
         return fail_hint(err, "check its address and the inventory's `name`; to move it, run "
                               "`gkube remove-node` or `gkube down` with that cluster's inventory");
     }
-    const char *authority = facts_text(run_host->facts, CLUSTER_CA);
-    const char *masters = run->master->facts ? facts_text(run->master->facts, CLUSTER_CA) : NULL;
-    if (facts_joined(run_host->facts) && authority && masters &&
-        !str_contains(authority, str_trim(masters))) {
-        error_set(err, ERROR_IDENTITY, "this host %s a cluster with another certificate authority",
+    const char *ca = facts_text(run_host->facts, CLUSTER_CA);
+    const char *master_ca = run->master->facts ? facts_text(run->master->facts, CLUSTER_CA) : NULL;
+    if (facts_joined(run_host->facts) && ca && master_ca &&
+        !str_contains(ca, str_trim(master_ca))) {
+        error_set(err, ERROR_IDENTITY, "this host %s a cluster with another CA certificate",
                   id ? "has since joined" : "is in");
-        return fail_hint(err, "take it out of the inventory; if that cluster is finished with, run "
-                              "`kubeadm reset` on the host");
+        return fail_hint(err,
+                         "remove it from the inventory; if that cluster is no longer needed, run "
+                         "`kubeadm reset` on the host");
     }
     if (check_node_is_free(run, run_host, err))
         return -1;
@@ -189,9 +189,9 @@ int run_check_control_plane(const struct run *run, struct error *err)
               "the control plane's data is gone from %s, but %s joined this cluster before; a "
               "new control plane would be another cluster",
               run->master->host->name, strlist_summary(joined, 5));
-    return fail_hint(err,
-                     "check the master's address, or bring the cluster back with `gkube restore`; "
-                     "to start again, run `gkube down`");
+    return fail_hint(
+        err, "check the control-plane node's address, or restore the cluster with `gkube restore`; "
+             "to start again, run `gkube down`");
 }
 
 /* For when the master has no record. Only a run that builds nothing may go by its SSH address. */
@@ -235,7 +235,7 @@ static const char *cluster_id(const struct run *run)
     return str_or(adopted_id(run), ids.count == 1 ? ids.items[0] : random_text(20));
 }
 
-/* The nodes' stamps tell when the master cannot. */
+/* Without the master, the nodes' records decide. */
 bool identity_is_adopted(const struct run *run)
 {
     const struct facts *master = run->master->facts;
@@ -301,7 +301,7 @@ int identity_check_api(const struct run *run, struct error *err)
         return 0;
     if (!facts_has_path(run->master->facts, HOST_RECORD)) {
         error_set(err, ERROR_IDENTITY,
-                  "%s: identity: gkube knows this cluster as %s, and the host has no stamp of it",
+                  "%s: identity: gkube knows this cluster as %s, and the host has no record of it",
                   run->master->host->name, str_or(json_text(record, "data.name"), "?"));
         return fail_hint(
             err, "check the inventory's `name`; if gkube built the cluster, restore " STATE_DIR

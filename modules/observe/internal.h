@@ -7,10 +7,10 @@
 /* masters.c */
 /* Once they are read: makes the first that works the run's master, and reads its API. */
 void masters_elect(struct run *run);
-/* Settles the target's endpoint and masters. */
+/* Resolves the target's endpoint and masters. */
 void masters_resolve(struct run *run);
 int masters_refuse_blind_start(struct run *run, struct error *err);
-/* Settles the target's key for Secrets. */
+/* Resolves the target's key for Secrets. */
 void encryption_resolve(struct run *run);
 
 /* api.c */
@@ -28,7 +28,7 @@ void node_names_settle(struct run *run, const json_t *nodes);
 
 /* identity.c */
 json_t *host_record(const struct facts *facts, struct error *err);
-/* Fails for the cluster as a whole; a single host that is refused gets a complaint. */
+/* Fails for the cluster as a whole; a single host that is refused gets a `read_error`. */
 int identity_check_hosts(struct run *run, struct error *err);
 /* The name under which the host joined this cluster, if the inventory now has another. */
 const char *identity_former_name(const struct run *run, const struct run_host *run_host);

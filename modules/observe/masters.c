@@ -14,11 +14,12 @@ int masters_refuse_blind_start(struct run *run, struct error *err)
     error_set(err, ERROR_UNREACHABLE,
               "nothing was changed: %s did not answer, and may hold this cluster's control plane",
               strlist_summary(silent, 5));
-    return fail_hint(err, "a new control plane is started only when every master answers");
+    return fail_hint(err,
+                     "a new control plane is started only when every control-plane node answers");
 }
 
 /* 0 for a master that has nothing of a control plane. */
-static int fitness(const struct run *run, const struct run_host *run_host)
+static int suitability(const struct run *run, const struct run_host *run_host)
 {
     const struct facts *facts = run_host->stopped ? NULL : run_host->facts;
     if (!facts || !(facts_adopted(facts) ||
@@ -41,14 +42,14 @@ static void talk_to(struct run *run, struct run_host *run_host)
 
 void masters_elect(struct run *run)
 {
-    struct run_host *fittest = NULL;
+    struct run_host *best = NULL;
     for (int wanted = 3; wanted > 0; wanted--) {
         EACH_MASTER(run_host, run) {
-            if (fitness(run, run_host) != wanted)
+            if (suitability(run, run_host) != wanted)
                 continue;
-            fittest = fittest ? fittest : run_host;
+            best = best ? best : run_host;
             /* One that has not finished joining may lead only where none has. */
-            if (wanted == 1 && run_host != fittest)
+            if (wanted == 1 && run_host != best)
                 continue;
             talk_to(run, run_host);
             run_observe_api(run);
@@ -57,9 +58,9 @@ void masters_elect(struct run *run)
         }
     }
     EACH_MASTER(run_host, run)
-        if (!fittest && !run_host->stopped)
-            fittest = run_host;
-    talk_to(run, fittest ? fittest : run->hosts);
+        if (!best && !run_host->stopped)
+            best = run_host;
+    talk_to(run, best ? best : run->hosts);
 }
 
 static const char *address_of(const struct run *run, const struct run_host *run_host)

@@ -1,6 +1,6 @@
 /*
- * Which Node is which host. Those who joined a node by hand chose its name, and a name proves
- * nothing: the Node must be the same machine. An annotation remembers the answer for when the host
+ * Which Node is which host. Those who joined a node by hand chose its name, and a name is not
+ * enough: the Node must be the same machine. An annotation remembers the answer for when the host
  * cannot be asked.
  */
 #include "observe/internal.h"

@@ -138,9 +138,9 @@ static int require_adopted_cluster(const struct run *run, struct error *err)
                   "nothing was changed: gkube did not build this cluster, and cannot reach its API "
                   "server on %s",
                   master->host->name);
-        return fail_hint(err, "repair it, or list a master that works first; if the cluster is "
-                              "finished with, run `kubeadm reset` and remove " STATE_DIR
-                              " on each host");
+        return fail_hint(
+            err, "repair it, or list a working control-plane node first; if the cluster is no "
+                 "longer needed, run `kubeadm reset` and remove " STATE_DIR " on each host");
     }
     bool is_known = json_object_get(run->objects, CLUSTER_RECORD);
     if (is_known || has_purpose(run, TO_DESTROY) ||
@@ -148,7 +148,7 @@ static int require_adopted_cluster(const struct run *run, struct error *err)
         return 0;
     error_set(err, ERROR_CHECK, "gkube has not adopted the cluster on %s yet", master->host->name);
     return fail_hint(err,
-                     "run `gkube up` with that master included; `gkube plan` shows what it adds");
+                     "run `gkube up` with that host included; `gkube plan` shows what it adds");
 }
 
 static int require_a_cluster(const struct run *run, struct error *err)
@@ -162,7 +162,8 @@ static int require_a_cluster(const struct run *run, struct error *err)
     if (!facts_has_path(master->facts, JOINED_MARK)) {
         error_set(err, ERROR_CHECK, "there is no cluster on %s yet", master->host->name);
         return fail_hint(err, "run `gkube up`%s",
-                         builds ? " with the master included, and not in maintenance" : "");
+                         builds ? " with the control-plane node included, and not in maintenance"
+                                : "");
     }
     if (run->objects || !run->workflow->step_count || has_purpose(run, TO_REPAIR))
         return 0;
@@ -180,7 +181,8 @@ static bool is_not_ready(const json_t *node, const void *unused)
     return !node_is_ready(node);
 }
 
-/* A kubelet that still reports would go on running. Kubernetes takes most of a minute to miss one.
+/* A kubelet that still reports would go on running. Kubernetes takes most of a minute to mark a
+ * node NotReady.
  */
 static bool is_dead(struct run *run, struct run_host *run_host)
 {
@@ -210,8 +212,8 @@ static void report_unread_host(struct run *run, struct run_host *run_host)
         run_host->selected = false;
         run_host->skipped = SKIPPED_AS_REMOVED;
         warn(run, run_host->host,
-             str_format("skipped, because it was removed from the cluster; take it out of the "
-                        "inventory, or bring it back with `gkube %s %s`",
+             str_format("skipped, because it was removed from the cluster; remove it from the "
+                        "inventory, or add it again with `gkube %s %s`",
                         run_host->host->is_master ? "up --readmit" : "add-node", name));
     }
 
@@ -221,7 +223,7 @@ static void report_unread_host(struct run *run, struct run_host *run_host)
     if (!run_host->selected && run_host != run->master) {
         if (run_host->host->is_master && !run_host->host->maintenance)
             warn(run, run_host->host,
-                 str_format("this master is left out: %s", read_error->message));
+                 str_format("this control-plane node is skipped: %s", read_error->message));
         return;
     }
     if (str_equal(read_error->check, CHECK_ACCESS) && skips(run, CHECK_ACCESS) &&
@@ -261,7 +263,7 @@ static void report_unlisted_nodes(struct run *run)
     if (names.count && !has_purpose(run, TO_REPORT))
         warn(run, NULL,
              str_format("in the cluster but not in the inventory, and left alone: %s; `gkube "
-                        "remove-node` takes a node out",
+                        "remove-node` removes a node",
                         hostlist_fold(names)));
 }
 
@@ -272,7 +274,7 @@ static void report_maintenance(struct run *run)
         if (str_equal(run_host->skipped, SKIPPED_IN_MAINTENANCE))
             strlist_add(&names, run_host->host->name);
     if (names.count && run->workflow->step_count)
-        warn(run, NULL, str_format("skipped, being in maintenance: %s", hostlist_fold(names)));
+        warn(run, NULL, str_format("skipped for maintenance: %s", hostlist_fold(names)));
 }
 
 /* A report is of what runs, whatever the inventory would like to run. */
@@ -327,8 +329,9 @@ static int read_everything(struct run *run, struct error *err)
     /* Here the API says which hosts to read, or where they are. */
     if (has_purpose(run, TO_GROW) || has_purpose(run, TO_SHRINK) || master->stopped)
         survey(run, THE_MASTERS);
-    bool hopeless = needs_the_master(run) && (master->stopped || (master->facts && !run->objects));
-    if (!hopeless)
+    bool lacks_master =
+        needs_the_master(run) && (master->stopped || (master->facts && !run->objects));
+    if (!lacks_master)
         survey(run, THE_SELECTED);
     if (lease_after_looking(run, err))
         return -1;
@@ -336,9 +339,10 @@ static int read_everything(struct run *run, struct error *err)
     if (master->stopped && needs_the_master(run)) {
         run_host_fail(run, master, "connect", master->read_error);
         return fail(err, master->error->code,
-                    "nothing was changed: without the master, no host's cluster can be confirmed");
+                    "nothing was changed: without a control-plane node, gkube cannot confirm which "
+                    "cluster the hosts belong to");
     }
-    /* Any host may hold the proof that this cluster has had a control plane before. */
+    /* Any host may have a record that this cluster has had a control plane before. */
     if (!has_purpose(run, TO_BUILD) || facts_in_cluster(master->facts))
         return 0;
     survey(run, EVERYONE);
@@ -374,7 +378,7 @@ static const char *late_probe_for(const struct run *run, const struct run_host *
     return scripts.data ? action_script(&action, &ctx) : NULL;
 }
 
-/* A host that is lost meanwhile is the news of its first action. */
+/* A host that is lost meanwhile is reported by its first action. */
 static int run_late_probe(struct run *run, struct run_host *run_host, struct error *err)
 {
     run_emit(run, (struct event){EVENT_ACTION, run_host->host, "connect",

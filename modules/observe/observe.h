@@ -1,4 +1,4 @@
-/* Reads a run's hosts and API, and settles which cluster they are and what it is to become. */
+/* Reads a run's hosts and API, and determines which cluster they are and what it is to become. */
 #pragma once
 
 #include <pthread.h>
@@ -21,5 +21,5 @@ int run_check_control_plane(const struct run *run, struct error *err);
 json_t *run_differences(const struct run *run);
 /* The host that has joined under this Node's name, and has another in the inventory; or NULL. */
 const struct run_host *run_renamed_host(const struct run *run, const json_t *node);
-/* Brings the members' Node objects up to date, for a report. */
+/* Brings the hosts' Node objects up to date, for a report. */
 void run_reobserve_nodes(struct run *run);

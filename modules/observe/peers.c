@@ -36,7 +36,7 @@ static void add_peer(struct peers *peers, struct peer peer, const json_t *node)
         peers->is_complete = false;
 }
 
-static void add_member(struct run *run, const struct run_host *run_host, const json_t *node)
+static void add_host(struct run *run, const struct run_host *run_host, const json_t *node)
 {
     const struct host *host = run_host->host;
     struct peers *peers = &run->target.peers;
@@ -76,7 +76,7 @@ int peers_resolve(struct run *run, struct error *err)
 
     run->target.peers = (struct peers){.is_complete = is_listed};
     EACH_HOST(run_host, run)
-        add_member(run, run_host, nodes[run_host - run->hosts].node);
+        add_host(run, run_host, nodes[run_host - run->hosts].node);
     JSON_EACH(node, unlisted_nodes)
         add_peer(
             &run->target.peers,

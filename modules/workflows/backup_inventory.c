@@ -9,12 +9,12 @@ static const char *base_name(const char *path)
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-/* NULL for a path that leaves the inventory's folder. */
+/* NULL for a path that leaves the inventory's directory. */
 static const char *relative_path(const char *path, const struct cluster *cluster)
 {
-    const char *folder = str_format("%s/", path_directory(cluster->path));
-    if (str_starts(path, folder))
-        path += strlen(folder);
+    const char *directory = str_format("%s/", path_directory(cluster->path));
+    if (str_starts(path, directory))
+        path += strlen(directory);
     return *path == '/' || strlist_has(str_split(path, '/'), "..") ? NULL : path;
 }
 
@@ -29,7 +29,7 @@ static const char *member_for(const char *path, size_t number, const struct clus
     return str_printable(str_format("elsewhere/%zu-%.64s", number, base_name(path)));
 }
 
-/* NULL, and the reason, for one that is left out. That is no cause to go without a backup. */
+/* NULL, and the reason, for one that is left out. The backup is still taken. */
 static const char *contents_of(const struct inventory_file *file, size_t *length,
                                const char **reason)
 {

@@ -31,7 +31,8 @@ static const struct host *host_named(const struct cluster *cluster, const char *
     return host;
 }
 
-static int meet(struct run *run, const char *entry, struct collector *collector, struct error *err)
+static int read_collector(struct run *run, const char *entry, struct collector *collector,
+                          struct error *err)
 {
     struct platform platform;
     struct host_session session = {run, host_named(run->cluster, entry, err), .step = "bundle"};
@@ -72,9 +73,9 @@ static int collect_with(struct run *run, const struct run_host *like, struct col
 
     collection.session = (struct host_session){run, collector.host, .step = "bundle"};
     collection.ctx = host_context(run, like);
-    collection.folder = str_format("/var/lib/gkube-bundle.%s", random_text(8));
+    collection.directory = str_format("/var/lib/gkube-bundle.%s", random_text(8));
     int result = session_open(&collection.session, err) || collect_system(&collection, &needs, err);
-    session_close(&collection.session, collection.folder);
+    session_close(&collection.session, collection.directory);
     return result ? -1 : 0;
 }
 
@@ -123,7 +124,7 @@ static int collect_all(struct run *run, struct strlist entries, struct collectio
 {
     struct collector *collectors = NEW_ARRAY(struct collector, entries.count), collector;
     for (size_t i = 0; i < entries.count; i++)
-        if (meet(run, entries.items[i], &collectors[i], err))
+        if (read_collector(run, entries.items[i], &collectors[i], err))
             return -1;
     EACH_HOST(run_host, run) {
         if (!run_host->selected || run_host->stopped ||

@@ -3,7 +3,7 @@
 
 #include "workflows/host_session.h"
 
-/* With no `path` it only looks. Returns {packages, files, images}, each an array, or NULL. */
+/* With no `path` it only lists. Returns {packages, files, images}, each an array, or NULL. */
 json_t *bundle_make(struct run *run, struct strlist collectors, const char *path,
                     struct error *err);
 
@@ -23,12 +23,12 @@ int needs_add_host(struct needs *needs, const struct run *run, const struct run_
                    const struct facts *collector, struct error *err);
 void needs_add_image(struct needs *needs, const char *image, const char *hosts);
 
-/* bundle_collect.c: one system's share, on a connected host. */
+/* bundle_collect.c: one system's part of the bundle, on a connected host. */
 struct collection {
     struct host_session session;
     struct step_context ctx;    /* of a host of that system */
     struct pack_writer *writer; /* NULL to only list */
     json_t *manifest, *listing;
-    const char *folder; /* on the collector */
+    const char *directory; /* on the collector */
 };
 int collect_system(struct collection *collection, struct needs *needs, struct error *err);

@@ -1,4 +1,4 @@
-/* The collector's own package manager, curl and a containerd of the moment do the work, in a folder
+/* The collector's own package manager, curl and a temporary containerd do the work, in a directory
  * that is removed afterwards. Nothing is installed on it. */
 #include "base/crypto.h"
 #include "cluster/bundle.h"
@@ -12,7 +12,7 @@ static const char *run_online(struct collection *collection, const char *summary
                               const char *script, struct error *err)
 {
     struct action action = {.script = str_format("set -eu\nfolder=%s\n(\n%s\n)\n",
-                                                 shell_quote(collection->folder), script),
+                                                 shell_quote(collection->directory), script),
                             .uses_network = true};
     return session_run(&collection->session, summary, action_script(&action, &collection->ctx),
                        err);
@@ -27,7 +27,8 @@ static int download_to(struct collection *collection, struct download download, 
     const struct action *action = plan_fetch(&plan, http_display(download.url), download);
     if (run_online(collection, action->summary, action->script, err))
         return 0;
-    return fail_hint(err, "the collector needs curl and a way out; `--via HOST` names another");
+    return fail_hint(
+        err, "the collector needs curl and internet access; choose another with `--via HOST`");
 }
 
 /* kubeadm alone knows the tags of etcd and CoreDNS. */
@@ -49,7 +50,7 @@ static int collect_file(struct collection *collection, struct needs *needs,
                         const struct download *file, struct error *err)
 {
     const char *key = sha256_hex(file->url), *member = str_format("files/%s", key);
-    const char *path = str_format("%s/file", collection->folder);
+    const char *path = str_format("%s/file", collection->directory);
     json_t *downloads = json_at(collection->manifest, "downloads");
     bool is_new = !json_object_get(downloads, key), is_kubeadm = str_ends(file->url, "/kubeadm");
     if (is_new) {
@@ -104,10 +105,11 @@ static json_t *requested_names(const struct needs *needs)
 static int collect_packages(struct collection *collection, const struct needs *needs,
                             struct error *err)
 {
-    const char *platform_id = bundle_system(collection->ctx.platform), *folder = collection->folder;
+    const char *platform_id = bundle_system(collection->ctx.platform),
+               *directory = collection->directory;
     for (size_t i = 0; i < needs->key_count; i++)
         if (download_to(collection, needs->keys[i],
-                        str_format("%s/root%s", folder, needs->keys[i].path), err))
+                        str_format("%s/root%s", directory, needs->keys[i].path), err))
             return -1;
     const char *output =
         run_online(collection, str_format("resolve the packages for %s", platform_id),
@@ -123,22 +125,24 @@ static int collect_packages(struct collection *collection, const struct needs *n
     STRLIST_EACH(line, lines) {
         struct strlist words = str_words(line);
         if (words.count != 3 || strlen(words.items[2]) > 80 || strchr(words.items[2], '/'))
-            return fail(err, ERROR_COMMAND, "the collector printed no package: %.200s", line);
+            return fail(err, ERROR_COMMAND,
+                        "unexpected line in the collector's package list: %.200s", line);
         json_push(json_at(collection->listing, "packages"),
                   json_pack("{s:s, s:s, s:s}", "system", platform_id, "name", words.items[0],
                             "version", words.items[1]));
         const char *member = str_format("packages/%s", words.items[2]);
         if (collection->writer && !pack_has(collection->writer, member) &&
-            session_fetch(&collection->session, str_format("%s/%s", folder, member),
+            session_fetch(&collection->session, str_format("%s/%s", directory, member),
                           collection->writer, member, err))
             return -1;
     }
     const char *index = str_format("indexes/%s", platform_id);
     json_set_member(json_at(collection->manifest, "systems"), platform_id,
                     json_pack("{s:s, s:o}", "index", index, "packages", requested_names(needs)));
-    return collection->writer ? session_fetch(&collection->session, str_format("%s/index", folder),
-                                              collection->writer, index, err)
-                              : 0;
+    return collection->writer
+               ? session_fetch(&collection->session, str_format("%s/index", directory),
+                               collection->writer, index, err)
+               : 0;
 }
 
 static int collect_image(struct collection *collection, const char *image, const char *hosts,
@@ -171,7 +175,7 @@ static int collect_image(struct collection *collection, const char *image, const
                     template_script("bundle/export-image.sh", json_pack("{s:s}", "image", image)),
                     err))
         return -1;
-    return session_fetch(&collection->session, str_format("%s/image", collection->folder),
+    return session_fetch(&collection->session, str_format("%s/image", collection->directory),
                          collection->writer, member, err);
 }
 

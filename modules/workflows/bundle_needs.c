@@ -80,7 +80,7 @@ static int add_step(struct needs *needs, json_t *packages, const struct step *st
             return 0;
         *err = problem;
         error_prefix(err,
-                     str_format("what %s needs is not known: %s", ctx->host->name, step->name));
+                     str_format("cannot determine what %s needs: %s", ctx->host->name, step->name));
         return -1;
     }
     if (step->decide_for_bundle)

@@ -18,5 +18,5 @@ struct service_endpoint {
 int endpoint_find(struct run *run, const char *name, struct service_endpoint *endpoint,
                   struct error *err);
 /* The add-ons that run, by name, each with its `fingerprint` and `url`: null if only `gkube open`
- * leads there. */
+ * reaches it. */
 json_t *endpoints_describe(struct run *run);

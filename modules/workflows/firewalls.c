@@ -7,7 +7,7 @@
 static const struct workflow opening = {WITH_STEPS(&step_firewall, &step_firewall_annotation),
                                         .skips_pods = true};
 
-static bool shuts_out_a_new_node(const struct run *run, const struct peer *peer)
+static bool blocks_a_new_node(const struct run *run, const struct peer *peer)
 {
     EACH_HOST(run_host, run)
         if (run_host->selected && !run_host->stopped && peer_shuts_out(peer, run_host->address))
@@ -20,7 +20,7 @@ bool *firewalls_in_the_way(const struct run *run)
     const struct peers *peers = &run->target.peers;
     bool *closed = NULL;
     for (const struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
-        if (peer->is_selected || !peer->is_in_service || !shuts_out_a_new_node(run, peer))
+        if (peer->is_selected || !peer->is_in_service || !blocks_a_new_node(run, peer))
             continue;
         closed = closed ? closed : NEW_ARRAY(bool, run->cluster->host_count);
         closed[cluster_host(run->cluster, peer->name) - run->cluster->hosts] = true;
@@ -28,24 +28,24 @@ bool *firewalls_in_the_way(const struct run *run)
     return closed;
 }
 
-static int open_selected(struct run *visit, struct peers peers, struct error *err)
+static int open_selected(struct run *firewall_run, struct peers peers, struct error *err)
 {
-    if (run_observe(visit, err))
+    if (run_observe(firewall_run, err))
         return -1;
     /* Only the other run has read the new nodes' subnets. */
-    visit->target.peers = peers;
-    run_predict(visit);
-    run_execute(visit);
+    firewall_run->target.peers = peers;
+    run_predict(firewall_run);
+    run_execute(firewall_run);
 
-    EACH_HOST(run_host, visit) {
-        if (!run_host->selected || run_host_outcome(run_host, visit) <= OUTCOME_CHANGED)
+    EACH_HOST(run_host, firewall_run) {
+        if (!run_host->selected || run_host_outcome(run_host, firewall_run) <= OUTCOME_CHANGED)
             continue;
-        if (deadline_check(visit->options.deadline, "the firewalls to be opened", err))
+        if (deadline_check(firewall_run->options.deadline, "the firewalls to be opened", err))
             return -1;
         error_set(err, run_host->error ? run_host->error->code : ERROR_CHECK,
                   "no node was added, because the firewall of %s could not be opened to it",
                   run_host->host->name);
-        return fail_hint(err, "fix what the error above names, or set `maintenance: true` on that "
+        return fail_hint(err, "fix the error above, or set `maintenance: true` on that "
                               "host, and run the command again");
     }
     return 0;
@@ -58,8 +58,8 @@ int firewalls_open(struct run *run, struct error *err)
     options.inputs = &run->target.inputs;
     if (!options.selected)
         return 0;
-    struct run *visit = run_new(run->cluster, &opening, &options);
-    int result = open_selected(visit, run->target.peers, err);
-    run_free(visit);
+    struct run *firewall_run = run_new(run->cluster, &opening, &options);
+    int result = open_selected(firewall_run, run->target.peers, err);
+    run_free(firewall_run);
     return result;
 }

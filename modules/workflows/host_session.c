@@ -24,11 +24,11 @@ int session_open(struct host_session *session, struct error *err)
     return -1;
 }
 
-void session_close(struct host_session *session, const char *folder)
+void session_close(struct host_session *session, const char *directory)
 {
     struct remote_output output;
-    if (session->remote && folder)
-        remote_run(session->remote, str_format("rm -rf %s", shell_quote(folder)),
+    if (session->remote && directory)
+        remote_run(session->remote, str_format("rm -rf %s", shell_quote(directory)),
                    clock_now() + MINUTES(2), &output, &(struct error){0});
     remote_close(session->remote);
     session->remote = NULL;
@@ -87,7 +87,7 @@ int session_download(struct host_session *session, const char *path, int descrip
             return -1;
         if (!write_bytes(descriptor, bytes, length)) {
             error_set(err, ERROR_LOCAL_FILE, "cannot copy %s: %s", path, strerror(errno));
-            return fail_hint(err, "name a folder with room for it in TMPDIR");
+            return fail_hint(err, "set TMPDIR to a directory with enough space");
         }
     }
     return 0;
@@ -112,7 +112,8 @@ int session_fetch(struct host_session *session, const char *path, struct pack_wr
     }
     const char *found = pack_end(writer, err);
     if (found && !str_starts(expected, found))
-        return fail(err, ERROR_DOWNLOAD, "%s: %s did not arrive as it is on the host",
+        return fail(err, ERROR_DOWNLOAD,
+                    "%s: the copy of %s has a different checksum than the file on the host",
                     session->host->name, path);
     return found ? 0 : -1;
 }

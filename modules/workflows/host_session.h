@@ -11,8 +11,8 @@ struct host_session {
 };
 
 int session_open(struct host_session *session, struct error *err);
-/* Removes `folder` from the host first, unless that is NULL. */
-void session_close(struct host_session *session, const char *folder);
+/* Removes `directory` from the host first, unless that is NULL. */
+void session_close(struct host_session *session, const char *directory);
 void session_announce(const struct host_session *session, const char *summary);
 /* The script's output; NULL unless it succeeds. */
 const char *session_run(struct host_session *session, const char *summary, const char *script,

@@ -69,7 +69,7 @@ static bool answers(struct remote_pool *pool, const struct host *host, struct er
     return ran;
 }
 
-/* A failure leaves the keys as they were, which is no reason to give the machine up. */
+/* A failure leaves the keys as they were, which is no reason to delete the machine. */
 static void follow_host_keys(struct fleet *fleet, struct host *host)
 {
     struct error err = {0};
@@ -80,13 +80,13 @@ static void follow_host_keys(struct fleet *fleet, struct host *host)
 
 /*
  * sshd may start before the login's key and sudo are in place, and the first boot may replace the
- * host keys that were published, before the first login or during it. What never answers is the
- * run's news.
+ * host keys that were published, before the first login or during it. A host that never answers is
+ * reported by the run.
  */
 static void await_login(struct fleet *fleet, struct remote_pool *pool, struct host *host,
                         millis deadline)
 {
-    for (const char *told = NULL;; clock_sleep(SECONDS(1))) {
+    for (const char *reported = NULL;; clock_sleep(SECONDS(1))) {
         struct error err = {0};
         bool answered = answers(pool, host, &err);
         bool mismatch = !answered && err.code == ERROR_HOST_KEY;
@@ -105,11 +105,12 @@ static void await_login(struct fleet *fleet, struct remote_pool *pool, struct ho
                                 host->name));
             return;
         }
-        const char *news = mismatch ? "wait for the cloud to publish the host key that sshd offers"
-                                    : "wait for SSH, which only cloud.allow_from may reach";
-        if (!str_equal(news, told))
-            report(host->name, news, fleet);
-        told = news;
+        const char *status = mismatch
+                                 ? "wait for the cloud to publish the host key that sshd offers"
+                                 : "wait for SSH, which only cloud.allow_from may reach";
+        if (!str_equal(status, reported))
+            report(host->name, status, fleet);
+        reported = status;
     }
 }
 
@@ -134,10 +135,10 @@ static void note_deletions(struct fleet *fleet, struct strlist names)
             strlist_add(&fleet->deleted, name);
 }
 
-static int carry_out(struct fleet *fleet, struct order order, struct error *err)
+static int apply_order(struct fleet *fleet, struct order order, struct error *err)
 {
     int result = cloud_apply(&fleet->cloud, order, err);
-    /* What another run is creating is not this one's to take back. */
+    /* What another run is creating is not this one's to roll back. */
     if (result && err->code == ERROR_LOCKED)
         return -1;
     STRLIST_EACH(name, order.create)
@@ -153,11 +154,11 @@ int fleet_delete_removed(struct fleet *fleet, const struct run *run, struct erro
         if (run_host->selected && run_host_outcome(run_host, run) <= OUTCOME_CHANGED &&
             cloud_machine(&fleet->cloud, run_host->host->name))
             strlist_add(&order.remove, run_host->host->name);
-    return order.remove.count ? carry_out(fleet, order, err) : 0;
+    return order.remove.count ? apply_order(fleet, order, err) : 0;
 }
 
 /* Consent to delete a machine covers its drain, but not the loss of pods' data. */
-static int retire(struct fleet *fleet, struct strlist names, struct error *err)
+static int drain_and_delete(struct fleet *fleet, struct strlist names, struct error *err)
 {
     struct run *run = run_on(fleet, &workflow_remove_node, names);
     int result = run_observe(run, err);
@@ -180,16 +181,15 @@ static int retire(struct fleet *fleet, struct strlist names, struct error *err)
     return result;
 }
 
-static int carry_out_locked(struct fleet *fleet, struct order order, struct error *err)
+static int apply_order_locked(struct fleet *fleet, struct order order, struct error *err)
 {
     const struct machine *master = cloud_machine(&fleet->cloud, the_master(fleet).items[0]);
-    /* After a creation that failed half way there is no cluster to lock, and no way to the master.
-     */
+    /* After a partial creation there is no cluster to lock, and no route to the master. */
     if (!master ||
         (master->absence && cloud_has_key(&fleet->cloud) && fleet->cloud.resources.is_partial))
-        return carry_out(fleet, order, err);
+        return apply_order(fleet, order, err);
     struct run *run = run_on(fleet, &hold_to_build, the_master(fleet));
-    int result = run_observe(run, err) ? -1 : carry_out(fleet, order, err);
+    int result = run_observe(run, err) ? -1 : apply_order(fleet, order, err);
     run_free(run);
     return result;
 }
@@ -200,21 +200,21 @@ int fleet_provide(struct fleet *fleet, struct order order, struct error *err)
     fleet->is_new = !resources->machine_count;
     /* The old rules may keep the operator from the master, and so from the lock. */
     if (has_master(fleet) && resources->network_differs && !resources->is_partial &&
-        cloud_has_key(&fleet->cloud) && carry_out(fleet, (struct order){0}, err))
+        cloud_has_key(&fleet->cloud) && apply_order(fleet, (struct order){0}, err))
         return -1;
     await_logins(fleet);
-    if (order.remove.count && retire(fleet, order.remove, err))
+    if (order.remove.count && drain_and_delete(fleet, order.remove, err))
         return -1;
     if (!order.create.count && !resources->network_differs && !resources->is_partial)
         return 0;
-    if (carry_out_locked(fleet, (struct order){.create = order.create}, err))
+    if (apply_order_locked(fleet, (struct order){.create = order.create}, err))
         return -1;
     await_logins(fleet);
     return 0;
 }
 
-/* Machines that this process created in vain. */
-struct waste {
+/* Machines that this process created, and that did not become working nodes. */
+struct failed_machines {
     struct strlist idle;
     struct strlist joined; /* these may have pods by now, and go as any node does */
 };
@@ -228,21 +228,21 @@ static bool has_joined(const struct run_host *run_host, const struct run *run)
     return run_host->node.node;
 }
 
-static struct waste waste_of(const struct fleet *fleet, const struct run *run)
+static struct failed_machines find_failed(const struct fleet *fleet, const struct run *run)
 {
-    struct waste waste = {0};
+    struct failed_machines failed = {0};
     STRLIST_EACH(name, fleet->created) {
         const struct host *host = run ? cluster_host(run->cluster, name) : NULL;
         const struct run_host *run_host = host ? &run->hosts[host - run->cluster->hosts] : NULL;
         if (!run_host || !has_joined(run_host, run))
-            strlist_add(&waste.idle, name);
+            strlist_add(&failed.idle, name);
         else if (!host->is_master && run_host_outcome(run_host, run) > OUTCOME_BUSY)
-            strlist_add(&waste.joined, name);
+            strlist_add(&failed.joined, name);
     }
-    return waste;
+    return failed;
 }
 
-static int take_back(struct fleet *fleet, struct waste waste, struct error *err)
+static int delete_failed(struct fleet *fleet, struct failed_machines failed, struct error *err)
 {
     /* The run's deadline may have cut the wait for an operation short. */
     if (cloud_wait(&fleet->cloud, err))
@@ -252,37 +252,38 @@ static int take_back(struct fleet *fleet, struct waste waste, struct error *err)
         return fleet_destroy(fleet, err);
     }
     struct order order = {0};
-    STRLIST_EACH(name, waste.idle)
+    STRLIST_EACH(name, failed.idle)
         if (cloud_machine(&fleet->cloud, name))
             strlist_add(&order.remove, name);
-    if (order.remove.count || waste.joined.count)
+    if (order.remove.count || failed.joined.count)
         emit(fleet, EVENT_NOTE, NULL, "rolling back: deleting the new machines that failed");
-    if (order.remove.count && carry_out(fleet, order, err))
+    if (order.remove.count && apply_order(fleet, order, err))
         return -1;
-    return waste.joined.count ? retire(fleet, waste.joined, err) : 0;
+    return failed.joined.count ? drain_and_delete(fleet, failed.joined, err) : 0;
 }
 
 void fleet_roll_back(struct fleet *fleet, struct run *run, const struct error *failure)
 {
-    struct waste waste = waste_of(fleet, run);
+    struct failed_machines failed = find_failed(fleet, run);
     run_free(run);
     if (!fleet->created.count || fleet->is_verified)
         return;
     fleet->cloud.deadline = fleet->options.deadline = NEVER;
     struct error err = {0};
-    bool goes_back = fleet->cloud.cluster->cloud->rollback && failure->code != ERROR_LOCKED &&
-                     !interrupt_requested();
-    if (goes_back && take_back(fleet, waste, &err) == 0) {
+    bool rolls_back = fleet->cloud.cluster->cloud->rollback && failure->code != ERROR_LOCKED &&
+                      !interrupt_requested();
+    if (rolls_back && delete_failed(fleet, failed, &err) == 0) {
         if (fleet->is_new)
             emit(fleet, EVENT_WARNING, NULL, "rolled back: nothing is left in the cloud");
-        else if (waste.idle.count || waste.joined.count)
+        else if (failed.idle.count || failed.joined.count)
             emit(fleet, EVENT_WARNING, NULL, "rolled back: the new machines that failed are gone");
         return;
     }
-    if (goes_back)
+    if (rolls_back)
         emit(fleet, EVENT_WARNING, NULL, str_format("the rollback failed: %s", err.message));
     emit(fleet, EVENT_WARNING, NULL,
-         str_format("what exists of %s stays, and is billed: the same command goes on with it, and "
+         str_format("whatever was created of %s is kept, and is billed: the same command resumes "
+                    "with it, and "
                     "`gkube down` deletes the whole cluster",
                     hostlist_fold(fleet->created)));
 }
@@ -308,7 +309,7 @@ int fleet_confirm_owner(struct fleet *fleet, struct run **run, struct error *err
         return 0;
     error_set(err, ERROR_IDENTITY,
               "nothing was changed: the cloud's cluster %s was created with another SSH key, and "
-              "its master does not let you in",
+              "its control-plane node refuses your login",
               fleet->cloud.cluster->name);
     return fail_hint(err,
                      "it may be someone else's; if it is yours, add `--allow delete-machines`");

@@ -15,16 +15,17 @@ struct fleet {
 
 /* From then on the cloud's progress becomes events. */
 void fleet_attach(struct fleet *fleet, struct run_options options, const struct cluster *audience);
-/* Carries an order out, and waits until young machines can be logged in to. */
+/* Carries an order out, and waits until new machines accept logins. */
 int fleet_provide(struct fleet *fleet, struct order order, struct error *err);
 /* Deletes the machines of the hosts that a run of workflow_remove_node has removed. */
 int fleet_delete_removed(struct fleet *fleet, const struct run *run, struct error *err);
 /*
- * After a failure: deletes what was created in vain, if the inventory
+ * After a failure: deletes the machines that did not become nodes, if the inventory
  * says so. It frees `run`, which is the one that failed, or NULL.
  */
 void fleet_roll_back(struct fleet *fleet, struct run *run, const struct error *failure);
 int fleet_destroy(struct fleet *fleet, struct error *err);
 
-/* Locks the cluster, and makes sure that the estate is the operator's. `*run` is to be freed. */
+/* Locks the cluster, and makes sure that the cloud resources are the operator's. `*run` is to be
+ * freed. */
 int fleet_confirm_owner(struct fleet *fleet, struct run **run, struct error *err);

@@ -19,8 +19,8 @@ int restore_check_backup(const struct cluster *cluster, const struct pack *backu
     if (!str_equal(name, cluster->name)) {
         error_set(err, ERROR_USAGE, "%s is a backup of the cluster %s, and the inventory is of %s",
                   path, str_or(name, "?"), cluster->name);
-        return fail_hint(err,
-                         "use that cluster's inventory; a backup has it as the member `inventory`");
+        return fail_hint(
+            err, "use that cluster's inventory; the backup contains it as the file `inventory`");
     }
     if (!restore_is_possible(backup)) {
         error_set(err, ERROR_UNSUPPORTED, "gkube restores only a cluster that it built");
@@ -38,9 +38,11 @@ static int check_masters(const struct run *run, struct error *err)
         if (!run_host->host->is_master || (run_host->selected && !run_host->stopped))
             continue;
         error_set(err, run_host->error ? run_host->error->code : ERROR_CHECK,
-                  "nothing was changed, because every master must take part, and %s cannot",
+                  "nothing was changed, because every control-plane node must be restored, and %s "
+                  "cannot be",
                   run_host->host->name);
-        return fail_hint(err, "mend it; or take it out of the inventory, and keep it powered off");
+        return fail_hint(err,
+                         "fix that node; or remove it from the inventory, and keep it powered off");
     }
     return 0;
 }
@@ -52,9 +54,10 @@ static int check_version(const struct run *run, const struct pack *backup, struc
     long gap = version_minor(run->target.kubernetes_version) - version_minor(saved);
     if (gap == 0 || gap == 1)
         return 0;
-    error_set(err, ERROR_UNSUPPORTED, "the backup is of Kubernetes %s, and the master runs %s",
-              saved, run->target.kubernetes_version);
-    return fail_hint(err, "use another backup, or reinstall the master");
+    error_set(err, ERROR_UNSUPPORTED,
+              "the backup is of Kubernetes %s, and the control plane runs %s", saved,
+              run->target.kubernetes_version);
+    return fail_hint(err, "use another backup, or reinstall the control-plane node");
 }
 
 int restore_check(const struct run *run, const struct pack *backup, struct error *err)
@@ -118,8 +121,8 @@ const char *restore_losses(const struct run *run, const struct pack *backup)
                 run->cluster->name, str_or(json_text(backup->manifest, "created"), "the backup"));
     if (has_data)
         strbuf_addf(&text,
-                    "  Pods on other masters than %s are stopped.\n  The present data is kept on "
-                    "each master, under " STATE_DIR ".\n",
+                    "  Pods on control-plane nodes other than %s are stopped.\n  The current data "
+                    "is kept on each control-plane node, under " STATE_DIR ".\n",
                     run->master->host->name);
     if (names.count)
         strbuf_addf(&text, "  It stops %s.\n", strlist_summary(names, 10));

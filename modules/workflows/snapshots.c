@@ -21,11 +21,11 @@ static bool is_named(const char *name, const char *wanted)
 static void fail_to_find(const char *wanted, struct strlist all, struct error *err)
 {
     if (!all.count) {
-        error_set(err, ERROR_CHECK, "no master has a snapshot in " SNAPSHOT_DIR);
+        error_set(err, ERROR_CHECK, "no control-plane node has a snapshot in " SNAPSHOT_DIR);
         error_set_hint(err, "restore a backup with --from FILE");
         return;
     }
-    error_set(err, ERROR_USAGE, "no master has the snapshot \"%s\"", wanted);
+    error_set(err, ERROR_USAGE, "no control-plane node has the snapshot \"%s\"", wanted);
     error_set_detail(err, strlist_join(all, "\n"));
     error_set_hint(err, "name one of these");
 }
@@ -44,8 +44,8 @@ const struct run_host *snapshot_find(const struct run *run, const char *wanted, 
             error_set(err, run_host->read_error ? run_host->read_error->code : ERROR_CHECK,
                       "nothing was changed, because the snapshots on %s could not be read",
                       run_host->host->name);
-            error_set_hint(err,
-                           "repair it; or take it out of the inventory, and keep it powered off");
+            error_set_hint(
+                err, "fix that node; or remove it from the inventory, and keep it powered off");
             return NULL;
         }
         STRLIST_EACH(own, snapshots.names) {

@@ -41,7 +41,7 @@ static int secure_api_servers(struct run *run, struct error *err)
 }
 
 /* `up` changes no version: that of an unfinished upgrade is in the DaemonSet already. */
-static int settle_plugin(struct run *run, bool to_mounts, struct error *err)
+static int reapply_plugin(struct run *run, bool to_mounts, struct error *err)
 {
     struct step_context ctx = host_context(run, run->master);
     const char *version =
@@ -60,13 +60,13 @@ static int finish_plugin_upgrade(struct run *run, struct error *err)
         api_annotation(json_object_get(run->objects, PLUGIN_DAEMONSET), ROLLBACK_NOTE);
     EACH_HOST(run_host, run)
         is_unfinished |= node_is_between_plugins(run_host->node.node);
-    return is_unfinished ? settle_plugin(run, false, err) : 0;
+    return is_unfinished ? reapply_plugin(run, false, err) : 0;
 }
 
 static int move_plugin(struct run *run, struct error *err)
 {
     struct step_context ctx = host_context(run, run->master);
-    return plugin_must_move(&ctx) ? settle_plugin(run, true, err) : 0;
+    return plugin_must_move(&ctx) ? reapply_plugin(run, true, err) : 0;
 }
 
 static int isolate_gpus(struct run *run, struct error *err)
@@ -89,8 +89,8 @@ static struct strlist missing_hosts(const struct run *run, bool masters)
     return names;
 }
 
-/* The operator has chosen to leave hosts out, and a host that failed has said so. A stray Node has
- * not. */
+/* The operator has chosen to leave hosts out, and a failed host has been reported. An unlisted Node
+ * is reported here. */
 static bool can_go_on(struct run *run, bool masters, const char *consequence)
 {
     struct strlist missing = missing_hosts(run, masters), unlisted_nodes = {0};
@@ -106,7 +106,8 @@ static bool can_go_on(struct run *run, bool masters, const char *consequence)
         struct error err = {0};
         error_set(&err, ERROR_CHECK, "%s because the inventory lacks %s", consequence,
                   strlist_summary(unlisted_nodes, 5));
-        error_set_hint(&err, "list each such node, or take it out with `gkube remove-node`");
+        error_set_hint(
+            &err, "add each such node to the inventory, or remove it with `gkube remove-node`");
         run_host_fail(run, run->master, masters ? "secrets" : "isolation", &err);
     }
     return !missing.count && !unlisted_nodes.count;

@@ -47,7 +47,7 @@ static bool has_work(const struct run *run, const struct run_host *run_host)
     return json_array_size(upgrades_of(&ctx)) || upgrade_is_unfinished(&ctx);
 }
 
-/* A master that is down matters only if it has to be upgraded, which upgrade_path() judges. */
+/* A master that is down matters only if it has to be upgraded, which upgrade_path() checks. */
 static int check_hosts(const struct run *run, struct error *err)
 {
     EACH_HOST(run_host, run) {
@@ -55,7 +55,7 @@ static int check_hosts(const struct run *run, struct error *err)
             continue;
         error_set(err, run_host->error->code, "nothing was changed, because of %s",
                   run_host->host->name);
-        return fail_hint(err, "mend it, or leave it out with `--limit` or `maintenance: true`");
+        return fail_hint(err, "fix that host, or skip it with `--limit` or `maintenance: true`");
     }
     return 0;
 }
@@ -177,11 +177,11 @@ static int stop_at_failure(struct run *run, struct upgrade *upgrade, const bool 
     error_set(err, cause.code, "the upgrade stopped: %s", cause.message);
     if (restored.count)
         return fail_hint(err,
-                         "%s has its old driver back, and works; no further node was touched. Mend "
-                         "the cause, and run the command again",
+                         "%s was rolled back to its old driver, and works; no further node was "
+                         "changed. Fix the error, and run the command again",
                          strlist_summary(restored, 5));
-    return fail_hint(err, "running the command again goes on from here; a node that was being "
-                          "upgraded stays cordoned until then");
+    return fail_hint(err, "fix the error, and run the command again to resume; a node that was "
+                          "being upgraded stays cordoned until then");
 }
 
 static int roll_out(struct run *run, struct upgrade *upgrade, bool is_last, struct error *err)

@@ -32,7 +32,7 @@ static bool lags_a_minor(const struct run *run, const char *version)
     return false;
 }
 
-static int check_bystander(const json_t *node, const char *goal, struct error *err)
+static int check_skew(const json_t *node, const char *goal, struct error *err)
 {
     const char *kubelet = kubelet_of(node), *name = json_text(node, "metadata.name");
     long allowed = version_at_least(kubelet, "1.25") ? 3 : 2;
@@ -44,22 +44,23 @@ static int check_bystander(const json_t *node, const char *goal, struct error *e
     return fail_hint(err, "include it, remove it, or upgrade to an earlier version first");
 }
 
-static int check_everyone(const struct run *run, const char *goal, struct error *err)
+static int check_skipped_nodes(const struct run *run, const char *goal, struct error *err)
 {
     EACH_HOST(run_host, run) {
         if (takes_part(run_host))
             continue;
         const char *server = run_host->facts ? running_version(run_host->facts) : NULL;
         if (run_host->host->is_master && version_compare(server, goal) < 0) {
-            error_set(err, ERROR_CHECK, "every master must go to %s first, and %s takes no part",
+            error_set(err, ERROR_CHECK,
+                      "every control-plane node must be upgraded to %s first, and %s is left out",
                       goal, run_host->host->name);
-            return fail_hint(err, "include it, mend it, or take it out with `gkube remove-node`");
+            return fail_hint(err, "include it, fix it, or remove it with `gkube remove-node`");
         }
-        if (check_bystander(run_host->node.node, goal, err))
+        if (check_skew(run_host->node.node, goal, err))
             return -1;
     }
     JSON_EACH(node, run->unlisted_nodes)
-        if (check_bystander(node, goal, err))
+        if (check_skew(node, goal, err))
             return -1;
     return 0;
 }
@@ -69,7 +70,7 @@ static int check_goal(const struct run *run, const char *running, const char *go
 {
     const char *why = NULL;
     if (version_compare(goal, running) < 0)
-        why = "Kubernetes cannot be taken back";
+        why = "Kubernetes cannot be downgraded";
     else if (run->target.adopted)
         why = "gkube upgrades Kubernetes only in a cluster that it built";
     else if (str_equal(run->target.runtime, RUNTIME_DOCKER) && release_has_dockershim(running) &&
@@ -90,11 +91,11 @@ int upgrade_path(const struct run *run, struct strlist *versions, struct error *
         strlist_add(versions, running);
         /* Workers must not pass a master that an earlier run did not get to. */
         return lags_a_minor(run, running) && !run->target.adopted
-                   ? check_everyone(run, running, err)
+                   ? check_skipped_nodes(run, running, err)
                    : 0;
     }
     if (release_complete(wanted, &goal, err) || check_goal(run, running, goal, err) ||
-        check_everyone(run, goal, err))
+        check_skipped_nodes(run, goal, err))
         return -1;
 
     if (lags_a_minor(run, running) && version_minor(goal) > version_minor(running))

@@ -1,4 +1,4 @@
-/* upgrade-plugin is several short workflows in a row, with a way back from each. */
+/* upgrade-plugin is several short workflows in a row, with a rollback from each. */
 #include "components/gpu/plugin/plugin.h"
 #include "components/gpu/sharing/allocatable.h"
 #include "components/gpu/sharing/sharing.h"
@@ -18,13 +18,13 @@ STAGE(recreate, &step_recreate_pods);
 STAGE(restore_own, &step_plugin_restore_own);
 STAGE(clear_nodes, &step_plugin_clear);
 STAGE(restore_others, &step_plugin_restore_others);
-STAGE(prove, &step_gpus, &step_cuda, &step_uncordon);
+STAGE(verify, &step_gpus, &step_cuda, &step_uncordon);
 
 /* It is only observed. */
 const struct workflow workflow_upgrade_plugin = {
     WITH_STEPS(&step_plugin_survey), .takes_lease = true,
     .stages = STAGES(&prepare_hosts, &begin, &switch_nodes, &finish, &recreate, &restore_own,
-                     &clear_nodes, &restore_others, &prove)};
+                     &clear_nodes, &restore_others, &verify)};
 
 struct rollout {
     bool *gpu_nodes, *first, *rest;
@@ -71,8 +71,8 @@ static int check_hosts(const struct run *run, struct error *err)
         error_set(err, is_down ? ERROR_CHECK : run_host->error->code,
                   "nothing was changed, because %s %s", run_host->host->name,
                   is_down ? "is not Ready" : "failed");
-        return fail_hint(err,
-                         "mend it, or set `maintenance: true` on it to move its plugin untested");
+        return fail_hint(
+            err, "fix that node, or set `maintenance: true` on it to upgrade its plugin untested");
     }
     return 0;
 }
@@ -101,8 +101,7 @@ static int check_reach(const struct run *run, const struct step_context *ctx, st
                           "maintenance, which may then be left out");
 }
 
-/* A node is proven in the mode that the inventory gives it, and that mode needs the plugin's help.
- */
+/* A node is verified in its inventory's sharing mode, which the plugin must support. */
 static int check_sharing(const struct run *run, const json_t *container, struct error *err)
 {
     json_t *nodes = json_copy(run->unlisted_nodes);
@@ -139,14 +138,14 @@ static void roll_back(struct run *run, const struct rollout *rollout, const bool
     /* A node that cannot be cleared must not keep the old plugin off the others. */
     run_continue(run, &clear_nodes, rollout->gpu_nodes, &later);
     restored &= !run_continue(run, &restore_others, NULL, &later);
-    bool proven = restored && !run_continue(run, &prove, touched, &later);
+    bool verified = restored && !run_continue(run, &verify, touched, &later);
 
     error_set(err, cause.code, "%s: %s",
               restored ? "the device plugin was rolled back" : "the rollback failed too",
               cause.message);
-    error_set_hint(err, proven ? "the old plugin offers the GPUs again"
+    error_set_hint(err, verified ? "the old plugin advertises the GPUs again"
                         : restored
-                            ? "the old plugin does not work either; `gkube verify` says more"
+                            ? "the old plugin does not work either; run `gkube verify` for details"
                             : "run `gkube upgrade-plugin --version` with a version that works");
 }
 
@@ -163,10 +162,10 @@ int upgrade_plugin(struct run *run, struct plugin_upgrade *upgrade, struct error
         return -1;
 
     /* After an unfinished upgrade, a node that runs the new plugin may not have been tested. */
-    bool unsettled = json_array_size(found.others) || api_annotation(found.own, ROLLBACK_NOTE) ||
-                     !api_annotation(found.own, APPLIED_HASH);
-    struct rollout rollout = choose_nodes(run, container, unsettled);
-    upgrade->changed = unsettled || rollout.count || !json_equal(old, container);
+    bool unfinished = json_array_size(found.others) || api_annotation(found.own, ROLLBACK_NOTE) ||
+                      !api_annotation(found.own, APPLIED_HASH);
+    struct rollout rollout = choose_nodes(run, container, unfinished);
+    upgrade->changed = unfinished || rollout.count || !json_equal(old, container);
     if (run_continue(run, &prepare_hosts, rollout.gpu_nodes, err))
         return -1;
 

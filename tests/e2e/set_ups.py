@@ -86,7 +86,7 @@ REFUSED = [
         "the site's own etcd",
         "g1",
         None,
-        "move the folder away",
+        "move the directory away",
         "mkdir -p /var/lib/etcd/member",
         "rm -r /var/lib/etcd",
     ),

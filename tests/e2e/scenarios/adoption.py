@@ -117,6 +117,6 @@ def handmade_cluster_with_two_masters_gives_a_node_back(lab):
     assert "does not reset it" in lab.gkube("remove-node", "g1", "--yes").stderr
     assert "old-g1" not in lab.kubectl("get", "nodes")
     assert their_state(lab, "m1", "m2", "g1") == state
-    assert "no Node of the one on m1" in lab.gkube("add-node", "g1", status=1).stderr
+    assert "not a Node of the one on m1" in lab.gkube("add-node", "g1", status=1).stderr
     lab.ssh("g1", "systemctl enable --now kubelet")
     eventually(lambda: "old-g1" in lab.kubectl("get", "nodes"), "the node to register again")

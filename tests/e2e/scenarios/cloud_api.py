@@ -51,7 +51,7 @@ def check_rollback(lab, provider):
 def check_no_rollback(lab, provider):
     write_inventory(provider, nodes=2, cloud=", rollback: false", masters=FAILING_MASTER)
     before = len(cloud(lab, "stock=1")["launches"])
-    assert "stays, and is billed" in lab.gkube("up", "--yes", status=1).stderr
+    assert "is kept, and is billed" in lab.gkube("up", "--yes", status=1).stderr
     assert len(machines(lab)) == 2
     cloud(lab, "stock=-1")
     assert "master-1: preflight" in lab.gkube("up", "--yes", status=1).stderr

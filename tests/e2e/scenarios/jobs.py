@@ -70,7 +70,7 @@ def maintenance_cordons_and_every_command_says_so(lab):
         ("exec", "--", "true"),
     ):
         done = lab.gkube(command[0], "--json", *command[1:])
-        assert "skipped, being in maintenance: g[1-2]" in done.stderr
+        assert "skipped for maintenance: g[1-2]" in done.stderr
         assert events(done)[-1]["skipped"] == skipped
     assert lab.is_cordoned("g1")
 

@@ -78,7 +78,7 @@ TEST(a_snapshot_is_shown_and_fetched_without_the_api)
 {
     struct sshd *sshd = start_master();
     assert_int_equal(gkube("restore --snapshot latest"), EXIT_FAILED);
-    assert_contains(errors, "no master has a snapshot");
+    assert_contains(errors, "no control-plane node has a snapshot");
 
     take_snapshot(sshd);
     gkube("status --json");

@@ -45,10 +45,10 @@ TEST(a_node_of_another_cluster_is_refused_even_with_the_same_authority_and_name)
 {
     const char *master = with_file(MASTER_BY_HAND, CLUSTER_CA, "ours");
     assert_contains(verdict(observed(master, with_file(WORKER_BY_HAND, CLUSTER_CA, "theirs"))),
-                    "is in a cluster with another certificate authority");
+                    "is in a cluster with another CA certificate");
     const char *twin = BY_HAND "boot-id other\nmachine-id cloned\naddress 198.51.100.21\n";
     assert_contains(verdict(observed(master, with_file(twin, CLUSTER_CA, "ours"))),
-                    "is no Node of the one on m1");
+                    "is not a Node of the one on m1");
 }
 
 TEST(a_host_that_has_just_rebooted_is_known_by_machine_and_address)

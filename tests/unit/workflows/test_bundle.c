@@ -161,7 +161,7 @@ TEST(the_notebook_is_bundled_before_it_has_a_node_or_an_address)
 TEST(a_step_that_refuses_fails_the_bundle)
 {
     needs_in(run_of(&workflow_bundle, "machine aarch64\n", T4_CARD), "gpu: {sharing: gpushare}");
-    assert_contains(failure.message, "what m1 needs is not known: extender-guard: ");
+    assert_contains(failure.message, "cannot determine what m1 needs: extender-guard: ");
 
     struct run *run = run_of(&workflow_bundle, "", "");
     run->target.inputs.network = "{apiVersion: v1, kind: Namespace, metadata: {name: own}}";

@@ -34,7 +34,7 @@ TEST(a_master_may_be_one_minor_version_ahead_of_the_backup)
 
     run->master->stopped = true;
     assert_int_equal(restore_check(run, backup_of("1.34.3"), &err), -1);
-    assert_contains(err.message, "every master must take part");
+    assert_contains(err.message, "every control-plane node must be restored");
 }
 
 TEST(only_a_master_with_data_loses_any)

@@ -50,8 +50,8 @@ TEST(kubernetes_goes_through_each_minor_version)
 
 TEST(the_skew_rules_hold_for_nodes_that_are_left_out)
 {
-    assert_contains(path_of("1.34.3", "1.34.3", "1.33.4", 2), "cannot be taken back");
-    assert_contains(path_of("1.33.4", "1.33.4", "1.34.3", 0), "m1 takes no part");
+    assert_contains(path_of("1.34.3", "1.34.3", "1.33.4", 2), "cannot be downgraded");
+    assert_contains(path_of("1.33.4", "1.33.4", "1.34.3", 0), "m1 is left out");
     assert_string_equal(path_of("1.33.4", "1.31.0", "1.34.3", 1), "1.34.3");
     assert_contains(path_of("1.33.4", "1.30.0", "1.34.3", 1), "only 3 minor versions");
     assert_contains(path_of("1.26.1", "1.24.0", "1.27.1", 1), "only 2 minor versions");
