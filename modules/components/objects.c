@@ -212,3 +212,27 @@ void plan_objects(struct plan *plan, struct object_set set)
     if (set.owner && (plan_pruning(plan, set, had, has) || !is_own))
         plan_record(plan, set.owner, has, is_own ? NULL : hash_of(set.objects));
 }
+
+void plan_deletions(struct plan *plan, const char *const *paths)
+{
+    for (; *paths; paths++) {
+        json_t *object = context_object(plan->ctx, *paths);
+        if (object)
+            plan_delete(plan,
+                        str_format("delete %s %s", json_text(object, "kind"),
+                                   json_text(object, "metadata.name")),
+                        *paths);
+    }
+}
+
+json_t *first_container(const json_t *pod_spec)
+{
+    return json_array_get(json_at(pod_spec, "containers"), 0);
+}
+
+void remove_named(json_t *list, const char *name)
+{
+    for (size_t i = json_array_size(list); i--;)
+        if (str_equal(json_text(json_array_get(list, i), "name"), name))
+            json_array_remove(list, i);
+}

@@ -30,6 +30,12 @@ struct object_set {
 void plan_objects(struct plan *plan, struct object_set set);
 /* For the `compares` of a step that installs the set. */
 json_t *objects_to_compare(const struct step_context *ctx, struct object_set set);
+/* Deletes those that exist. The step must read the paths. */
+void plan_deletions(struct plan *plan, const char *const *paths);
+
+json_t *first_container(const json_t *pod_spec);
+/* From a list such as a pod's `volumes`. */
+void remove_named(json_t *list, const char *name);
 
 /* What the cluster's record holds under a key, such as an owner's name; or NULL. */
 const char *addon_note(const struct step_context *ctx, const char *key);

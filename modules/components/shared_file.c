@@ -1,5 +1,31 @@
 #include "components/shared_file.h"
 
+#include "format/utf8.h"
+#include "format/yaml.h"
+
+json_t *read_yaml_file(const struct facts *facts, const char *path, struct error *err)
+{
+    return yaml_read_map(str_or(facts_text(facts, path), ""), path, err);
+}
+
+json_t *read_json_file(const struct facts *facts, const char *path, struct error *err)
+{
+    const char *text = str_or(facts_text(facts, path), "");
+    text += str_starts(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+    json_t *object = *str_trim(text) ? json_parse(text, path, err) : json_object();
+    if (json_is_object(object))
+        return object;
+    if (object)
+        error_set(err, ERROR_INVALID_FILE, "%s does not hold a JSON object", path);
+    refuse_invalid_file(err);
+    return NULL;
+}
+
+json_t *read_json_or_null(const struct facts *facts, const char *path)
+{
+    return json_loads(str_or(facts_text(facts, path), "{}"), 0, NULL);
+}
+
 bool was_edited(const struct facts *facts, const char *path, const char **original)
 {
     *original = facts_text(facts, str_format(ORIGINAL("%s"), path));
@@ -40,8 +66,7 @@ static bool is_withdrawn(const json_t *edit)
 
 static json_t *recorded_edits(const struct facts *facts, const char *path)
 {
-    json_t *record =
-        json_loads(str_or(facts_text(facts, str_format(EDITS("%s"), path)), "{}"), 0, NULL);
+    json_t *record = read_json_or_null(facts, str_format(EDITS("%s"), path));
     return json_is_object(json_at(record, "edits")) ? json_at(record, "edits") : json_object();
 }
 
@@ -92,7 +117,7 @@ int plan_toml_edit(struct plan *plan, struct file_change file, toml_edit *edit, 
 static bool only_gkube_edited(const char *text, const char *original, const json_t *edits)
 {
     struct error ignored = {0};
-    struct toml *replayed = toml_parse(str_or(original, ""), "", &ignored);
+    struct toml *replayed = toml_parse(original, "", &ignored);
     struct strlist keys = json_keys(edits);
     STRLIST_EACH(key, keys)
         if (!replayed ||
@@ -140,8 +165,7 @@ int plan_toml_undo(struct plan *plan, struct file_change file, struct error *err
     file.text = original_text;
     if (!only_gkube_edited(text, original_text, edits)) {
         struct toml *current = toml_parse(text, file.path, err);
-        struct toml *original =
-            current ? toml_parse(str_or(original_text, ""), file.path, err) : NULL;
+        struct toml *original = current ? toml_parse(original_text, file.path, err) : NULL;
         if (!original)
             return refuse_invalid_file(err);
         revert_keys(plan, current, original, edits);

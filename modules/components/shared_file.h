@@ -1,4 +1,4 @@
-/* Editing files that others also own, and taking those edits back. */
+/* Reading a host's files, editing those that others also own, and reverting the edits. */
 #pragma once
 
 #include "components/component.h"
@@ -10,6 +10,11 @@
 #define NO_ORIGINAL(path) ORIGINAL(path) ".absent"
 /* What gkube set in a TOML file. By the time of the undo, the host would lead to other edits. */
 #define EDITS(path) ORIGINAL(path) ".edits"
+
+/* For these three, a missing file is an empty object. */
+json_t *read_yaml_file(const struct facts *facts, const char *path, struct error *err);
+json_t *read_json_file(const struct facts *facts, const char *path, struct error *err);
+json_t *read_json_or_null(const struct facts *facts, const char *path); /* NULL if it is invalid */
 
 /* Whether gkube has ever written the file; then `*original` is its text before that, or NULL. */
 bool was_edited(const struct facts *facts, const char *path, const char **original);

@@ -62,14 +62,14 @@ bool service_has_tls(const json_t *service)
     return json_member(json_at(service, "spec.selector"), TLS_LABEL);
 }
 
-static const char *decoded(const json_t *secret, const char *key)
+const char *secret_value(const json_t *secret, const char *key)
 {
     return str_or(base64_decode(json_member(json_at(secret, "data"), key), NULL), "");
 }
 
 const char *tls_certificate_in(const json_t *secret)
 {
-    return decoded(secret, "tls.crt");
+    return secret_value(secret, "tls.crt");
 }
 
 static int undo_addons(const struct step_context *ctx, struct plan *plan, struct error *err)

@@ -25,5 +25,6 @@ void addon_stamp(json_t *workload);
 struct action *plan_addon_wait(struct plan *plan, const json_t *workload);
 
 bool service_has_tls(const json_t *service);
-/* In PEM; "" if the Secret is NULL or has none. */
-const char *tls_certificate_in(const json_t *secret);
+/* Decoded; "" if the Secret is NULL or lacks the key. */
+const char *secret_value(const json_t *secret, const char *key);
+const char *tls_certificate_in(const json_t *secret); /* in PEM */

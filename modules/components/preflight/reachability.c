@@ -37,8 +37,7 @@ static struct strlist registry_urls(const struct step_context *ctx)
 static json_t *kernel_packages_needed(const struct step_context *ctx)
 {
     struct driver_choice choice;
-    if (skips_check(ctx, "headers") || !lacks_driver(ctx) ||
-        driver_choose(ctx, &choice, &(struct error){0}))
+    if (skips_check(ctx, "headers") || !installs_driver(ctx, &choice))
         return json_object();
     bool is_rpm = platform_uses_rpm(ctx->platform);
     if (choice.is_prebuilt)
@@ -74,7 +73,7 @@ static int refuse_silent(const struct step_context *ctx, const char *kind, struc
         error_set(err, ERROR_CHECK, "could not check whether the host reaches each %s", kind);
         return CHECK_UNKNOWN;
     }
-    struct strlist lines = str_lines(str_or(ctx->probe_output, "")), servers = {0}, evidence = {0};
+    struct strlist lines = str_lines(ctx->probe_output), servers = {0}, evidence = {0};
     STRLIST_EACH(line, lines) {
         if (!str_starts(line, str_format("%s ", kind)))
             continue;

@@ -1,8 +1,10 @@
 /* The container runtime: containerd, or Docker with cri-dockerd. */
 #include "components/component.h"
 #include "base/defaults.h"
+#include "cluster/admission.h"
 #include "components/preflight/preflight.h"
 #include "components/runtime/runtime.h"
+#include "components/shared_file.h"
 #include "format/yaml.h"
 #include "host/mounts.h"
 
@@ -71,16 +73,11 @@ static int diagnose_cri(const struct step_context *ctx, struct error *err)
         "containerd runs without its CRI plugin, which the kubelet needs");
 }
 
-static json_t *kubelet_config(const struct step_context *ctx)
-{
-    return yaml_read_map(str_or(facts_text(ctx->facts, "/var/lib/kubelet/config.yaml"), ""), "",
-                         &(struct error){0});
-}
-
 /* The probe prints "RUNTIME true|false" for each of containerd's. */
 static int diagnose_cgroup_driver(const struct step_context *ctx, struct error *err)
 {
-    const char *kubelets = json_text(kubelet_config(ctx), "cgroupDriver");
+    json_t *config = read_yaml_file(ctx->facts, KUBELET_CONFIG, &(struct error){0});
+    const char *kubelets = json_text(config, "cgroupDriver");
     const char *runtimes = uses_docker(ctx) ? ctx->facts->docker.cgroup_driver : NULL;
     struct strlist lines = facts_found(ctx->facts, "systemd-cgroup");
     STRLIST_EACH(line, lines)

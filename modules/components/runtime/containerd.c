@@ -63,8 +63,7 @@ static void set_pause_image(struct toml_editor *editor, const struct containerd_
                             const struct step_context *ctx)
 {
     struct error ignored = {0};
-    const struct toml *main_file =
-        toml_parse(str_or(facts_text(ctx->facts, CONFIG), ""), CONFIG, &ignored);
+    const struct toml *main_file = toml_parse(facts_text(ctx->facts, CONFIG), CONFIG, &ignored);
     const char *mains = main_file ? json_string_value(toml_get(main_file, layout->pause)) : NULL;
     if (!is_own_image(json_string_value(toml_get(editor->document, layout->pause)), ctx,
                       layout->pause))

@@ -25,7 +25,7 @@ static const char *destination(const struct step_context *ctx, const struct stor
 
 static const char *marked_destination(const struct facts *facts, const struct store *store)
 {
-    struct strlist lines = str_lines(str_or(facts_text(facts, store->mark), ""));
+    struct strlist lines = str_lines(facts_text(facts, store->mark));
     return lines.count == 2 ? lines.items[1] : NULL;
 }
 

@@ -47,7 +47,7 @@ int plan_store_root(struct plan *plan, const struct store *store, const json_t *
             json_object_del(config, store->key);
         file.text = json_pretty(config);
     } else {
-        struct toml *config = toml_parse(str_or(facts_text(facts, file.path), ""), file.path, err);
+        struct toml *config = toml_parse(facts_text(facts, file.path), file.path, err);
         if (!config)
             return refuse_invalid_file(err);
         if (root ? toml_set(config, store->key, root, err) : toml_unset(config, store->key, err))

@@ -55,7 +55,7 @@ static int decide_bundled_images(const struct step_context *ctx, struct plan *pl
 {
     (void)err;
     json_t *images = bundle_images(ctx);
-    struct strlist names = json_keys(images), present = str_lines(str_or(ctx->probe_output, ""));
+    struct strlist names = json_keys(images), present = str_lines(ctx->probe_output);
     struct strlist essential = host_requirements(ctx).images;
     STRLIST_EACH(name, essential)
         if (!json_object_get(images, image_in_full(name)) && !image_needs_login(ctx->cluster, name))

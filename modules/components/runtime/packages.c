@@ -34,6 +34,19 @@ bool lacks_runtime(const struct step_context *ctx)
     return !facts_program(ctx->facts, runtime_program(ctx));
 }
 
+struct service_state runtime_service(const struct facts *facts, const char *name)
+{
+    bool is_docker = str_equal(name, RUNTIME_DOCKER);
+    bool has_containers = facts_joined(facts) || facts->has_containers;
+    bool stops_them =
+        is_docker ? !facts->docker.live_restore : facts_service(facts, name).kills_children;
+    return (struct service_state){
+        .name = name,
+        .health = is_docker ? "docker info" : "ctr version",
+        .restart_effects = has_containers && stops_them ? EFFECT_DISRUPT : 0,
+    };
+}
+
 static bool lacks_docker2(const struct step_context *ctx)
 {
     return str_equal(ctx->host->toolkit.package, NVIDIA_DOCKER2) &&

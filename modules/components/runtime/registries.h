@@ -4,14 +4,14 @@
 #include "components/component.h"
 #include "components/runtime/containerd_config.h"
 #include "components/shared_file.h"
+#include "host/mounts.h"
 
 #define CONTAINERD_CERTS "/etc/containerd/certs.d"
 #define DOCKER_CERTS "/etc/docker/certs.d"
 #define CA_FILE "gkube.crt"
 #define HOSTS_FILE "hosts.toml"
 #define HOSTS_FILE_HEADER "# Written by gkube.\n"
-/* With Docker, the logins are in this folder's config.json. */
-#define KUBELET_DIR "/var/lib/kubelet"
+/* With Docker, the kubelet keeps the registry credentials. */
 #define KUBELET_LOGINS KUBELET_DIR "/config.json"
 #define DOCKER_LISTS_RECORD STATE_DIR "/registries.json"
 

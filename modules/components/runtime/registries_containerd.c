@@ -141,7 +141,7 @@ static void take_back_logins(struct toml_editor *editor, const struct facts *fac
     struct error ignored = {0};
     const char *text;
     was_edited(facts, path, &text);
-    const struct toml *original = toml_parse(str_or(text, ""), path, &ignored);
+    const struct toml *original = toml_parse(text, path, &ignored);
     struct strlist keys = json_keys(editor->edits);
     STRLIST_EACH(key, keys) {
         if (!str_starts(key, prefix) || json_object_get(wanted, key) || editor->result)

@@ -60,15 +60,10 @@ static struct strlist merge_list(json_t *config, const char *key, struct strlist
     return added;
 }
 
-static json_t *read_record(const struct facts *facts, const char *path)
-{
-    return json_loads(str_or(facts_text(facts, path), "{}"), 0, NULL);
-}
-
 static int plan_lists(struct plan *plan, const json_t *wanted, struct error *err)
 {
     const struct facts *facts = plan->ctx->facts;
-    const json_t *previous = read_record(facts, DOCKER_LISTS_RECORD);
+    const json_t *previous = read_json_or_null(facts, DOCKER_LISTS_RECORD);
     if (!json_object_size(previous) && !json_array_size(json_at(wanted, MIRRORS)) &&
         !json_array_size(json_at(wanted, INSECURE)))
         return 0;
@@ -109,7 +104,7 @@ static int plan_logins(struct plan *plan, const json_t *logins, struct error *er
     const struct facts *facts = plan->ctx->facts;
     struct strlist names = json_keys(logins);
     struct strlist previous =
-        json_to_strlist(json_at(read_record(facts, EDITS(KUBELET_LOGINS)), "registries"));
+        json_to_strlist(json_at(read_json_or_null(facts, EDITS(KUBELET_LOGINS)), "registries"));
     if (!names.count && (!previous.count || !facts_file(facts, KUBELET_LOGINS)))
         return 0;
     json_t *before = read_json_file(facts, KUBELET_LOGINS, err), *config = json_deep_copy(before);
@@ -117,7 +112,7 @@ static int plan_logins(struct plan *plan, const json_t *logins, struct error *er
         return -1;
 
     json_t *auths = json_object_at(config, "auths");
-    const json_t *originals = json_at(read_record(facts, ORIGINAL(KUBELET_LOGINS)), "auths");
+    const json_t *originals = json_at(read_json_or_null(facts, ORIGINAL(KUBELET_LOGINS)), "auths");
     STRLIST_EACH(name, previous)
         if (json_set_member(auths, login_key(name), json_object_get(originals, login_key(name))))
             json_object_del(auths, login_key(name));

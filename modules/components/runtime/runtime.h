@@ -39,7 +39,6 @@ const char *toolkit_installed(const struct facts *facts);
 int check_packages_upgradable(const struct step_context *ctx, struct error *err);
 /* As if the host lacked all that is to be replaced, so that the steps of `up` install it. */
 const struct step_context *context_as_if_uninstalled(const struct step_context *ctx);
-/* The object in a file that others own; an empty one if there is no file. */
-json_t *read_json_file(const struct facts *facts, const char *path, struct error *err);
+
 /* containerd or Docker, before Kubernetes' settings are in it. */
 struct service_state runtime_service(const struct facts *facts, const char *name);

@@ -32,7 +32,7 @@ struct strlist unit_files(const struct facts *facts, const char *service)
 
 static const char *without_comments(const char *text)
 {
-    struct strlist lines = str_lines(str_or(text, "")), kept = {0};
+    struct strlist lines = str_lines(text), kept = {0};
     STRLIST_EACH(line, lines)
         if (!strchr("#;", *str_trim(line)))
             strlist_add(&kept, line);

@@ -3,6 +3,7 @@
 #include "components/addons/addon.h"
 #include "components/component.h"
 #include "components/gpu/plugin/plugin.h"
+#include "components/gpu/sharing/allocatable.h"
 #include "components/kubernetes/membership/membership.h"
 
 #define DCGM_EXPORTER_IMAGE "nvcr.io/nvidia/k8s/dcgm-exporter:4.5.3-4.8.2-distroless"
@@ -13,23 +14,15 @@ static bool applies(const struct step_context *ctx)
     return addon_applies(ctx, &component_dcgm_exporter);
 }
 
-/* With SYS_ADMIN alone the exporter cannot open MIG's devices. The GPU Operator's is privileged. */
-static bool uses_mig(const struct cluster *cluster)
-{
-    for (size_t i = 0; i < cluster->host_count; i++)
-        if (str_equal(cluster->hosts[i].sharing.mode, SHARING_MIG))
-            return true;
-    return false;
-}
-
 static int decide(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
     json_t *objects = addon_objects(ctx, &component_dcgm_exporter, DCGM_EXPORTER_IMAGE);
     json_t *workload = addon_workload(objects);
-    if (workload && uses_mig(ctx->cluster))
-        json_set(json_array_get(json_at(workload, "spec.template.spec.containers"), 0),
-                 "securityContext", json_pack("{s:i, s:b}", "runAsUser", 0, "privileged", true));
+    /* With SYS_ADMIN alone it cannot open MIG's devices. The GPU Operator's is privileged too. */
+    if (workload && any_host_shares_by(ctx->cluster, SHARING_MIG))
+        json_set(first_container(json_at(workload, "spec.template.spec")), "securityContext",
+                 json_pack("{s:i, s:b}", "runAsUser", 0, "privileged", true));
     plan_addon(plan, &component_dcgm_exporter, objects);
     if (workload && json_array_size(json_at(context_object(ctx, GPU_NODE), "items")))
         plan_addon_wait(plan, workload);

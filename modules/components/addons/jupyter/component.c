@@ -13,6 +13,7 @@ enum {
     LAST_NODE_PORT = 32767,
     LOCAL_PORT = 8888,
     MOST_GPUS = 1024,
+    EXPIRING_DAYS = 30,
 };
 
 static struct jupyter_settings *settings_of(const struct addon *addon)
@@ -119,10 +120,6 @@ static int read_password(struct kube *kube, const char **password, struct error 
     *password = base64_decode(json_text(secret, "data.password"), NULL);
     return 0;
 }
-
-enum {
-    EXPIRING_DAYS = 30
-};
 
 static bool has_notebook(const struct step_context *ctx)
 {

@@ -199,20 +199,13 @@ static void mark_stops(struct plan *plan, const json_t *deployment)
     }
 }
 
-static void drop_shm(json_t *items)
-{
-    for (size_t i = json_array_size(items); i--;)
-        if (str_equal(json_text(json_array_get(items, i), "name"), "shm"))
-            json_array_remove(items, i);
-}
-
 /* A notebook from gkube 0.1.0 has no volume for /dev/shm. That alone is no reason to stop its
  * kernels, nor to fail every `up` for want of consent. */
 static void spare_old_notebook(struct plan *plan, json_t *deployment)
 {
     json_t *old = json_deep_copy(deployment), *pod = json_at(old, "spec.template.spec");
-    drop_shm(json_at(pod, "volumes"));
-    drop_shm(json_at(json_array_get(json_at(pod, "containers"), 0), "volumeMounts"));
+    remove_named(json_at(pod, "volumes"), "shm");
+    remove_named(json_at(first_container(pod), "volumeMounts"), "shm");
     json_t *stamped = json_deep_copy(old), *live = context_object(plan->ctx, DEPLOYMENT);
     addon_stamp(stamped);
     if (plan->ctx->options->may_disrupt ||

@@ -8,15 +8,10 @@ enum {
     RENEWAL_DAYS = 180,
 };
 
-static const char *decoded(const json_t *secret, const char *key)
-{
-    return str_or(base64_decode(json_member(json_at(secret, "data"), key), NULL), "");
-}
-
 /* Jupyter reads the files for each connection, so a renewal needs no restart. */
 json_t *jupyter_tls_secret(const json_t *live)
 {
-    struct key_pair pair = {tls_certificate_in(live), decoded(live, "tls.key")};
+    struct key_pair pair = {tls_certificate_in(live), secret_value(live, "tls.key")};
     long days;
     if (!*pair.key || !certificate_days_left(pair.certificate, &days) || days < RENEWAL_DAYS)
         pair = self_signed_new("jupyter." ADDON_NAMESPACE ".svc", LIFETIME_DAYS);

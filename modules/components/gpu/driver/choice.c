@@ -111,15 +111,19 @@ static int usual_branch(const struct step_context *ctx, const char *source, stru
                : (int)branch;
 }
 
+static const char *known_runfile(int branch)
+{
+    const char *const *known = LIST_OF(RUNFILE_VERSIONS);
+    while (*known && strtol(*known, NULL, 10) != branch)
+        known++;
+    return *known;
+}
+
 static const char *runfile_hint(int branch)
 {
-    const char *version = "VERSION";
-    for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known; known++)
-        if (strtol(*known, NULL, 10) == branch)
-            version = *known;
     return str_format("set `driver: {source: runfile, version: %s}` on this host, or install a "
                       "driver by hand, and gkube keeps it",
-                      version);
+                      str_or(known_runfile(branch), "VERSION"));
 }
 
 static int check_nvidias_packages(const struct step_context *ctx,
@@ -165,9 +169,7 @@ static int check_own_packages(const struct step_context *ctx, const struct drive
 
 static int find_runfile(struct driver_choice *choice, struct error *err)
 {
-    for (const char *const *known = LIST_OF(RUNFILE_VERSIONS); *known && !choice->version; known++)
-        if (strtol(*known, NULL, 10) == choice->branch)
-            choice->version = *known;
+    choice->version = str_or(choice->version, known_runfile(choice->branch));
     if (choice->version)
         return 0;
     return refuse(err, "set `driver.version` to the runfile's full version",

@@ -152,14 +152,9 @@ static int diagnose_next_kernel(const struct step_context *ctx, struct error *er
                  "kernel %s would boot next, and has no NVIDIA module", facts->next_kernel);
 }
 
-static int diagnose_driver_version(const struct step_context *ctx, struct error *err)
-{
-    return check_driver_is_safe(ctx, err);
-}
-
 static int check_headers(const struct step_context *ctx, struct error *err)
 {
-    struct strlist lines = str_lines(str_or(ctx->probe_output, "")), evidence = {0};
+    struct strlist lines = str_lines(ctx->probe_output), evidence = {0};
     STRLIST_EACH(line, lines)
         if (str_starts(line, "no-modules "))
             strlist_add(&evidence, line + strlen("no-modules "));
@@ -214,7 +209,7 @@ static const struct check checks[] = {
     {"lost-card", diagnose_lost_gpu, .needs = WORKING_GPUS, .breaks = DRIVER},
     {"nvidia-smi", diagnose_nvidia_smi, .needs = WORKING_GPUS, .breaks = DRIVER},
     {"next-kernel", diagnose_next_kernel, .needs = OWN_GPUS | DRIVER},
-    {"driver-version", diagnose_driver_version, .needs = OWN_GPUS | DRIVER},
+    {"driver-version", check_driver_is_safe, .needs = OWN_GPUS | DRIVER},
     {"xid", diagnose_xid, .needs = MEMBERSHIP | ANY_GPU | GPUS | DRIVER, .breaks = GPUS},
     {"fabric-manager", diagnose_fabric_manager, .needs = OWN_GPUS | DRIVER, .breaks = DRIVER},
     {0},

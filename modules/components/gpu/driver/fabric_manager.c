@@ -40,12 +40,10 @@ static bool is_ubuntus_driver(const struct facts *facts)
 bool needs_fabric_manager_repository(const struct step_context *ctx)
 {
     struct driver_choice choice;
-    struct error ignored = {0};
     if (!has_nvswitch(ctx) || !lacks_package(ctx))
         return false;
     if (lacks_driver(ctx))
-        return !driver_choose(ctx, &choice, &ignored) &&
-               !str_equal(choice.source, DRIVER_FROM_DISTRIBUTION);
+        return installs_driver(ctx, &choice) && !str_equal(choice.source, DRIVER_FROM_DISTRIBUTION);
     return !is_ubuntus_driver(ctx->facts) && !facts_package(ctx->facts, "nvidia-open-kmod");
 }
 

@@ -107,3 +107,8 @@ bool lacks_driver(const struct step_context *ctx)
     return on_gpu_hosts(ctx) && !driver_version(ctx->facts) &&
            (!has_driver_files(ctx->facts) || abandoned_driver(ctx).count);
 }
+
+bool installs_driver(const struct step_context *ctx, struct driver_choice *choice)
+{
+    return lacks_driver(ctx) && !driver_choose(ctx, choice, &(struct error){0});
+}

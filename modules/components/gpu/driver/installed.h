@@ -1,7 +1,7 @@
 /* What a host has of a driver. */
 #pragma once
 
-#include "components/component.h"
+#include "components/gpu/driver/choice.h"
 
 /* The version of the module for the running kernel, or NULL. */
 const char *driver_version(const struct facts *facts);
@@ -19,3 +19,5 @@ const char *driver_with_fixes(const char *version);
 struct strlist abandoned_driver(const struct step_context *ctx);
 /* Whether gkube has to install a driver: the host has GPUs, and no driver to keep. */
 bool lacks_driver(const struct step_context *ctx);
+/* The same, and one can be chosen. The step that installs it reports why none can. */
+bool installs_driver(const struct step_context *ctx, struct driver_choice *choice);

@@ -36,7 +36,7 @@ static json_t *describe_driver(const struct facts *facts)
             json_push(packages,
                       json_string(str_format("%s=%s", name, facts_package(facts, name)->version)));
     const char *stream = NULL;
-    struct strlist lines = str_lines(str_or(facts_text(facts, STREAM_FILE(DRIVER_STREAMS)), ""));
+    struct strlist lines = str_lines(facts_text(facts, STREAM_FILE(DRIVER_STREAMS)));
     STRLIST_EACH(line, lines)
         if (str_starts(line, "stream="))
             stream = str_or(line + strlen("stream="), NULL);

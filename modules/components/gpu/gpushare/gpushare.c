@@ -224,18 +224,6 @@ static void plan_guard_removal(struct plan *plan)
                           "files", GUARD_UNIT, GUARD_SCRIPT));
 }
 
-static void plan_deletions(struct plan *plan, const char *const *paths)
-{
-    for (; *paths; paths++) {
-        json_t *object = context_object(plan->ctx, *paths);
-        if (object)
-            plan_delete(plan,
-                        str_format("delete %s %s", json_text(object, "kind"),
-                                   json_text(object, "metadata.name")),
-                        *paths);
-    }
-}
-
 static int decide_off(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     struct strlist users = {0};

@@ -2,6 +2,7 @@
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/gpu/gpushare/gpushare.h"
+#include "components/gpu/sharing/allocatable.h"
 #include "components/kubernetes/control_plane/control_plane.h"
 #include "components/kubernetes/membership/membership.h"
 
@@ -11,17 +12,14 @@
 
 static bool on_masters_with_gpushare(const struct step_context *ctx)
 {
-    for (size_t i = 0; i < ctx->cluster->host_count && ctx->host->is_master; i++)
-        if (str_equal(ctx->cluster->hosts[i].sharing.mode, SHARING_GPUSHARE))
-            return true;
-    return false;
+    return ctx->host->is_master && any_host_shares_by(ctx->cluster, SHARING_GPUSHARE);
 }
 
 static int decide_inspect_plugin(const struct step_context *ctx, struct plan *plan,
                                  struct error *err)
 {
     (void)err;
-    struct strlist record = str_lines(str_or(facts_text(ctx->facts, RECORD), ""));
+    struct strlist record = str_lines(facts_text(ctx->facts, RECORD));
     bool is_there = facts_has_path(ctx->facts, PROGRAM);
     bool is_current = record.count && version_at_least(record.items[0], GKUBE_VERSION);
     /* One that gkube did not put there is someone's own. */
@@ -45,7 +43,7 @@ static int decide_inspect_plugin(const struct step_context *ctx, struct plan *pl
 static int undo_inspect_plugin(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
-    size_t lines = str_lines(str_or(facts_text(ctx->facts, RECORD), "")).count;
+    size_t lines = str_lines(facts_text(ctx->facts, RECORD)).count;
     struct strlist files = list_of(lines == 1 ? LIST_OF(PROGRAM, RECORD) : LIST_OF(RECORD));
     if (lines)
         plan_script(plan, "remove `kubectl inspect gpushare`", "steps/os/remove-files.sh",

@@ -6,6 +6,7 @@
 #include "components/component.h"
 #include "components/gpu/gpushare/gpushare.h"
 #include "components/legacy/legacy.h"
+#include "components/shared_file.h"
 #include "format/yaml.h"
 
 /* The scheduler reads its file only when it starts, which a change of this annotation brings. */
@@ -13,7 +14,7 @@
 
 static json_t *container_of(const json_t *manifest)
 {
-    return json_array_get(json_at(manifest, "spec.containers"), 0);
+    return first_container(json_at(manifest, "spec"));
 }
 
 static json_t *command_of(const json_t *manifest)
@@ -29,15 +30,10 @@ static const char *flag_in_use(const json_t *manifest)
     return NULL;
 }
 
-static json_t *read_manifest(const struct facts *facts, const char *path, struct error *err)
-{
-    return yaml_read_map(str_or(facts_text(facts, path), ""), path, err);
-}
-
 const char *scheduler_flag_in_use(const struct facts *facts)
 {
     struct error ignored = {0};
-    return flag_in_use(read_manifest(facts, SCHEDULER_MANIFEST, &ignored));
+    return flag_in_use(read_yaml_file(facts, SCHEDULER_MANIFEST, &ignored));
 }
 
 /* NULL takes the flag away. */
@@ -55,13 +51,6 @@ static void set_flag(json_t *manifest, const char *flag, const char *value)
     }
     if (value)
         json_insert(command, place, json_string(str_format("%s=%s", name, value)));
-}
-
-static void remove_named(json_t *list, const char *name)
-{
-    for (size_t i = json_array_size(list); i--;)
-        if (str_equal(json_text(json_array_get(list, i), "name"), name))
-            json_array_remove(list, i);
 }
 
 static void add_named(json_t *parent, const char *key, json_t *item)
@@ -151,8 +140,8 @@ static int read_scheduler(const struct facts *facts, struct scheduler *scheduler
                   rivals.items[0]);
         return fail_hint(err, "move it out of that folder: the kubelet reads backups too");
     }
-    scheduler->live = read_manifest(facts, SCHEDULER_MANIFEST, err);
-    scheduler->original = scheduler->live ? read_manifest(facts, SCHEDULER_ORIGINAL, err) : NULL;
+    scheduler->live = read_yaml_file(facts, SCHEDULER_MANIFEST, err);
+    scheduler->original = scheduler->live ? read_yaml_file(facts, SCHEDULER_ORIGINAL, err) : NULL;
     if (!scheduler->original)
         return -1;
     if (json_array_size(command_of(scheduler->live)) < 2 ||

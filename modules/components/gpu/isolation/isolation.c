@@ -24,7 +24,7 @@ const char *nvidia_runtime(const struct step_context *ctx)
 static int plan_isolated_config(struct plan *plan, struct error *err)
 {
     struct toml *config =
-        toml_parse(str_or(facts_text(plan->ctx->facts, TOOLKIT_CONFIG), ""), TOOLKIT_CONFIG, err);
+        toml_parse(facts_text(plan->ctx->facts, TOOLKIT_CONFIG), TOOLKIT_CONFIG, err);
     /* The toolkit would obey a pod's annotations too, if the runtime's settings pass them on. */
     if (!config || toml_set(config, ACCEPTS_MOUNTS, json_true(), err) ||
         toml_set(config, ACCEPTS_VARIABLE, json_false(), err) ||

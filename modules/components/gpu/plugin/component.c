@@ -46,7 +46,7 @@ static int diagnose_stale_uuids(const struct step_context *ctx, struct error *er
         for (size_t i = 0; uuid && i < ctx->facts->driver.gpu_count; i++)
             uuid = str_starts(uuid, ctx->facts->driver.gpus[i].uuid) ? NULL : uuid;
         if (uuid)
-            strlist_add(&names, str_format("%s/%s", pod->namespace, pod->name));
+            strlist_add(&names, pod_name(pod));
     }
     if (!names.count)
         return 0;

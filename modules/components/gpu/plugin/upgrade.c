@@ -32,7 +32,7 @@ static json_t *patch_between(const json_t *from, const json_t *to)
 
 static const char *gate_of(const json_t *node)
 {
-    return json_member(json_at(node, "metadata.labels"), PLUGIN_GATE);
+    return node_label(node, PLUGIN_GATE);
 }
 
 static const char *name_of(const json_t *daemonset)

@@ -3,10 +3,11 @@
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/gpu/plugin/plugin.h"
+#include "components/shared_file.h"
 
 const char *pod_uuid(const struct facts *facts, const struct pod *pod)
 {
-    json_t *checkpoint = json_loads(str_or(facts_text(facts, DEVICE_CHECKPOINT), "{}"), 0, NULL);
+    json_t *checkpoint = read_json_or_null(facts, DEVICE_CHECKPOINT);
     JSON_EACH(entry, json_at(checkpoint, "Data.PodDeviceEntries")) {
         if (!str_equal(json_text(entry, "PodUID"), pod->uid) ||
             !str_equal(json_text(entry, "ResourceName"), GPU_RESOURCE))
@@ -41,8 +42,8 @@ static int decide_recreate(const struct step_context *ctx, struct plan *plan, st
             continue;
         if (pod->has_local_data && !ctx->options->may_delete_data)
             plan_note(plan,
-                      "pod %s/%s has local data, and is recreated only with `--allow delete-data`",
-                      pod->namespace, pod->name);
+                      "pod %s has local data, and is recreated only with `--allow delete-data`",
+                      pod_name(pod));
         else
             plan_eviction(plan, pod);
     }

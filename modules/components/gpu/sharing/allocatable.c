@@ -1,12 +1,19 @@
 #include "components/gpu/sharing/allocatable.h"
 
 #include "components/gpu/plugin/plugin.h"
-
-#define UNIT_FLAG "--memory-unit="
+#include "host/kubelet_facts.h"
 
 bool shares_by(const struct step_context *ctx, const char *mode)
 {
     return str_equal(ctx->host->sharing.mode, mode);
+}
+
+bool any_host_shares_by(const struct cluster *cluster, const char *mode)
+{
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (str_equal(cluster->hosts[i].sharing.mode, mode))
+            return true;
+    return false;
 }
 
 const char *sharing_text(const struct sharing_settings *sharing)
@@ -34,12 +41,8 @@ int check_sharing_is_applied(const struct host *host, const json_t *node, struct
 const char *installed_gpushare_unit(const struct step_context *ctx)
 {
     json_t *daemonset = context_object(ctx, GPUSHARE_DAEMONSET(GPUSHARE_PLUGIN));
-    json_t *container = json_array_get(json_at(daemonset, "spec.template.spec.containers"), 0);
-    struct strlist words = json_to_strlist(json_at(container, "command"));
-    STRLIST_EACH(word, words)
-        if (str_starts(word, UNIT_FLAG))
-            return word + strlen(UNIT_FLAG);
-    return NULL;
+    json_t *container = first_container(json_at(daemonset, "spec.template.spec"));
+    return flag_value(json_to_strlist(json_at(container, "command")), "--memory-unit");
 }
 
 const char *gpushare_unit(const struct step_context *ctx)
@@ -59,7 +62,7 @@ static const char *mig_resource(const struct sharing_settings *sharing, const ch
 {
     if (str_equal(sharing->strategy, MIG_SINGLE))
         return GPU_RESOURCE;
-    return str_format(MIG_RESOURCE_PREFIX "%s", strlist_join(str_split(profile, '+'), "."));
+    return str_format(MIG_RESOURCE_PREFIX "%s", str_replace(profile, "+", "."));
 }
 
 json_t *wanted_allocatable(const struct step_context *ctx)

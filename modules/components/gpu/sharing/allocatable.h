@@ -13,6 +13,7 @@ enum {
 };
 
 bool shares_by(const struct step_context *ctx, const char *mode);
+bool any_host_shares_by(const struct cluster *cluster, const char *mode);
 /* As in "time-slicing with 4 replicas"; NULL for none. Nodes are annotated with it. */
 const char *sharing_text(const struct sharing_settings *sharing);
 /* Fails if the node was last set up for other settings than the host's. */

@@ -19,8 +19,7 @@ enum {
 
 static int check_toolkit(const struct facts *facts, struct error *err)
 {
-    struct toml *config =
-        toml_parse(str_or(facts_text(facts, TOOLKIT_CONFIG), ""), TOOLKIT_CONFIG, err);
+    struct toml *config = toml_parse(facts_text(facts, TOOLKIT_CONFIG), TOOLKIT_CONFIG, err);
     if (!config)
         return -1;
     if (!json_is_false(toml_get(config, ACCEPTS_VARIABLE)))

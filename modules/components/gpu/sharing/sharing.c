@@ -52,7 +52,7 @@ json_t *with_node_config(const struct step_context *ctx, json_t *daemonset)
         return daemonset;
 
     json_t *spec = json_at(daemonset, "spec.template.spec");
-    json_t *container = json_array_get(json_at(spec, "containers"), 0);
+    json_t *container = first_container(spec);
     json_push(json_at(spec, "volumes"),
               json_pack("{s:s, s:{s:s, s:s}}", "name", "config", "hostPath", "path", PLUGIN_CONFIG,
                         "type", "FileOrCreate"));

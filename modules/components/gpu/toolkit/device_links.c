@@ -12,16 +12,10 @@
 #define UNIT "/etc/systemd/system/" SERVICE ".service"
 #define NVIDIA_CTK "/usr/bin/nvidia-ctk"
 
-static const char *version_of(const struct facts *facts, const char *program)
-{
-    struct strlist found = facts_found(facts, program);
-    return found.count ? found.items[0] : NULL;
-}
-
 /* NULL if neither looks at the paths. */
-static const char *program_that_needs_links(const struct facts *facts)
+static const char *program_that_needs_links(const struct step_context *ctx)
 {
-    const char *systemd = version_of(facts, "systemd"), *runc = version_of(facts, "runc");
+    const char *systemd = probed(ctx, "systemd"), *runc = probed(ctx, "runc");
     if (version_at_least(systemd, "1") && !version_at_least(systemd, "240"))
         return str_format("systemd %s", systemd);
     if (version_at_least(runc, "1.1.3") && !version_at_least(runc, "1.1.7"))
@@ -41,7 +35,7 @@ static int decide_device_links(const struct step_context *ctx, struct plan *plan
             "passes device specs, or the toolkit's CDI mode, protects pods that start later",
             str_count(pods.count, "pod"), strlist_summary(pods, 3));
 
-    const char *program = program_that_needs_links(facts);
+    const char *program = program_that_needs_links(ctx);
     if (!program)
         return 0;
     if (!facts_has_path(facts, NVIDIA_CTK) && facts_has_path(facts, NVIDIA_RUNTIME)) {

@@ -42,13 +42,12 @@ static const char *config_for(const struct step_context *ctx, struct error *err)
     return kubeadm_config(documents);
 }
 
-static void plan_etcd_script(struct plan *plan, const char *summary, const char *template,
-                             json_t *variables)
+static void plan_restore_script(struct plan *plan, const char *summary, const char *template,
+                                json_t *variables)
 {
     json_put(variables, "work", WORK);
-    struct action *action = plan_script(plan, summary, template, variables);
-    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
-    action->hint = "mend what the output names, and run the command again";
+    plan_etcd_script(plan, summary, template, variables)->hint =
+        "mend what the output names, and run the command again";
 }
 
 static int decide_unpack(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -60,7 +59,7 @@ static int decide_unpack(const struct step_context *ctx, struct plan *plan, stru
     plan_send(plan, "etcd's snapshot", pack_part(backup, BACKUP_SNAPSHOT),
               WORK "/" BACKUP_SNAPSHOT);
     plan_send(plan, "the certificates", pack_part(backup, BACKUP_FILES), WORK "/" BACKUP_FILES);
-    plan_etcd_script(
+    plan_restore_script(
         plan, "make etcd's data from the snapshot", "steps/kubernetes/restore-unpack.sh",
         json_pack("{s:s, s:s, s:s, s:s, s:s}", "config", config, "runtime", ctx->target->runtime,
                   "name", node_name(ctx->host), "address", ctx->address, "token", random_text(12)));
@@ -75,8 +74,9 @@ static bool on_other_used_masters(const struct step_context *ctx)
 static int decide_withdraw(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)ctx, (void)err;
-    plan_etcd_script(plan, "stop the control plane, and set etcd's data aside",
-                     "steps/kubernetes/restore-switch.sh", json_pack("{s:b}", "withdraws", true));
+    plan_restore_script(plan, "stop the control plane, and set etcd's data aside",
+                        "steps/kubernetes/restore-switch.sh",
+                        json_pack("{s:b}", "withdraws", true));
     return 0;
 }
 
@@ -105,8 +105,9 @@ static int decide_restore(const struct step_context *ctx, struct plan *plan, str
     const char *config = config_for(ctx, err);
     if (!config)
         return -1;
-    plan_etcd_script(plan, "put the backup in the place of etcd's data",
-                     "steps/kubernetes/restore-switch.sh", json_pack("{s:b}", "withdraws", false));
+    plan_restore_script(plan, "put the backup in the place of etcd's data",
+                        "steps/kubernetes/restore-switch.sh",
+                        json_pack("{s:b}", "withdraws", false));
     const char *manifest = facts_text(ctx->facts, API_SERVER_MANIFEST);
     if (manifest && backup_has_key(ctx) && !str_contains(manifest, ENCRYPTION_CONFIG))
         plan_kubeadm(plan, "init phase control-plane apiserver", config);

@@ -11,11 +11,6 @@
 #define UNITS "/etc/systemd/system/"
 #define FILES SCRIPT, UNITS SNAPSHOT_SERVICE, UNITS SNAPSHOT_TIMER
 
-static bool on_built_masters(const struct step_context *ctx)
-{
-    return ctx->host->is_master && !ctx->target->adopted;
-}
-
 /* It has nothing that an upgrade changes: the versions are read when it runs. */
 static const char *script_text(const struct step_context *ctx)
 {
@@ -76,7 +71,7 @@ static int undo_snapshots(const struct step_context *ctx, struct plan *plan, str
 
 const struct step step_snapshots = {
     .name = "snapshots",
-    .applies = on_built_masters,
+    .applies = on_own_masters,
     .decide = decide_snapshots,
     .needs = STEPS(&step_control_plane, &step_cluster, &step_join_master),
     /* The first snapshot then knows every Node, and the pod subnet that each was given. */
@@ -87,7 +82,7 @@ const struct step step_snapshots = {
 
 const struct step step_fresh_snapshot = {
     .name = "snapshots",
-    .applies = on_built_masters,
+    .applies = on_own_masters,
     .decide = start_snapshot,
     .needs_master = STEPS(&step_encrypt_secrets),
 };

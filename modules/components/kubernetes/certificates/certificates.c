@@ -5,10 +5,6 @@
 
 #define PKI "/etc/kubernetes/pki/"
 
-enum {
-    WARNING_DAYS = 30
-};
-
 static const char *const certificates[] = {
     PKI "ca.crt",
     PKI "apiserver.crt",
@@ -46,7 +42,7 @@ static int decide_certificates(const struct step_context *ctx, struct plan *plan
 {
     (void)err;
     json_t *days = certificate_days_to_first_expiry(ctx->facts);
-    if (days && json_integer_value(days) < WARNING_DAYS)
+    if (days && json_integer_value(days) < EXPIRING_DAYS)
         plan_note(plan, "certificates are running out; `gkube renew-certs` renews them");
     return 0;
 }

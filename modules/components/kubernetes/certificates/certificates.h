@@ -4,6 +4,10 @@
 
 #define KUBELET_CERTIFICATE_PROBE "probes/kubelet-certificate.sh"
 
+enum {
+    EXPIRING_DAYS = 30
+};
+
 extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal, step_certificates;
 
 /* From facts that step_certificates has read: days left by file, and the least of them or NULL. */

@@ -3,10 +3,6 @@
 #include "base/crypto.h"
 #include "components/kubernetes/certificates/certificates.h"
 
-enum {
-    EXPIRING_DAYS = 30
-};
-
 static int report_certificate(const struct step_context *ctx, long least, struct error *err)
 {
     json_t *lifetimes = certificate_lifetimes(ctx->facts);

@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/kubernetes/certificates/certificates.h"
+#include "components/kubernetes/control_plane/control_plane.h"
 #include "components/kubernetes/control_plane/kubeadm.h"
 
 static bool has_expired(const char *certificate)
@@ -34,9 +35,8 @@ static int decide_renewal(const struct step_context *ctx, struct plan *plan, str
                                   kubelet_is_locked_out(ctx) ? kubeadm_phase_config(ctx) : NULL,
                                   "must_answer", ctx->api_answers);
     struct action *action =
-        plan_script(plan, "renew the certificates, and restart the control plane",
-                    "steps/kubernetes/renew.sh", variables);
-    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
+        plan_etcd_script(plan, "renew the certificates, and restart the control plane",
+                         "steps/kubernetes/renew.sh", variables);
     plan_kubelet_start(plan, action);
     action->hint = "the files as they were are in " STATE_DIR "/certificates-before.tar";
     return 0;

@@ -35,8 +35,7 @@ static const struct volume {
 
 static json_t *manifest_of(const struct facts *facts)
 {
-    return yaml_read_map(str_or(facts_text(facts, API_SERVER_MANIFEST), ""), API_SERVER_MANIFEST,
-                         &(struct error){0});
+    return read_yaml_file(facts, API_SERVER_MANIFEST, &(struct error){0});
 }
 
 static json_t *container_of(const json_t *manifest)
@@ -148,11 +147,10 @@ static int decide_files(const struct step_context *ctx, struct plan *plan, struc
 static void plan_restart(struct plan *plan, const char *summary, const char *manifest)
 {
     const char *live = str_or(facts_text(plan->ctx->facts, API_SERVER_MANIFEST), "");
-    struct action *action =
-        plan_script(plan, summary, "steps/kubernetes/api-server.sh",
-                    json_pack("{s:s?, s:s}", "manifest", manifest, "expected", sha256_hex(live)));
-    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
-    action->hint = "/var/log/pods on the master has the API server's log";
+    json_t *variables =
+        json_pack("{s:s?, s:s}", "manifest", manifest, "expected", sha256_hex(live));
+    plan_etcd_script(plan, summary, "steps/kubernetes/api-server.sh", variables)->hint =
+        "/var/log/pods on the master has the API server's log";
 }
 
 static bool must_restart(const struct facts *facts)
@@ -224,9 +222,8 @@ static int decide_encrypt_secrets(const struct step_context *ctx, struct plan *p
         plan_patch(plan, "encrypt the existing Secrets", "/api/v1/secrets", json_object());
     action->to_each = true;
     action->timeout = MINUTES(60);
-    action = plan_script(plan, "remove their old revisions from etcd",
-                         "steps/kubernetes/compact-etcd.sh", NULL);
-    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
+    plan_etcd_script(plan, "remove their old revisions from etcd",
+                     "steps/kubernetes/compact-etcd.sh", NULL);
     plan_patch(plan, "note that every Secret is encrypted", KUBEADM_CONFIG_MAP,
                annotation_patch(PLAIN_SECRETS, NULL));
     return 0;
@@ -252,7 +249,7 @@ static int decide_survey(const struct step_context *ctx, struct plan *plan, stru
 int check_api_server(const struct step_context *ctx, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    if (!ctx->host->is_master || ctx->target->adopted || !command_of(facts) ||
+    if (!on_own_masters(ctx) || !command_of(facts) ||
         !(edited_manifest(facts) || must_start_encrypting(facts)))
         return 0;
     error_set(err, ERROR_CHECK, "the API server %s",
@@ -269,16 +266,6 @@ static int undo_api_server(const struct step_context *ctx, struct plan *plan, st
         plan_script(plan, "remove the key for Secrets, and the audit policy",
                     "steps/kubernetes/remove-api-server-files.sh", NULL);
     return 0;
-}
-
-static bool on_own_masters(const struct step_context *ctx)
-{
-    return ctx->host->is_master && !ctx->target->adopted;
-}
-
-static bool on_the_own_master(const struct step_context *ctx)
-{
-    return on_the_master(ctx) && !ctx->target->adopted;
 }
 
 const struct step step_api_server_files = {

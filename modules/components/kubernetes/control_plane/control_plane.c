@@ -12,11 +12,29 @@ static const struct {
     const char *path, *phase;
 } repairs[] = {
     {ADMIN_CONF, "kubeconfig admin"},
-    {MANIFESTS "/etcd.yaml", "etcd local"},
+    {ETCD_MANIFEST, "etcd local"},
     {API_SERVER_MANIFEST, "control-plane apiserver"},
     {MANIFESTS "/kube-controller-manager.yaml", "control-plane controller-manager"},
     {MANIFESTS "/kube-scheduler.yaml", "control-plane scheduler"},
 };
+
+bool on_own_masters(const struct step_context *ctx)
+{
+    return ctx->host->is_master && !ctx->target->adopted;
+}
+
+bool on_the_own_master(const struct step_context *ctx)
+{
+    return on_the_master(ctx) && !ctx->target->adopted;
+}
+
+struct action *plan_etcd_script(struct plan *plan, const char *summary, const char *template,
+                                const json_t *variables)
+{
+    struct action *action = plan_script(plan, summary, template, variables);
+    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
+    return action;
+}
 
 static void plan_init(const struct step_context *ctx, struct plan *plan)
 {
@@ -59,6 +77,6 @@ const struct step step_control_plane = {
     .applies = on_masters,
     .decide = decide_control_plane,
     .needs = STEPS(&step_kubelet, &step_api_proxy, &step_bundled_images, &step_api_server_files),
-    .paths = LIST_OF(MANIFESTS "/etcd.yaml", MANIFESTS "/kube-controller-manager.yaml",
+    .paths = LIST_OF(ETCD_MANIFEST, MANIFESTS "/kube-controller-manager.yaml",
                      MANIFESTS "/kube-scheduler.yaml", ETCD_DIR "/*"),
 };

@@ -12,6 +12,11 @@ extern const struct step step_control_plane, step_join, step_join_master, step_a
     step_undo_api_proxy, step_api_certificate, step_endpoint, step_cluster_endpoint,
     step_kube_proxy_endpoint, step_dns_spread, step_upgrade_kubernetes;
 
+/* on_masters() and on_the_master(), for clusters that gkube built. */
+host_filter on_own_masters, on_the_own_master;
+/* plan_script(), with the functions of host/etcd.sh. */
+struct action *plan_etcd_script(struct plan *plan, const char *summary, const char *template,
+                                const json_t *variables);
 /* Whether it has joined as a master, and still has etcd's data and the authority. */
 bool is_whole_master(const struct facts *facts);
 /* The oldest part of Kubernetes on the host, if it is behind the target. */

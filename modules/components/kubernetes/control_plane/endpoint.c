@@ -85,11 +85,6 @@ static int decide_endpoint(const struct step_context *ctx, struct plan *plan, st
     return 0;
 }
 
-static bool on_own_master(const struct step_context *ctx)
-{
-    return on_the_master(ctx) && in_own_clusters(ctx);
-}
-
 /* A patch for the kubeconfig in a ConfigMap, or NULL if it needs none. */
 static json_t *server_patch(const struct step_context *ctx, const char *path, const char *key)
 {
@@ -162,7 +157,7 @@ const struct step step_api_certificate = {
 
 const struct step step_cluster_endpoint = {
     .name = "cluster-endpoint",
-    .applies = on_own_master,
+    .applies = on_the_own_master,
     .decide = decide_cluster_endpoint,
     .needs = STEPS(&step_api_certificate),
     .objects = LIST_OF(KUBEADM_CONFIG_MAP, CLUSTER_INFO),
@@ -180,7 +175,7 @@ const struct step step_endpoint = {
 
 const struct step step_kube_proxy_endpoint = {
     .name = "kube-proxy-endpoint",
-    .applies = on_own_master,
+    .applies = on_the_own_master,
     .decide = decide_kube_proxy,
     .needs = STEPS(&step_node),
     .follows = &step_node,

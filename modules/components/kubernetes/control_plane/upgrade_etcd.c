@@ -1,6 +1,7 @@
 /* kubeadm moves etcd to a new minor version without asking which patch release it comes from. */
 #include "components/component.h"
 #include "components/kubernetes/control_plane/control_plane.h"
+#include "components/shared_file.h"
 #include "format/yaml.h"
 
 /* The Kubernetes that brings an etcd, and the oldest release that etcd's manual starts from. */
@@ -14,8 +15,7 @@ static const struct {
 /* NULL unless the image's tag says. A registry's address may have dots and a colon too. */
 static const char *etcd_version(const struct facts *facts)
 {
-    json_t *pod = yaml_read_map(str_or(facts_text(facts, ETCD_MANIFEST), ""), ETCD_MANIFEST,
-                                &(struct error){0});
+    json_t *pod = read_yaml_file(facts, ETCD_MANIFEST, &(struct error){0});
     const char *image =
         json_text(json_find(json_at(pod, "spec.containers"), "name", "etcd"), "image");
     if (str_empty(image))

@@ -1,8 +1,10 @@
 /* The kubelet, and Kubernetes' other binaries. */
 #include "components/component.h"
 #include "base/defaults.h"
+#include "cluster/admission.h"
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/runtime/runtime.h"
+#include "components/shared_file.h"
 #include "format/yaml.h"
 
 static int check_kubelet_package(const struct step_context *ctx, struct error *err)
@@ -35,16 +37,11 @@ static int check_kubelet_flags(const struct step_context *ctx, struct error *err
     return 0;
 }
 
-static json_t *kubelet_config(const struct step_context *ctx)
-{
-    return yaml_read_map(str_or(facts_text(ctx->facts, "/var/lib/kubelet/config.yaml"), ""), "",
-                         &(struct error){0});
-}
-
 static int diagnose_swap(const struct step_context *ctx, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    if (!facts->swaps.count || json_is_false(json_at(kubelet_config(ctx), "failSwapOn")) ||
+    json_t *config = read_yaml_file(facts, KUBELET_CONFIG, &(struct error){0});
+    if (!facts->swaps.count || json_is_false(json_at(config, "failSwapOn")) ||
         str_contains(facts_service(facts, "kubelet").command, "fail-swap-on") ||
         facts_adopted(facts))
         return 0;

@@ -52,7 +52,7 @@ static const char *written_like(const json_t *config, const char *old_text)
     struct strlist lines = str_lines(quoted), old_lines = str_lines(old_text);
     struct strbuf text = {0};
     STRLIST_EACH(line, lines) {
-        const char *plain = strlist_join(str_split(line, '"'), "");
+        const char *plain = str_replace(line, "\"", "");
         strbuf_addf(&text, "%s\n", strlist_has(old_lines, plain) ? plain : line);
     }
     const json_t *reread = yaml_read_map(strbuf_text(&text), "", &(struct error){0});

@@ -120,14 +120,7 @@ static int decide_withdraw(const struct step_context *ctx, struct plan *plan, st
     (void)err;
     withdraw_plugin(ctx, plan);
     plan_ban_removal(plan, NULL);
-    for (const char *const *path = LIST_OF(CLUSTER_OBJECTS); *path; path++) {
-        json_t *object = context_object(ctx, *path);
-        if (object)
-            plan_delete(plan,
-                        str_format("delete %s %s", json_text(object, "kind"),
-                                   json_text(object, "metadata.name")),
-                        *path);
-    }
+    plan_deletions(plan, LIST_OF(CLUSTER_OBJECTS));
     return 0;
 }
 

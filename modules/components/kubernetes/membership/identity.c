@@ -1,6 +1,7 @@
 /* Stamps the cluster's id on each host, the master first, and in the API. */
 #include "components/component.h"
 #include "components/gpu/driver/driver.h"
+#include "components/gpu/driver/installed.h"
 #include "components/kubernetes/control_plane/control_plane.h"
 #include "components/kubernetes/membership/membership.h"
 #include "components/kubernetes/node/node.h"
@@ -22,7 +23,7 @@ static int decide_identity(const struct step_context *ctx, struct plan *plan, st
     json_put(record, "runtime", target->runtime);
     json_put(record, "pod_cidr", target->pod_cidr);
     json_put(record, "service_cidr", target->service_cidr);
-    const char *driver = str_or(ctx->facts->driver.installed, ctx->facts->driver.loaded);
+    const char *driver = driver_version(ctx->facts);
     json_put(record, "driver_branch", driver ? str_split(driver, '.').items[0] : NULL);
     json_put(record, "toolkit_version", facts_program(ctx->facts, "nvidia-container-runtime"));
     json_put(record, "new_hosts.driver_branch", target->driver_branch);

@@ -45,8 +45,7 @@ static void describe_sharing(const struct step_context *ctx, json_t *labels)
     if (str_equal(sharing->mode, SHARING_TIME_SLICING))
         suffix = "-SHARED";
     if (str_equal(sharing->mode, SHARING_MIG) && str_equal(sharing->strategy, MIG_SINGLE)) {
-        suffix =
-            str_format("-MIG-%s", strlist_join(str_split(sharing->profiles.items[0], '+'), "."));
+        suffix = str_format("-MIG-%s", str_replace(sharing->profiles.items[0], "+", "."));
         json_set_member(labels, PHYSICAL_GPUS_LABEL,
                         json_object_get(labels, "nvidia.com/gpu.count"));
         json_set_member(

@@ -26,7 +26,7 @@ static const char *rule_of(const char *tool, const char *what, const char *sourc
 
 static struct strlist recorded_rules(const struct step_context *ctx)
 {
-    return str_lines(str_or(facts_text(ctx->facts, RECORD), ""));
+    return str_lines(facts_text(ctx->facts, RECORD));
 }
 
 /* NULL unless the rule is one for the other nodes. */

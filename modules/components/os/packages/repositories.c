@@ -11,11 +11,8 @@ struct repositories repositories_needed(const struct step_context *ctx)
     if (platform_is_retired(ctx->platform))
         return (struct repositories){0};
 
-    /* The step that installs the driver reports a choice that is refused. */
     struct driver_choice choice;
-    struct error ignored = {0};
-    const char *source =
-        lacks_driver(ctx) && !driver_choose(ctx, &choice, &ignored) ? choice.source : NULL;
+    const char *source = installs_driver(ctx, &choice) ? choice.source : NULL;
     bool is_own = str_equal(source, DRIVER_FROM_DISTRIBUTION);
     bool needs_cuda = str_equal(source, DRIVER_FROM_NVIDIA) || needs_fabric_manager_repository(ctx);
     return (struct repositories){

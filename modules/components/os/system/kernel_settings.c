@@ -1,5 +1,6 @@
 /* Lines in the host's own files that would undo a sysctl or keep out a module that a node needs. */
 #include "components/component.h"
+#include "components/network/network.h"
 #include "components/os/system/system.h"
 
 struct line {
@@ -74,9 +75,7 @@ static bool needs_module(const struct step_context *ctx, const char *name)
 {
     if (str_starts(name, "nvidia"))
         return on_gpu_hosts(ctx);
-    return !facts_adopted(ctx->facts) &&
-           (!str_equal(name, "vxlan") ||
-            str_equal(str_or(ctx->cluster->kubernetes.network, NETWORK_FLANNEL), NETWORK_FLANNEL));
+    return !facts_adopted(ctx->facts) && (!str_equal(name, "vxlan") || may_use_flannel(ctx));
 }
 
 /* A blacklisted module loads by name, but not at boot, nor when the kernel asks for it. */

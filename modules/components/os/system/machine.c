@@ -1,5 +1,6 @@
 /* Whether a machine has what a node needs, and is nobody else's twin. */
 #include "components/component.h"
+#include "components/network/network.h"
 #include "components/os/system/system.h"
 
 enum {
@@ -119,8 +120,7 @@ int check_ports(const struct step_context *ctx, struct error *err)
 /* The runtime takes the network whose file sorts first. */
 int check_leftovers(const struct step_context *ctx, struct error *err)
 {
-    if (ctx->target->adopted ||
-        !str_equal(str_or(ctx->cluster->kubernetes.network, NETWORK_FLANNEL), NETWORK_FLANNEL))
+    if (ctx->target->adopted || !may_use_flannel(ctx))
         return 0;
     struct strlist files = facts_found(ctx->facts, "cni-file");
     STRLIST_EACH(file, files)

@@ -13,11 +13,6 @@ struct folder_use {
     const char *runs; /* what is run from there, or NULL */
 };
 
-static bool chooses(const struct step_context *ctx, struct driver_choice *choice)
-{
-    return lacks_driver(ctx) && !driver_choose(ctx, choice, &(struct error){0});
-}
-
 static int check_folder(const struct step_context *ctx, struct folder_use use, struct error *err)
 {
     struct mount mount = mount_of(ctx->facts, use.name);
@@ -50,7 +45,7 @@ static int check_folder(const struct step_context *ctx, struct folder_use use, s
 int check_mounts(const struct step_context *ctx, struct error *err)
 {
     struct driver_choice choice = {0};
-    bool is_new = !facts_joined(ctx->facts), gets_driver = chooses(ctx, &choice);
+    bool is_new = !facts_joined(ctx->facts), gets_driver = installs_driver(ctx, &choice);
     bool gets_programs = is_new || ctx->purpose == TO_OPERATE;
     bool gets_packages = !platform_is_retired(ctx->platform) &&
                          (is_new || gets_driver || lacks_runtime(ctx) || lacks_toolkit(ctx));

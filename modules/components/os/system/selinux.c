@@ -8,6 +8,7 @@
 #include "components/os/system/system.h"
 #include "components/runtime/docker_flags.h"
 #include "components/runtime/runtime.h"
+#include "components/shared_file.h"
 #include "format/toml.h"
 #include "format/toml/syntax.h"
 
@@ -23,9 +24,7 @@ static bool confines_containers(const struct step_context *ctx)
         return false;
     if (uses_docker(ctx))
         return str_contains(facts_service(facts, "docker").command, "--selinux-enabled") ||
-               json_is_true(json_object_get(
-                   json_loads(str_or(facts_text(facts, DAEMON_JSON), "{}"), 0, NULL),
-                   "selinux-enabled"));
+               json_is_true(json_at(read_json_or_null(facts, DAEMON_JSON), "selinux-enabled"));
 
     for (size_t i = 0; i < facts->file_count; i++) {
         struct error ignored = {0};

@@ -28,7 +28,7 @@ static const char *without_swap(const char *fstab)
 /* cloud-init writes its line again, commented out or not, when Azure has replaced the disk. */
 static bool has_cloud_inits_swap(const char *fstab)
 {
-    struct strlist lines = str_lines(str_or(fstab, ""));
+    struct strlist lines = str_lines(fstab);
     STRLIST_EACH(line, lines)
         if (strlist_has(str_words(line), "swap") && str_contains(line, "comment=cloudconfig"))
             return true;
