@@ -26,8 +26,7 @@ enum phase {
 
 /* What a host needs from outside, beside what its steps' actions say. */
 struct requirements {
-    struct strlist images; /* pulled before it joins, and put into bundles */
-
+    struct strlist images;     /* pulled before it joins, and put into bundles */
     struct strlist peer_ports; /* PORT/PROTOCOL, which its firewall opens to the other nodes */
 };
 

@@ -22,9 +22,10 @@ const struct addon_type *addon_type_after(const struct addon_type *previous)
 struct requirements host_requirements(const struct step_context *ctx)
 {
     struct requirements requirements = {0};
-    EACH_COMPONENT(component)
+    EACH_COMPONENT(component) {
         if (component->requires)
-    component->requires(ctx, &requirements);
+            (component->requires)(ctx, &requirements);
+    }
     return requirements;
 }
 

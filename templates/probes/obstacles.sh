@@ -1,4 +1,4 @@
-# What would stop a host from becoming a node, each under the key that diagnosis/obstacles.c explains.
+# What would stop a host from becoming a node, each under the key that preflight/obstacles.c explains.
 [ -z "${under_way-}" ] && [ ! -e /etc/kubernetes/kubelet.conf ] || exit 0
 present() { for path; do [ ! -e "$path" ] || printf '%s\n' "$path"; done; }
 

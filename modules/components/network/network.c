@@ -6,6 +6,8 @@
 #include "cluster/inputs.h"
 #include "components/kubernetes/membership/membership.h"
 
+#define NETWORK_MANIFEST "manifest"
+#define NETWORK_ADOPTED "adopted"
 #define RBAC "/apis/rbac.authorization.k8s.io/v1"
 
 static void plan_flannel(const struct step_context *ctx, struct plan *plan)

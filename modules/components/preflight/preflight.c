@@ -62,7 +62,7 @@ const struct step step_preflight = {
     .services = LIST_OF(RESOLVED_SERVICE),
     .packages = LIST_OF("kubelet", "runc"),
     .probes = LIST_OF("probes/preflight.sh", SPACE_PROBE, MOUNTS_PROBE, KERNEL_SETTINGS_PROBE,
-                      OBSTACLES_PROBE),
+                      "probes/obstacles.sh"),
     .decide_for_bundle = needs_no_download,
 };
 

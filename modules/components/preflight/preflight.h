@@ -1,16 +1,14 @@
+/* The checks that run before the first change to a host. */
 #pragma once
 
 #include "components/component.h"
 
-#define OBSTACLES_PROBE "probes/obstacles.sh"
-
 extern const struct step step_preflight;
 
-host_check check_repositories, check_registries;
-
-/* Fails for the first that belongs to the check of this name. */
-int check_obstacles(const struct step_context *ctx, const char *check, struct error *err);
-/* These read the answer to reachability_probe(). */
-const char *reachability_probe(const struct step_context *ctx);
 /* What --skip-check takes. docs/troubleshooting.md has a row for each. */
 struct strlist preflight_names(void);
+/* Fails for the first row of obstacles.c that belongs to this check and applies. */
+int check_obstacles(const struct step_context *ctx, const char *check, struct error *err);
+
+const char *reachability_probe(const struct step_context *ctx);
+host_check check_repositories, check_registries; /* they read that probe's output */

@@ -5,7 +5,6 @@
 #include "components/preflight/preflight.h"
 #include "components/runtime/runtime.h"
 #include "components/shared_file.h"
-#include "format/yaml.h"
 #include "host/mounts.h"
 
 static int check_runtime(const struct step_context *ctx, struct error *err)

@@ -2,7 +2,6 @@
 
 #include "components/runtime/containerd_config.h"
 #include "components/runtime/docker_flags.h"
-#include "components/runtime/runtime.h"
 #include "components/shared_file.h"
 
 #define DROP_IN(service) "/etc/systemd/system/" service ".service.d/gkube-data-dir.conf"

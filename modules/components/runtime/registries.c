@@ -5,6 +5,8 @@
 #include "components/runtime/runtime.h"
 #include "components/runtime/unit_flags.h"
 
+#define DOCKER_CERTS "/etc/docker/certs.d"
+
 static bool is_gkubes(const struct host_file *file)
 {
     bool in_certs =

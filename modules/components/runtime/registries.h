@@ -7,7 +7,6 @@
 #include "host/mounts.h"
 
 #define CONTAINERD_CERTS "/etc/containerd/certs.d"
-#define DOCKER_CERTS "/etc/docker/certs.d"
 #define CA_FILE "gkube.crt"
 #define HOSTS_FILE "hosts.toml"
 #define HOSTS_FILE_HEADER "# Written by gkube.\n"
@@ -15,15 +14,15 @@
 #define KUBELET_LOGINS KUBELET_DIR "/config.json"
 #define DOCKER_LISTS_RECORD STATE_DIR "/registries.json"
 
-/* registries_containerd.c. It adds the text of each hosts.toml to `files`, by path. */
+/* Adds the text of each hosts.toml to `files`, by path. */
 int containerd_hosts_files(const struct step_context *ctx, json_t *files, struct error *err);
-/* Whether its configuration has anything to gain or to lose. */
+/* Whether containerd's configuration has registry settings to add or remove. */
 bool containerd_has_registries(const struct step_context *ctx);
 /* Edits the file of containerd's configuration at `path`. */
 void containerd_use_registries(struct toml_editor *editor, const struct containerd_layout *layout,
                                const char *path, const struct step_context *ctx);
 
-/* registries_docker.c. Unless they are `wanted`, it takes gkube's entries out again. */
+/* Unless they are `wanted`, removes gkube's entries. */
 int plan_docker_registries(struct plan *plan, bool wanted, struct error *err);
 /* Whether kubeadm's images need a login that only the kubelet has. */
 bool kubeadm_lacks_login(const struct step_context *ctx);

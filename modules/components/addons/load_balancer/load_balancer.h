@@ -1,3 +1,4 @@
+/* The load balancer add-on, which other add-ons wait for. */
 #pragma once
 
 #include "components/component.h"

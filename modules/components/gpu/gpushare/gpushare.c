@@ -15,6 +15,7 @@
 #define GUARD "gkube-extender-guard"
 #define GUARD_UNIT "/etc/systemd/system/" GUARD ".service"
 #define GUARD_SCRIPT "/etc/gkube/extender-guard.sh"
+#define SCHEDULER_FILES SCHEDULER_MANIFEST, SCHEDULER_CONFIG, SCHEDULER_ORIGINAL
 #define GPUSHARE_NODES NODES_WITH(SHARING_MARK "=" SHARING_GPUSHARE)
 #define MASTERS NODES_WITH("node-role.kubernetes.io/control-plane")
 #define EARLY_MASTERS NODES_WITH("node-role.kubernetes.io/master")

@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/gpu/gpushare/gpushare.h"
+#include "components/kubernetes/control_plane/kubeadm.h"
 #include "components/legacy/legacy.h"
 #include "components/shared_file.h"
 #include "format/yaml.h"

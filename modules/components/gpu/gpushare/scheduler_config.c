@@ -2,7 +2,7 @@
 #include "components/component.h"
 #include "components/gpu/gpushare/gpushare.h"
 #include "components/gpu/sharing/allocatable.h"
-#include "host/kubelet_facts.h"
+#include "components/kubernetes/control_plane/kubeadm.h"
 
 #define CONFIG_GROUP "kubescheduler.config.k8s.io/"
 
@@ -17,11 +17,6 @@ static const struct {
     {"profiling", "enableProfiling"},
     {"contention-profiling", "enableContentionProfiling"},
 };
-
-const char *command_flag(const json_t *command, const char *flag)
-{
-    return flag_value(json_to_strlist(command), str_format("--%s", flag));
-}
 
 static json_t *config_from_flags(const json_t *command, const char *version)
 {

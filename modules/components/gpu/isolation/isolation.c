@@ -1,4 +1,4 @@
-/* Turns the isolation of GPUs on and off on a node: see checks/isolation.h. */
+/* Turns the isolation of GPUs on and off on a node: see isolation.h. */
 #include "components/gpu/isolation/isolation.h"
 
 #include "components/gpu/plugin/plugin.h"

@@ -1,3 +1,4 @@
+/* Whether a node should isolate its GPUs, and whether it does. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/gpu/isolation/isolation.h"

@@ -14,6 +14,7 @@
 #include "components/kubernetes/membership/membership.h"
 #include "format/yaml.h"
 
+#define SHARED_NODES NODES_WITH(SHARING_MARK)
 #define MOUNTED_CONFIG "/etc/plugin.yaml"
 
 static const char *pods_with_open_gpus(void)

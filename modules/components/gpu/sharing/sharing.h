@@ -1,3 +1,4 @@
+/* Switching a node's GPU sharing mode, and MIG. */
 #pragma once
 
 #include "components/component.h"
@@ -6,7 +7,6 @@
 #define GATE_GPUSHARE "gpushare"
 #define GATE_MOVING "moving"
 #define NODES_WITH(label) "/api/v1/nodes?labelSelector=" label
-#define SHARED_NODES NODES_WITH(SHARING_MARK)
 /* On every GPU node, once any uses it. An empty file means whole GPUs. */
 #define PLUGIN_CONFIG "/etc/gkube-device-plugin.yaml"
 #define FIRST_WITH_CONFIG "0.12.0"
@@ -26,6 +26,7 @@ bool node_is_closed_to_plugin(const json_t *node);
 json_t *with_node_config(const struct step_context *ctx, json_t *daemonset);
 bool plugin_reads_config(const json_t *container);
 bool sharing_needs_config(const struct host *host);
+
 int check_mig(const struct step_context *ctx, struct plan *plan, struct error *err);
 /* Whether the cards' instances must change. Those that others made count only under `mig`. */
 bool mig_differs(const struct step_context *ctx);

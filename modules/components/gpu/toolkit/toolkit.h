@@ -1,3 +1,4 @@
+/* The NVIDIA Container Toolkit's files and steps. */
 #pragma once
 
 #include "components/component.h"

@@ -1,3 +1,4 @@
+/* The steps that take etcd's snapshots, and restore a backup. */
 #pragma once
 
 #include "components/component.h"

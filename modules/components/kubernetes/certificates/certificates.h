@@ -1,3 +1,4 @@
+/* Certificate expiry and renewal. */
 #pragma once
 
 #include "components/component.h"

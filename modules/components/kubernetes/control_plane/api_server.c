@@ -2,13 +2,13 @@
 
 #include "base/crypto.h"
 #include "cluster/encryption.h"
-#include "components/gpu/gpushare/gpushare.h"
 #include "components/kubernetes/control_plane/control_plane.h"
 #include "components/kubernetes/control_plane/kubeadm.h"
 #include "components/kubernetes/membership/membership.h"
 #include "components/shared_file.h"
 #include "format/yaml.h"
 
+#define AUDIT_POLICY API_SERVER_DIR "/audit-policy.yaml"
 #define AUDIT_DIR "/var/log/kubernetes/audit"
 #define ENCRYPTION_FLAG "encryption-provider-config"
 #define AUDIT_FLAG "audit-policy-file"

@@ -7,8 +7,6 @@
 
 #include "components/component.h"
 
-#define AUDIT_POLICY API_SERVER_DIR "/audit-policy.yaml"
-
 /* In `up` itself. The second only says what the later steps will do. */
 extern const struct step step_api_server_files, step_api_server_survey, step_api_server_defaults;
 extern const struct step step_api_server, step_encryption, step_encrypt_secrets,

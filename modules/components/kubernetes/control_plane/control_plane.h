@@ -1,3 +1,4 @@
+/* Creating, joining and upgrading the control plane. */
 #pragma once
 
 #include "components/component.h"
@@ -19,6 +20,7 @@ struct action *plan_etcd_script(struct plan *plan, const char *summary, const ch
                                 const json_t *variables);
 /* Whether it has joined as a master, and still has etcd's data and the authority. */
 bool is_whole_master(const struct facts *facts);
+
 /* The oldest part of Kubernetes on the host, if it is behind the target. */
 const char *kubernetes_behind(const struct step_context *ctx);
 void plan_kubernetes_downloads(struct plan *plan);

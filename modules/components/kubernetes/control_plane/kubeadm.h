@@ -29,7 +29,9 @@ void plan_api_wait(struct plan *plan);
 json_t *cluster_configuration(const struct step_context *ctx, struct error *err);
 void plan_cluster_configuration(struct plan *plan, const char *summary, const json_t *config);
 
-/* kubeadm_flags.c. `component` is a key such as "apiServer". A NULL value removes the flag. */
+/* A flag's value in a container's `command`; NULL if it is not there. `flag` has no dashes. */
+const char *command_flag(const json_t *command, const char *flag);
+/* `component` is a key such as "apiServer". A NULL value removes the flag. */
 const char *kubeadm_flag(const json_t *config, const char *component, const char *flag);
 void kubeadm_set_flag(json_t *config, const char *component, const char *flag, const char *value);
 /* In the list under `key`. A NULL item removes the one with that name, and the list with its last.

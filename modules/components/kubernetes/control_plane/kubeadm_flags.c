@@ -1,6 +1,12 @@
-/* The extra flags of a control plane component in a ClusterConfiguration. */
+/* A control plane component's flags, in its static pod and in a ClusterConfiguration. */
 #include "components/component.h"
 #include "components/kubernetes/control_plane/kubeadm.h"
+#include "host/kubelet_facts.h"
+
+const char *command_flag(const json_t *command, const char *flag)
+{
+    return flag_value(json_to_strlist(command), str_format("--%s", flag));
+}
 
 /* Up to v1beta3 flags are a map; from v1beta4 a list. */
 static bool has_flag_map(const json_t *config)

@@ -2,7 +2,6 @@
 #include "components/component.h"
 #include "components/kubernetes/control_plane/control_plane.h"
 #include "components/shared_file.h"
-#include "format/yaml.h"
 
 /* The Kubernetes that brings an etcd, and the oldest release that etcd's manual starts from. */
 static const struct {

@@ -5,7 +5,6 @@
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/runtime/runtime.h"
 #include "components/shared_file.h"
-#include "format/yaml.h"
 
 static int check_kubelet_package(const struct step_context *ctx, struct error *err)
 {

@@ -1,3 +1,4 @@
+/* A host's cluster identity, adoption, and removal from the cluster. */
 #pragma once
 
 #include "components/component.h"
@@ -17,6 +18,7 @@ void plan_readmission(struct plan *plan);
 void plan_node_ban(struct plan *plan);
 /* NULL lifts the bans of all removed nodes. */
 void plan_ban_removal(struct plan *plan, const char *host);
+
 struct action *plan_reset(struct plan *plan, const char *runtime);
 /* Restarts a runtime whose settings were undone, unless that would stop someone's containers. */
 void plan_restart_if_harmless(struct plan *plan, const char *service, bool stops_containers);

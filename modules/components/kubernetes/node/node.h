@@ -1,3 +1,4 @@
+/* A Node's labels, taints, cordon, readiness and upgrade. */
 #pragma once
 
 #include "components/component.h"
@@ -6,9 +7,9 @@
 #define UPGRADE_MARK "gkube/upgrading"
 
 extern const struct step step_node, step_maintenance, step_cordon, step_uncordon,
-    step_uncordon_verified, step_undo_node, step_upgrade_survey, step_upgrade_repositories,
-    step_upgrade_downloads, step_upgrade_begin, step_upgrade_end, step_ready, step_dns,
-    step_unfinished;
+    step_uncordon_verified, step_ready, step_dns, step_unfinished, step_undo_node;
+extern const struct step step_upgrade_survey, step_upgrade_repositories, step_upgrade_downloads,
+    step_upgrade_begin, step_upgrade_end;
 
 host_check check_unfinished;
 

@@ -1,3 +1,4 @@
+/* The host firewall's steps and checks. */
 #pragma once
 
 #include "components/component.h"

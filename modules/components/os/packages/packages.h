@@ -1,3 +1,4 @@
+/* Package repositories, holds, and the names of the kernel's packages. */
 #pragma once
 
 #include "components/component.h"
@@ -14,6 +15,7 @@
 #define DNF_REPOSITORY(name) "/etc/yum.repos.d/gkube-" name ".repo"
 #define DNF_KEY(name) "/etc/pki/rpm-gpg/gkube-" name ".asc"
 #define VERSIONLOCK "python3-dnf-plugin-versionlock"
+
 /* What a step must read in order to call repositories_needed() or driver_choose(). */
 #define PACKAGE_FILES SOURCE_FILES, INSTALLED_RECORD
 #define PACKAGE_PATHS                                                                           \
@@ -21,20 +23,16 @@
         "/usr/bin/nvidia-uninstall", "/usr/bin/nv-fabricmanager", RUNFILE_MARK,                 \
         STATE_DIR "/NVIDIA-*.run"
 #define NVIDIA_PACKAGES "*nvidia*", "*cuda*", "libnv*", "nvlsm", "glx-*", "update-glx"
-struct repositories {
-    bool docker, toolkit, cuda, epel, non_free;
-    bool cuda_only_for_nvlsm; /* beside Ubuntu's own driver, of which it must replace nothing */
-};
-/* The installed packages whose upgrade brings a new kernel. The step must read KERNEL_PACKAGES. */
 #define KERNEL_PACKAGES "linux-*"
 
 extern const struct step step_sources, step_tools, step_repositories, step_updates,
     step_undo_updates, step_release_holds, step_purge;
 
-bool can_get_versionlock(const struct step_context *ctx);
-bool can_hold(const struct step_context *ctx);
-/* The step must read HELD_RECORD and INSTALLED_RECORD. */
-struct strlist own_holds(const struct step_context *ctx);
+struct repositories {
+    bool docker, toolkit, cuda, epel, non_free;
+    bool cuda_only_for_nvlsm; /* beside Ubuntu's own driver, of which it must replace nothing */
+};
+
 struct repositories repositories_needed(const struct step_context *ctx);
 const char *cuda_folder(const struct step_context *ctx, const char *base);
 /* The host's enabled entries, less those that the `sources` step comments out. */
@@ -43,11 +41,18 @@ void plan_apt_repositories(const struct step_context *ctx, struct plan *plan);
 void plan_dnf_repositories(const struct step_context *ctx, struct plan *plan);
 /* The disabled repositories that dkms and the driver's libraries come from. */
 struct strlist build_repositories(const struct step_context *ctx);
+
+bool can_get_versionlock(const struct step_context *ctx);
+bool can_hold(const struct step_context *ctx);
+/* The step must read HELD_RECORD and INSTALLED_RECORD. */
+struct strlist own_holds(const struct step_context *ctx);
+
 struct strlist header_packages(const struct step_context *ctx);
 /* The running kernel's flavours that upgrades follow, such as "generic" or "cloud-amd64". */
 struct strlist kernel_flavours(const struct facts *facts);
 /* The flavour in the names of Ubuntu's prebuilt modules. */
 const char *modules_flavour(const char *flavour);
+/* The installed packages whose upgrade brings a new kernel. The step must read KERNEL_PACKAGES. */
 struct strlist kernel_metapackages(const struct facts *facts);
 /* Ubuntu keeps the InfiniBand modules there. */
 struct strlist extra_module_packages(const struct facts *facts, bool for_later_kernels);

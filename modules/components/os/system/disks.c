@@ -5,7 +5,6 @@
 #include "components/component.h"
 #include "components/kubernetes/membership/membership.h"
 #include "components/os/system/system.h"
-#include "components/runtime/registries.h"
 #include "components/runtime/runtime.h"
 #include "host/mounts.h"
 

@@ -4,7 +4,6 @@
 #include "components/gpu/driver/choice.h"
 #include "components/gpu/driver/installed.h"
 #include "components/os/system/system.h"
-#include "components/runtime/registries.h"
 #include "components/runtime/runtime.h"
 
 struct folder_use {

@@ -1,3 +1,4 @@
+/* The steps and checks for a host's kernel, disks and addresses. */
 #pragma once
 
 #include "components/component.h"
@@ -12,12 +13,10 @@ extern const struct step step_system, step_selinux, step_undo_selinux, step_disk
 
 host_check check_cpu, check_memory, check_disk, check_clock, check_machine_id, check_ports,
     check_leftovers, check_mounts, check_kernel_settings, check_address_is_own,
-    check_subnets_are_free, check_interface, check_service_route, check_name_server;
+    check_subnets_are_free, check_interface, check_service_route, check_name_server, check_kernel,
+    check_cgroups;
 
 /* The kernel modules among `names` that are not loaded get loaded. */
 struct action *plan_modules(struct plan *plan, struct strlist names);
-/* Refuses a kernel that the target version cannot run on. */
-int check_kernel(const struct step_context *ctx, struct error *err);
-int check_cgroups(const struct step_context *ctx, struct error *err);
 /* Whether kubeadm would refuse a kernel that check_kernel() has passed. */
 bool waives_system_verification(const struct step_context *ctx);
