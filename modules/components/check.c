@@ -22,7 +22,7 @@ int check_pods_in_role(const struct step_context *ctx, const char *role, const c
                        struct error *err)
 {
     const json_t *pod = json_find(ctx->unhealthy_pods, "role", role);
-    return pod ? found(err, json_text(pod, "evidence"), hint, "pod %s does not run",
+    return pod ? found(err, json_text(pod, "evidence"), hint, "pod %s is not running",
                        json_text(pod, "name"))
                : 0;
 }

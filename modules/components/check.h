@@ -1,9 +1,9 @@
-/* Named checks that only look: preflight before the first change, and `doctor` at any time. */
+/* Named read-only checks: preflight before the first change, and `doctor` at any time. */
 #pragma once
 
 #include "cluster/context.h"
 
-/* A check's function gives one of these. With any but the first it fills in the error. */
+/* A check returns one of these. With any but the first it fills in the error. */
 enum check_result {
     CHECK_FAIL = -1,
     CHECK_PASS,
@@ -19,8 +19,8 @@ enum occasion {
     WARNS_ONCE_JOINED,
     ALWAYS,
     ON_OWN_HOSTS,   /* a node that someone else joined has shown that it can run */
-    BEFORE_JOINING, /* a running node is for `doctor`, and must stay open to repair */
-    AT_FIRST_SIGHT, /* gkube's own unfinished work must not count against a host */
+    BEFORE_JOINING, /* a running node is for `doctor`, and must stay repairable */
+    ON_FIRST_RUN,   /* gkube's own unfinished work must not count against a host */
 };
 
 /* What `doctor` can find broken, so that it leaves out the findings that follow from that. */
@@ -51,7 +51,7 @@ struct check {
 
 #define RUN_UP "run `gkube up`"
 
-/* An ERROR_CHECK. These give -1. */
+/* Reports an ERROR_CHECK, and returns -1. */
 int found(struct error *err, const char *evidence, const char *hint, const char *format, ...)
     PRINTF(4);
 /* The lines that probes printed under a key, as one text; NULL if there are none. */

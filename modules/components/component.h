@@ -18,9 +18,9 @@ enum phase {
     VERIFY,
     STATUS,
     DOCTOR,
-    DOWN,        /* only that */
+    DOWN,        /* that command only */
     UNINSTALL,   /* `remove-node` and `down` */
-    REMOVE_NODE, /* only that */
+    REMOVE_NODE, /* that command only */
     PHASE_COUNT
 };
 
@@ -30,7 +30,7 @@ struct requirements {
     struct strlist peer_ports; /* PORT/PROTOCOL, which its firewall opens to the other nodes */
 };
 
-/* A Service that `gkube open` leads to. */
+/* A Service that `gkube open` forwards to. */
 struct web_ui {
     const char *service; /* its path in the API */
     int local_port;
@@ -67,12 +67,13 @@ const struct component *nth_component(size_t position);
              (check)++)
 
 struct requirements host_requirements(const struct step_context *ctx);
-/* These two go by the inventory's mirrors. */
+/* These two apply the inventory's mirrors. */
 void require_source(struct strlist *urls, const struct step_context *ctx, enum source source);
 void require_image(struct requirements *requirements, const struct step_context *ctx,
                    const char *image);
 
 /* For a step's `if_adopted`. */
 bool on_any_host(const struct step_context *ctx);
-/* For the `decide_for_bundle` of a step that downloads nothing, and would judge made-up facts. */
+/* For the `decide_for_bundle` of a step that downloads nothing, and would check placeholder
+ * facts. */
 step_function needs_no_download;

@@ -5,7 +5,7 @@
 #include "components/legacy/legacy.h"
 
 #define NOTE_PREFIX "addon."
-/* Deleting these would take data along. */
+/* Deleting these would delete data too. */
 #define KEPT_KINDS "Namespace PersistentVolume PersistentVolumeClaim CustomResourceDefinition"
 
 const char *addon_note(const struct step_context *ctx, const char *key)
@@ -45,11 +45,12 @@ static void plan_record(struct plan *plan, const char *name, const json_t *index
     STRLIST_EACH(key, keys)
         json_push(objects, json_object_get(index, key));
     json_t *record = json_pack("{s:o, s:s*}", "objects", objects, "sha256", hash);
-    plan_patch(plan, str_format("%s the objects of %s", keys.count ? "record" : "forget", name),
+    plan_patch(plan,
+               str_format("%s the objects of %s", keys.count ? "record" : "stop tracking", name),
                CLUSTER_RECORD, addon_note_patch(name, keys.count ? json_compact(record) : NULL));
 }
 
-/* Backwards, so that a custom resource goes while its controller still runs. */
+/* In reverse, so that a custom resource is deleted while its controller still runs. */
 static bool plan_pruning(struct plan *plan, struct object_set set, const json_t *had,
                          const json_t *has)
 {
@@ -69,8 +70,7 @@ static bool plan_pruning(struct plan *plan, struct object_set set, const json_t 
         action->object = object;
         action->owner = set.owner;
         action->kept = set.objects;
-        /* Applying a user's object again revives neither its tokens nor what its operator deleted.
-         */
+        /* Reapplying a user's object restores neither its tokens nor what its operator deleted. */
         if (set.source == FROM_THE_USER)
             action->effects = EFFECT_DELETE_DATA;
     }

@@ -38,7 +38,7 @@ int refuse_invalid_file(struct error *err)
 }
 
 static const char *const permanences[] = {
-    [UNTIL_UNDONE] = "until-undone", [WITH_ITS_TABLE] = "with-its-table", [FOR_GOOD] = "for-good"};
+    [UNTIL_UNDONE] = "until-undone", [WITH_ITS_TABLE] = "with-its-table", [PERMANENT] = "for-good"};
 
 void editor_set(struct toml_editor *editor, const char *key, const json_t *value,
                 enum permanence permanence)
@@ -134,7 +134,7 @@ static bool stays(const struct toml *current, const char *key, const json_t *edi
     const char *permanence = json_text(edit, "stays"), *dot = strrchr(key, '.');
     if (str_equal(permanence, permanences[WITH_ITS_TABLE]) && dot)
         return json_object_size(toml_get(current, str_copy_bytes(key, (size_t)(dot - key)))) > 1;
-    return str_equal(permanence, permanences[FOR_GOOD]);
+    return str_equal(permanence, permanences[PERMANENT]);
 }
 
 /* Last edit first, so that a table is down to its first key when that one's turn comes. */

@@ -5,7 +5,7 @@
 #include "components/legacy/legacy.h"
 #include "components/network/network.h"
 
-/* A proof holds for the machine and the software that it was made with. */
+/* A test result is valid for the machine and the software that it ran on. */
 const char *test_fingerprint(const struct step_context *ctx, json_t *parts)
 {
     json_push(parts, json_string(str_or(ctx->facts->machine_id, "")));
@@ -37,16 +37,16 @@ void plan_test_pod(struct plan *plan, struct test test)
     action->hint = test.hint;
 }
 
-/* An old proof goes first, so that a test that fails is run again next time. */
+/* The old result is cleared first, so that a test that fails is run again next time. */
 void plan_test(const struct step_context *ctx, struct plan *plan, struct test test)
 {
     const char *node = node_path(node_name(ctx->host)), *key = test.key;
     if (api_annotation(ctx->node.node, key))
-        plan_patch(plan, "forget the last proof", node, annotation_patch(key, NULL));
+        plan_patch(plan, "clear the last test result", node, annotation_patch(key, NULL));
     if (test.is_gpushare)
         plan_gpushare_checks(plan);
     plan_test_pod(plan, test);
-    plan_patch(plan, "record the proof", node, annotation_patch(key, test.fingerprint));
+    plan_patch(plan, "record that the test passed", node, annotation_patch(key, test.fingerprint));
 }
 
 int plan_test_once(struct plan *plan, struct test test, json_t *parts, struct error *err)

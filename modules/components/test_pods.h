@@ -1,4 +1,4 @@
-/* Test pods, and the record on a Node that spares it the same test next time. */
+/* Test pods, and the record on a Node that lets the next run skip the same test. */
 #pragma once
 
 #include "components/component.h"

@@ -23,7 +23,7 @@ spec:
       labels: {name: gkube-dcgm-exporter}
     spec:
       nodeSelector: {nvidia.com/gpu.present: "true"}
-      # It holds the cards open, which would keep MIG from changing.
+      # It holds the GPUs open, which would keep MIG from changing.
       affinity:
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:

@@ -60,7 +60,7 @@ spec:
           emptyDir: {medium: Memory}
         - ${tls_volume}
       initContainers:
-        # The kubelet makes the folder for root. One that has files keeps its owner.
+        # The kubelet creates the directory for root. One that has files keeps its owner.
         - name: own-home
           image: ${image}
           command: [sh, -c, '[ -n "$(ls -A /home/jovyan)" ] || chown 1000:100 /home/jovyan']

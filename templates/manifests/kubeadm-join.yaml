@@ -7,7 +7,7 @@ discovery:
 controlPlane: ${control_plane}
 nodeRegistration: ${registration}
 ---
-# The discovery file: it names the master and its certificate authority.
+# The discovery file: it names the API server and its CA certificate.
 apiVersion: v1
 kind: Config
 clusters:

@@ -7,7 +7,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [nodes]}
-      # So its certificate runs out.
+      # So that its certificate expires.
       - {apiGroups: [certificates.k8s.io], apiVersions: [v1], operations: [CREATE], resources: [certificatesigningrequests]}
   validations:
     - expression: ${expression}

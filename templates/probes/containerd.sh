@@ -1,5 +1,5 @@
 # The files that containerd's configuration imports, with gkube's records of them. One too many does
-# no harm: gkube parses them, and settles which ones count.
+# no harm: gkube parses them, and decides which ones apply.
 imports() {
     folder=${1%/*} awk '
         /^[^#]*imports["\047]?[ \t]*=/ { inside = 1; sub(/^[^=]*=/, "") }

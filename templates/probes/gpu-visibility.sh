@@ -1,4 +1,4 @@
-# The UIDs of pods in which a container has a GPU's device, and no privilege that would explain it.
+# The UIDs of pods in which a container has a GPU device, and no privilege that would explain it.
 for task in /run/containerd/io.containerd.runtime.v2.task/*/* /run/docker/containerd/daemon/io.containerd.runtime.v2.task/*/*; do
     pid=
     read -r pid <"$task/init.pid" || [ -n "$pid" ] || continue

@@ -1,4 +1,4 @@
-# How the kubelet is started, and what it makes of the inventory's feature gates.
+# How the kubelet is started, and whether it accepts the inventory's feature gates.
 [ -n "${gates?}" ] || [ ! -e /var/lib/gkube/joined ] || exit 0
 
 # The last ExecStart outside gkube's drop-in, on one line.

@@ -1,4 +1,4 @@
-# Each card's MIG mode, and its index with its instances. Only a loaded driver is asked.
+# Each GPU's MIG mode, and its index with its instances. Only a loaded driver is asked.
 if [ -e /proc/driver/nvidia/version ]; then
     modes=$(bounded 20 nvidia-smi --query-gpu=mig.mode.current,mig.mode.pending --format=csv,noheader | grep ', ')
     printf '%s\n' "$modes" | found mig-mode

@@ -1,4 +1,4 @@
-# The file system under each folder that gkube, a package or a service uses. It asks none of them, since one may hang.
+# The file system under each directory that gkube, a package or a service uses. It asks none of them, since one may hang.
 containerd=$(sed -n "s/^root *= *[\"']\([^\"']*\).*/\1/p" /etc/containerd/config.toml)
 docker=$(tr -d '\n' </etc/docker/daemon.json | sed -nE 's/.*"(data-root|graph)"[[:space:]]*:[[:space:]]*"([^"]*)".*/\2/p')
 # A flag in the unit wins, and dockerd does not start with both.
@@ -8,7 +8,7 @@ docker=$(flag docker data-root || printf '%s' "$docker")
 folders='/boot /etc /opt/cni/bin /tmp /usr/bin /usr/local/bin /var/backups /var/cache /var/lib/dkms /var/lib/dpkg
     /var/lib/etcd /var/lib/gkube /var/lib/kubelet /var/log /var/tmp'
 
-# shellcheck disable=SC2086 # a list of folders
+# shellcheck disable=SC2086 # a list of directories
 timeout 10 readlink -m "${containerd:-/var/lib/containerd}" "${docker:-/var/lib/docker}" $folders |
     sed 's/ /\\040/g' | names="containerd docker $folders" units=$(sed -n 's/^Where=//p' /etc/systemd/system/*.wants/*.mount /etc/systemd/system/*.requires/*.mount) awk '
     function holds(mount, path) { return mount == "/" || index(path "/", mount "/") == 1 }

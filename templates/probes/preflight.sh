@@ -1,4 +1,4 @@
-# What a host that is to join has, and what is in the way.
+# What a host that is to join has, and what would block it.
 [ ! -e /etc/kubernetes/kubelet.conf ] || exit 0
 nproc | found cpus
 awk '$1 == "MemTotal:" { print $2 }' /proc/meminfo | found memory-kib

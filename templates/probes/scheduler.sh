@@ -1,4 +1,4 @@
-# Manifests that would stand in for the scheduler's, and the configuration that its flags may name.
+# Manifests that could replace the scheduler's, and the configuration that its flags may name.
 manifest=/etc/kubernetes/manifests/kube-scheduler.yaml
 if [ -f "$manifest" ]; then
     grep -lE 'name"?: *"?kube-scheduler"?[ ,]*$' /etc/kubernetes/manifests/* | grep -vxF "$manifest" | found scheduler-rival

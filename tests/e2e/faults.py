@@ -97,7 +97,7 @@ ON_BARE_HOSTS = [
         "password",
         **edit("/etc/sudoers.d/ops", "sed -i s/NOPASSWD://"),
     ),
-    Named("clock", "g1", "clock", "behind the master's", **LATE_CLOCK),
+    Named("clock", "g1", "clock", "behind the control-plane node's", **LATE_CLOCK),
     Named(
         "overlapping subnet",
         "g1",

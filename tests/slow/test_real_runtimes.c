@@ -158,7 +158,7 @@ static void try_on_containerd(const char *programs, const struct example *exampl
                   replaced(str_or(example->main, ""), "\n", " "));
     if (!version_at_least(version, example->oldest)) {
         assert_contains(refusal_of(&step_containerd, observed(machine, version))->message,
-                        "reads no version above");
+                        "supports no configuration version above");
         return;
     }
 

@@ -26,7 +26,7 @@ json_t *addon_workload(const json_t *objects)
     return deployment ? deployment : json_find(objects, "kind", "DaemonSet");
 }
 
-void addon_stamp(json_t *workload)
+void addon_label_revision(json_t *workload)
 {
     json_t *template = json_at(workload, "spec.template");
     json_set_member(json_at(template, "metadata.labels"), REVISION_LABEL,
@@ -36,7 +36,7 @@ void addon_stamp(json_t *workload)
 void plan_addon(struct plan *plan, const struct component *component, json_t *objects)
 {
     if (objects)
-        addon_stamp(addon_workload(objects));
+        addon_label_revision(addon_workload(objects));
     plan_objects(plan, (struct object_set){objects, .owner = component->name});
 }
 
@@ -53,7 +53,7 @@ struct action *plan_addon_wait(struct plan *plan, const json_t *workload)
     struct action *wait = plan_wait(plan, ACTION_WAIT_FOR_POD, str_format("%s to run", name));
     wait->pod_selector = current_pods(workload);
     wait->anywhere = true;
-    wait->hint = "mend what the pod says, or name another `image` under the add-on";
+    wait->hint = "fix the error in the pod's log, or set another `image` for the add-on";
     return wait;
 }
 
@@ -78,7 +78,7 @@ static int undo_addons(const struct step_context *ctx, struct plan *plan, struct
     size_t count = 0;
     while (nth_component(count))
         count++;
-    /* Backwards, so that the user's objects go while what they rely on is still there. */
+    /* In reverse, so that the user's objects are deleted before what they depend on. */
     while (count--) {
         const struct component *component = nth_component(count);
         if (!component->addon.key || !addon_note(ctx, component->name))

@@ -7,12 +7,12 @@
     "/" group "/v1/namespaces/" ADDON_NAMESPACE "/" kind "/" name
 /* For the `objects` of a step that installs a set of gkube's own. */
 #define ADDON_READS CLUSTER_RECORD, "/api/v1/namespaces/" ADDON_NAMESPACE
-/* On the pods that speak TLS, and in their Service's selector, so that it leads to no other. */
+/* On the pods that serve TLS, and in their Service's selector, so that it selects no others. */
 #define TLS_LABEL "gkube/tls"
 
 extern const struct step step_undo_addons;
 
-/* For a step's `applies`: on the master, if the add-on is wanted or is still there. */
+/* For a step's `applies`: on the master, if the add-on is wanted or still installed. */
 bool addon_applies(const struct step_context *ctx, const struct component *component);
 /* The objects of templates/manifests/NAME.yaml, with ${image}; NULL if the add-on is not wanted. */
 json_t *addon_objects(const struct step_context *ctx, const struct component *component,
@@ -20,7 +20,7 @@ json_t *addon_objects(const struct step_context *ctx, const struct component *co
 /* Installs them, after giving the pods of their workload a label that changes with them. */
 void plan_addon(struct plan *plan, const struct component *component, json_t *objects);
 json_t *addon_workload(const json_t *objects); /* their Deployment or DaemonSet, or NULL */
-void addon_stamp(json_t *workload);
+void addon_label_revision(json_t *workload);
 /* Waits for one of its pods, unless the plan is empty and the live one has a pod that is ready. */
 struct action *plan_addon_wait(struct plan *plan, const json_t *workload);
 

@@ -6,14 +6,14 @@
 /* Fields by the first version that serves them by default. No field stands for the whole kind. */
 static const struct {
     const char *kind, *parent, *field, *since;
-} arrivals[] = {
+} introduced[] = {
     {"PriorityClass", .since = "1.14"},
     {"PriorityClass", NULL, "preemptionPolicy", "1.19"},
     {"Pod", "spec", "priorityClassName", "1.14"},
     {"DaemonSet", "spec.template.spec", "priorityClassName", "1.11"},
 };
 
-/* A scheduler that cannot match a Node's name is passed by. */
+/* A scheduler that cannot match a Node's name is bypassed. */
 static void name_the_node(json_t *pod)
 {
     json_t *terms =
@@ -29,14 +29,14 @@ static void name_the_node(json_t *pod)
 bool api_object_fit(json_t *object, const char *kubernetes_version)
 {
     const char *kind = json_text(object, "kind");
-    for (size_t i = 0; i < LENGTH(arrivals); i++) {
-        if (!str_equal(kind, arrivals[i].kind) ||
-            version_at_least(kubernetes_version, arrivals[i].since))
+    for (size_t i = 0; i < LENGTH(introduced); i++) {
+        if (!str_equal(kind, introduced[i].kind) ||
+            version_at_least(kubernetes_version, introduced[i].since))
             continue;
-        if (!arrivals[i].field)
+        if (!introduced[i].field)
             return false;
-        json_object_del(arrivals[i].parent ? json_at(object, arrivals[i].parent) : object,
-                        arrivals[i].field);
+        json_object_del(introduced[i].parent ? json_at(object, introduced[i].parent) : object,
+                        introduced[i].field);
     }
     if (str_equal(kind, "Pod") && !version_at_least(kubernetes_version, "1.11"))
         name_the_node(object);
@@ -45,8 +45,8 @@ bool api_object_fit(json_t *object, const char *kubernetes_version)
 
 /*
  * What a kubelet needs from one version until before another. 1.8 to 1.10 know both gates, and with
- * both would offer each card twice; DevicePlugins is on by itself from 1.10, and the flag
- * from 1.11.
+ * both would advertise each GPU twice; DevicePlugins is on by itself from 1.10, and the flag from
+ * 1.11.
  */
 static const struct {
     const char *from, *until, *gate, *flag;
@@ -79,7 +79,7 @@ bool plan_legacy_plugin(struct plan *plan)
         return false;
     if (!version_at_least(version, FIRST_WITH_PLUGIN)) {
         plan_note(plan,
-                  "kubelets this old need no device plugin: pods ask for " ALPHA_GPU_RESOURCE);
+                  "kubelets this old need no device plugin: pods request " ALPHA_GPU_RESOURCE);
         return true;
     }
     const char *image = mirror_image(plan->ctx->cluster, EARLY_PLUGIN_IMAGE ":" FIRST_WITH_PLUGIN);

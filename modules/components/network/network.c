@@ -57,9 +57,10 @@ static int decide_network(const struct step_context *ctx, struct plan *plan, str
     const char *kind = network_kind(ctx), *installed = json_text(recorded, "kind");
     if (installed && !str_equal(installed, kind) && !str_equal(installed, NETWORK_NONE) &&
         !str_equal(kind, NETWORK_NONE)) {
-        error_set(err, ERROR_UNSUPPORTED,
-                  "the cluster's pod network came from %s, and changing it would cut every pod off",
-                  str_equal(installed, NETWORK_FLANNEL) ? "gkube's Flannel" : "a manifest");
+        error_set(
+            err, ERROR_UNSUPPORTED,
+            "the cluster's pod network came from %s, and changing it would disconnect every pod",
+            str_equal(installed, NETWORK_FLANNEL) ? "gkube's Flannel" : "a manifest");
         return fail_hint(
             err, "leave `kubernetes.network` out, or set it to none and move the pods by hand");
     }
@@ -101,8 +102,8 @@ const struct step step_network = {
                        "/apis/apps/v1/namespaces/kube-flannel/daemonsets/kube-flannel-ds"),
 };
 
-/* Hosts are prepared before there is an API to say what an inventory that is silent has installed.
- */
+/* Hosts are prepared before the API can say which network is installed, so Flannel is assumed if
+ * the inventory names none. */
 bool may_use_flannel(const struct step_context *ctx)
 {
     const char *network = ctx->cluster->kubernetes.network;
@@ -127,5 +128,5 @@ int require_network(const struct step_context *ctx, struct error *err)
     if (ctx->verify_again || !str_equal(network_kind(ctx), NETWORK_NONE) ||
         !str_contains(json_text(ready, "message"), "NetworkPluginNotReady"))
         return 0;
-    return fail(err, ERROR_BUSY, "not proven: install a pod network, then run `gkube verify`");
+    return fail(err, ERROR_BUSY, "not verified: install a pod network, then run `gkube verify`");
 }

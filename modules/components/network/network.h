@@ -11,5 +11,5 @@ extern const struct step step_network;
 bool may_use_flannel(const struct step_context *ctx);
 /* NETWORK_FLANNEL, NETWORK_NONE, "manifest" or "adopted". The step must read NETWORK_RECORD. */
 const char *network_kind(const struct step_context *ctx);
-/* With `network: none`, nothing can be proven until the operator has installed one. */
+/* With `network: none`, nothing can be verified until the operator has installed one. */
 int require_network(const struct step_context *ctx, struct error *err);

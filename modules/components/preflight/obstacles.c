@@ -35,7 +35,7 @@ static const struct obstacle {
     const char *message, *hint;
 } obstacles[] = {
     {"leftovers", "old-cluster-file", NULL, "{} is left from another cluster, and would be used",
-     "if that cluster is gone, remove what is named"},
+     "if that cluster is gone, remove those files"},
     {"leftovers", "kubelet-drop-in", NULL, "{} would replace the kubelet's command",
      "remove it, or the package that it belongs to"},
     {"leftovers", "missing-runtime", without_gpus,
@@ -47,18 +47,18 @@ static const struct obstacle {
      "Docker is a snap here, which cannot use NVIDIA's runtime as gkube sets it up",
      "run `snap remove docker`, or leave `runtime` at containerd"},
     {"fapolicyd", "fapolicyd", NULL,
-     "fapolicyd would deny the kubelet and the network plugins, which no rpm brings",
-     "allow /usr/local/bin/, /opt/cni/bin/ and the containers' programs in /etc/fapolicyd/rules.d"},
+     "fapolicyd would deny the kubelet and the network plugins, which are not installed from rpms",
+     "allow /usr/local/bin/, /opt/cni/bin/ and the containers' binaries in /etc/fapolicyd/rules.d"},
     {"cgroups", "missing-controller", NULL, "the kernel runs without the cgroup controller {}",
-     "take `cgroup_disable` off its command line, and reboot"},
+     "remove `cgroup_disable` from its command line, and reboot"},
     {"kernel-settings", "missing-module", has_its_modules,
      "the running kernel cannot load the module {}",
-     "install this kernel's modules or boot another, and see that kernel.modules_disabled is 0"},
+     "install this kernel's modules or boot another, and check that kernel.modules_disabled is 0"},
     {"disk", "boot-is-full", on_gpu_hosts, "/boot has no room to rebuild the initramfs",
      "remove old kernels"},
     {"ssh-forwarding", "no-forwarding", on_remote_masters,
      "sshd has `{}`, and gkube reaches the API server through a forwarded port",
-     "allow local forwarding for this user in sshd_config, with a Match block if need be"},
+     "allow local forwarding for this user in sshd_config, with a Match block if necessary"},
 };
 
 int check_obstacles(const struct step_context *ctx, const char *check, struct error *err)

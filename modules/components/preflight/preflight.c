@@ -1,4 +1,4 @@
-/* Reasons not to touch a host at all, all of them at once. */
+/* Runs the preflight checks, and reports all of a host's failures at once. */
 #include "components/preflight/preflight.h"
 
 #include "components/os/system/system.h"
@@ -19,7 +19,7 @@ static enum occasion occasion_of(const struct facts *facts)
     if (facts_joined(facts))
         return facts_adopted(facts) ? ALWAYS : ON_OWN_HOSTS;
     bool has_begun = facts_has_path(facts, KUBEADM_MARK) && facts_has_path(facts, HOST_RECORD);
-    return has_begun ? BEFORE_JOINING : AT_FIRST_SIGHT;
+    return has_begun ? BEFORE_JOINING : ON_FIRST_RUN;
 }
 
 static enum check_result run_check(const struct check *check, const struct step_context *ctx,
@@ -44,7 +44,7 @@ static int decide_preflight(const struct step_context *ctx, struct plan *plan, s
             plan_note(plan, "%s; %s", problem.message, problem.hint);
         } else if (result) {
             error_set_check(&problem, check->name);
-            error_set_hint(&problem, "%s (`--skip-check %s` goes on regardless)", problem.hint,
+            error_set_hint(&problem, "%s (`--skip-check %s` skips this check)", problem.hint,
                            check->name);
             *(failed ? &APPEND(plan->problems, plan->problem_count) : err) = problem;
             failed = -1;

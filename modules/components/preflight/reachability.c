@@ -1,4 +1,4 @@
-/* Whether a host can get what it lacks: packages, programs, images, and a driver that will load. */
+/* Whether a host can get what it lacks: packages, binaries, images, and a driver that will load. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/gpu/driver/choice.h"
@@ -66,8 +66,8 @@ const char *reachability_probe(const struct step_context *ctx)
     return template_script("host/supplies.sh", variables);
 }
 
-/* The answer has lines of "KIND WHAT: WHY". */
-static int refuse_silent(const struct step_context *ctx, const char *kind, struct error *err)
+/* The probe's output has lines of "KIND WHAT: WHY". */
+static int check_reachable(const struct step_context *ctx, const char *kind, struct error *err)
 {
     if (ctx->late_probe_failed) {
         error_set(err, ERROR_CHECK, "could not check whether the host reaches each %s", kind);
@@ -87,20 +87,20 @@ static int refuse_silent(const struct step_context *ctx, const char *kind, struc
     return found(err, strlist_join(evidence, "\n"),
                  proxy.url ? "correct that proxy, or set `proxy` (to a URL or `none`) or `mirrors` "
                              "in the inventory"
-                           : "open the way there, or set `proxy` or `mirrors` in the inventory",
+                           : "allow that traffic, or set `proxy` or `mirrors` in the inventory",
                  "the host gets no answer from %s%s", strlist_join(servers, ", "),
                  proxy.url ? str_format(" through the proxy in %s", proxy.source) : "");
 }
 
 int check_repositories(const struct step_context *ctx, struct error *err)
 {
-    return refuse_silent(ctx, "repository", err);
+    return check_reachable(ctx, "repository", err);
 }
 
 /* A runtime that was there before gkube may have a proxy or mirrors of its own: only a warning. */
 int check_registries(const struct step_context *ctx, struct error *err)
 {
-    int result = refuse_silent(ctx, "registry", err);
+    int result = check_reachable(ctx, "registry", err);
     bool is_foreign = !lacks_runtime(ctx) && !facts_has_path(ctx->facts, HOST_RECORD);
     return result == CHECK_FAIL && is_foreign ? CHECK_WARN : result;
 }

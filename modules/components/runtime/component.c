@@ -41,7 +41,7 @@ static int check_runtime_disk(const struct step_context *ctx, struct error *err)
     if (ctx->host->data_dir || probed(ctx, "own-snapshotter") ||
         !(strlist_has(unfit, mount.type) || str_starts(mount.type, "fuse.")))
         return 0;
-    return found(err, NULL, "set `data_dir` to a folder on a local ext4 or xfs disk",
+    return found(err, NULL, "set `data_dir` to a directory on a local ext4 or xfs disk",
                  "%s is on %s, which cannot hold containers' layers", mount.folder, mount.type);
 }
 
@@ -57,8 +57,8 @@ static int diagnose_runtime(const struct step_context *ctx, struct error *err)
     if (!name || facts_service(ctx->facts, name).active)
         return 0;
     return found(err, probed(ctx, str_format("journal-%s", name)),
-                 "`gkube plan` names a fault in its configuration, and `gkube up` starts it",
-                 "%s does not run", name);
+                 "`gkube plan` shows any error in its configuration, and `gkube up` starts it",
+                 "%s is not running", name);
 }
 
 static int diagnose_cri(const struct step_context *ctx, struct error *err)
@@ -68,7 +68,7 @@ static int diagnose_cri(const struct step_context *ctx, struct error *err)
         return 0;
     return found(
         err, probed(ctx, "journal-cri"),
-        "`gkube up` takes it out of `disabled_plugins`; a key that it rejects is yours to remove",
+        "`gkube up` removes it from `disabled_plugins`; remove any key that it rejects yourself",
         "containerd runs without its CRI plugin, which the kubelet needs");
 }
 
@@ -90,7 +90,7 @@ static int diagnose_cgroup_driver(const struct step_context *ctx, struct error *
                  kubelets, runtimes);
 }
 
-/* Someone else's plugin may go by a RuntimeClass instead. */
+/* Someone else's plugin may use a RuntimeClass instead. */
 static int diagnose_default_runtime(const struct step_context *ctx, struct error *err)
 {
     const char *name =

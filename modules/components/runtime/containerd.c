@@ -24,28 +24,29 @@ static void enable_cri(struct toml_editor *editor)
         if (!is_cri_plugin(json_string_value(name)))
             json_push(kept, name);
     if (json_array_size(kept) < json_array_size(disabled))
-        editor_set(editor, "disabled_plugins", kept, FOR_GOOD);
+        editor_set(editor, "disabled_plugins", kept, PERMANENT);
 }
 
-/* Debian's build looks in /usr/lib/cni. From 2.1 a list replaces the one folder, and both may not
- * be set, whichever files they are in. From 2.4 only the older layouts have the one folder. */
-static void set_cni_folder(struct toml_editor *editor, const struct containerd_layout *layout,
-                           const struct containerd_config *config)
+/* Debian's build looks in /usr/lib/cni. From 2.1 a list replaces the one directory, and both may
+ * not be set, whichever files they are in. From 2.4 only the older layouts have the one
+ * directory. */
+static void set_cni_directory(struct toml_editor *editor, const struct containerd_layout *layout,
+                              const struct containerd_config *config)
 {
     const char *one = str_format("%s.cni.bin_dir", layout->cri), *many = str_format("%ss", one);
     json_t *overall = json_at(containerd_cri_settings(config), "cni");
-    struct strlist folders = json_to_strlist(toml_get(editor->document, many));
+    struct strlist directories = json_to_strlist(toml_get(editor->document, many));
     bool is_newest = layout == &containerd_layouts[2];
-    bool only_list = is_newest && version_at_least(config->program, "2.4");
+    bool only_list = is_newest && version_at_least(config->release, "2.4");
     bool takes_list =
-        version_at_least(config->program, "2.1") &&
-        (only_list || folders.count || json_array_size(json_at(overall, "bin_dirs")) ||
+        version_at_least(config->release, "2.1") &&
+        (only_list || directories.count || json_array_size(json_at(overall, "bin_dirs")) ||
          (is_newest && str_empty(json_text(overall, "bin_dir"))));
     if (!takes_list) {
         editor_set(editor, one, json_string(CNI_DIR), UNTIL_UNDONE);
-    } else if (!strlist_has(folders, CNI_DIR)) {
-        strlist_add(&folders, CNI_DIR);
-        editor_set(editor, many, json_from_strlist(folders), UNTIL_UNDONE);
+    } else if (!strlist_has(directories, CNI_DIR)) {
+        strlist_add(&directories, CNI_DIR);
+        editor_set(editor, many, json_from_strlist(directories), UNTIL_UNDONE);
     }
     if (only_list)
         editor_withdraw(editor, one);
@@ -99,8 +100,7 @@ static void set_cgroups(struct toml_editor *editor, const char *table, bool syst
         editor_set(editor, key, json_boolean(systemd), UNTIL_UNDONE);
 }
 
-/* Each runtime has a cgroup driver of its own, and pods crash under one that is not the kubelet's.
- */
+/* Each runtime has its own cgroup driver, and pods crash if it differs from the kubelet's. */
 static void set_own_runtimes(struct toml_editor *editor, const struct containerd_layout *layout,
                              bool systemd)
 {
@@ -116,7 +116,7 @@ static void set_own_runtimes(struct toml_editor *editor, const struct containerd
         editor_set(editor, old_key, json_false(), UNTIL_UNDONE);
 }
 
-static bool says_something(const json_t *value)
+static bool is_set(const json_t *value)
 {
     return json_is_true(value) || json_integer_value(value) || json_string_length(value) ||
            json_array_size(value);
@@ -130,7 +130,7 @@ static void copy_settings(struct toml_editor *editor, const char *table, const j
         json_t *value = json_object_get(settings, name);
         if (json_is_object(value))
             copy_settings(editor, key, value);
-        else if (says_something(value) && !toml_get(editor->document, key))
+        else if (is_set(value) && !toml_get(editor->document, key))
             editor_set(editor, key, value, UNTIL_UNDONE);
     }
 }
@@ -144,12 +144,12 @@ static void set_runtime(struct toml_editor *editor, const char *table, bool syst
 
 /* A new default runtime takes over the old one's settings, such as its base_runtime_spec. */
 static void set_nvidia_runtime(struct toml_editor *editor, const struct containerd_layout *layout,
-                               const struct containerd_config *config, const char *program,
+                               const struct containerd_config *config, const char *binary,
                                bool systemd)
 {
     const char *table = runtime_table(layout, "nvidia");
     set_runtime(editor, table, systemd);
-    editor_set(editor, str_format("%s.options.BinaryName", table), json_string(program),
+    editor_set(editor, str_format("%s.options.BinaryName", table), json_string(binary),
                UNTIL_UNDONE);
 
     json_t *overall = json_at(containerd_cri_settings(config), "containerd");
@@ -168,7 +168,7 @@ static void edit_config(struct toml_editor *editor, const struct containerd_layo
     bool systemd = wants_systemd(config, ctx), is_own = !facts_adopted(ctx->facts);
     if (is_own) {
         set_pause_image(editor, layout, ctx);
-        set_cni_folder(editor, layout, config);
+        set_cni_directory(editor, layout, config);
     }
     /* Naming one runtime takes away the built-in runc. */
     if (is_own || !json_at(containerd_cri_settings(config), "containerd.runtimes"))
@@ -202,7 +202,7 @@ static void edit_file(struct toml_editor *editor, const struct containerd_config
 {
     enable_cri(editor);
     if (index == 0 && config->missing_version)
-        editor_set(editor, "version", json_integer(config->missing_version), FOR_GOOD);
+        editor_set(editor, "version", json_integer(config->missing_version), PERMANENT);
     for (size_t i = 0; i < LENGTH(containerd_layouts); i++) {
         const struct containerd_layout *layout = &containerd_layouts[i];
         if (layout != config->layout && !(index && containerd_migrates_each_file(config)))
@@ -231,7 +231,7 @@ static int check_flags(const struct facts *facts, const json_t *edits, struct er
             unit_flag(facts, "containerd", list_of(LIST_OF(str_format("--%s", *key))));
         const char *wanted = json_text(json_object_get(edits, *key), "value");
         if (flag.name && wanted && !strlist_has(flag.values, wanted))
-            return refuse_clash(flag, *key, CONFIG, err);
+            return refuse_conflict(flag, *key, CONFIG, err);
     }
     return check_config_flag(unit_flag(facts, "containerd", list_of(LIST_OF("--config", "-c"))),
                              CONFIG, err);
@@ -274,14 +274,14 @@ static int decide_containerd(const struct step_context *ctx, struct plan *plan, 
     struct containerd_config config;
     if (containerd_config_read(facts, &config, err))
         return -1;
-    if (!config.program)
+    if (!config.release)
         return plan_defer(plan, "merge gkube's settings into " CONFIG
-                                ", which the package brings, and restart containerd");
+                                ", which the package installs, and restart containerd");
     if (keeps_its_runtimes(&config, ctx) && !containerd_has_registries(ctx))
         return 0;
     if (check_default_runtime(&config, err) || plan_files(plan, &config, err))
         return -1;
-    if (config.wakes_table)
+    if (config.activates_table)
         plan_note(plan,
                   "the CRI settings in " CONFIG " had no effect without a version, and now do");
     if (config.layout != containerd_layouts &&
@@ -289,7 +289,7 @@ static int decide_containerd(const struct step_context *ctx, struct plan *plan, 
         plan_note(plan,
                   "containerd %s ignores [plugins.cri] in " CONFIG "; move its settings "
                   "into the tables of version 3",
-                  config.program);
+                  config.release);
 
     unsigned turns = plan_limits(plan, "containerd");
     /* Containers outlive containerd, unless its unit takes them or Docker down with it. */

@@ -15,12 +15,12 @@ const struct containerd_layout containerd_layouts[] = {
 
 bool containerd_merges(const struct containerd_config *config)
 {
-    return version_at_least(config->program, "2.0");
+    return version_at_least(config->release, "2.0");
 }
 
 bool containerd_migrates_each_file(const struct containerd_config *config)
 {
-    return version_at_least(config->program, "2.3");
+    return version_at_least(config->release, "2.3");
 }
 
 bool is_cri_plugin(const char *name)
@@ -69,7 +69,7 @@ static int queue_imports(const struct facts *facts, struct containerd_file file,
         const char *pattern = import_path(import, file.path);
         struct strlist paths = files_matching(facts, pattern);
         if (!paths.count && !strchr(pattern, '*')) {
-            error_set(err, ERROR_INVALID_FILE, "%s:%zu: the import %s is no file", file.path,
+            error_set(err, ERROR_INVALID_FILE, "%s:%zu: the import %s is not a file", file.path,
                       toml_line(file.document, "imports"), pattern);
             return refuse_invalid_file(err);
         }
@@ -137,7 +137,7 @@ static json_int_t implied_version(const struct containerd_config *config)
 }
 
 /* Before 2.3, the table of version 2 has no effect unless some file has a version. */
-static bool has_dormant_table(const struct containerd_config *config)
+static bool has_ignored_table(const struct containerd_config *config)
 {
     return any_file_has(config, CRI_V2) && !any_file_has(config, "version") &&
            !containerd_migrates_each_file(config);
@@ -146,8 +146,7 @@ static bool has_dormant_table(const struct containerd_config *config)
 static const struct containerd_layout *layout_for(const struct containerd_config *config,
                                                   json_int_t version)
 {
-    /* 2.0 to 2.2 take a file of version 1 for one of version 3, without converting its CRI table.
-     */
+    /* 2.0 to 2.2 read a version 1 file as version 3, without converting its CRI table. */
     if (version == 1 && containerd_merges(config) && !containerd_migrates_each_file(config))
         version = 3;
     return &containerd_layouts[MIN(MAX(version, 1), (json_int_t)LENGTH(containerd_layouts)) - 1];
@@ -159,8 +158,9 @@ static int check_version_is_known(const struct containerd_config *config,
     json_int_t newest = containerd_merges(config) ? 3 : 2;
     if (containerd_migrates_each_file(config) || version_of(file) <= newest)
         return 0;
-    error_set(err, ERROR_INVALID_FILE, "%s:%zu: containerd %s reads no version above %lld",
-              file->path, toml_line(file->document, "version"), config->program, newest);
+    error_set(err, ERROR_INVALID_FILE,
+              "%s:%zu: containerd %s supports no configuration version above %lld", file->path,
+              toml_line(file->document, "version"), config->release, newest);
     return refuse_invalid_file(err);
 }
 
@@ -188,30 +188,30 @@ static const struct containerd_file *import_of_other_version(const struct contai
 int containerd_config_read(const struct facts *facts, struct containerd_config *config,
                            struct error *err)
 {
-    *config = (struct containerd_config){.program = facts_program(facts, "containerd")};
+    *config = (struct containerd_config){.release = facts_program(facts, "containerd")};
     if (load_files(facts, config, err))
         return -1;
-    for (size_t i = 0; config->program && i < config->count; i++)
+    for (size_t i = 0; config->release && i < config->count; i++)
         if (check_version_is_known(config, &config->files[i], err))
             return -1;
 
     json_int_t version = version_of(config->files);
     if (!version) {
         /* An adopted node keeps running as it does, whatever its file seems to say. */
-        bool is_dormant = has_dormant_table(config);
-        version = is_dormant && facts_adopted(facts) ? 1 : implied_version(config);
-        config->wakes_table = is_dormant && version == 2;
+        bool is_ignored = has_ignored_table(config);
+        version = is_ignored && facts_adopted(facts) ? 1 : implied_version(config);
+        config->activates_table = is_ignored && version == 2;
         config->missing_version = version > 1 ? version : 0;
     }
     config->layout = layout_for(config, version);
 
     const struct containerd_file *other = import_of_other_version(config, version);
-    if (!other || !config->program)
+    if (!other || !config->release)
         return 0;
     error_set(err, ERROR_INVALID_FILE,
               "%s:%zu: containerd %s cannot combine version %lld with " CONTAINERD_CONFIG
-              ", which is of version %lld",
-              other->path, toml_line(other->document, "version"), config->program,
+              ", which has version %lld",
+              other->path, toml_line(other->document, "version"), config->release,
               version_of(other), version);
     return fail_hint(err, "write both files in one version, and run the command again");
 }

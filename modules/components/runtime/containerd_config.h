@@ -21,12 +21,12 @@ struct containerd_file {
 };
 
 struct containerd_config {
-    const char *program;           /* containerd's version */
+    const char *release;           /* containerd's version */
     struct containerd_file *files; /* in the order of loading, so the main file is the first */
     size_t count;
     const struct containerd_layout *layout;
-    json_int_t missing_version; /* what the main file must say for that layout to count, or 0 */
-    bool wakes_table;           /* that version makes a CRI table count that so far did not */
+    json_int_t missing_version; /* what the main file must say for that layout to apply, or 0 */
+    bool activates_table;       /* that version activates a CRI table that was ignored so far */
 };
 
 /* Fails on what containerd would refuse, or would read otherwise than it is written. */
@@ -37,6 +37,6 @@ int containerd_config_read(const struct facts *facts, struct containerd_config *
 bool containerd_merges(const struct containerd_config *config);
 /* From 2.3 each file has a version of its own, where earlier releases take one for all. */
 bool containerd_migrates_each_file(const struct containerd_config *config);
-/* The CRI's table as it counts when all files are loaded. */
+/* The effective CRI table, once all files are loaded. */
 json_t *containerd_cri_settings(const struct containerd_config *config);
 bool is_cri_plugin(const char *name);

@@ -1,5 +1,4 @@
-/* cri-dockerd, through which the kubelet reaches Docker since Kubernetes 1.24 dropped dockershim.
- */
+/* cri-dockerd, which connects the kubelet to Docker since Kubernetes 1.24 dropped dockershim. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/kubernetes/membership/membership.h"
@@ -7,7 +6,7 @@
 
 #define SERVICE "cri-docker"
 #define KUBESPRAYS_SERVICE "cri-dockerd"
-#define PROGRAM "/usr/local/bin/cri-dockerd"
+#define BINARY "/usr/local/bin/cri-dockerd"
 #define UNIT "/etc/systemd/system/" SERVICE ".service"
 #define SETTINGS "/etc/default/gkube-cri-docker"
 #define SOCKET "/run/cri-dockerd.sock"
@@ -53,7 +52,7 @@ static void plan_download(const struct step_context *ctx, struct plan *plan)
         str_format("%s/v" CRI_DOCKERD_VERSION "/cri-dockerd-" CRI_DOCKERD_VERSION ".%s.tgz",
                    mirror_url(ctx->cluster, SOURCE_CRI_DOCKERD), processor);
     plan_fetch(plan, "cri-dockerd " CRI_DOCKERD_VERSION,
-               (struct download){url, PROGRAM, .mode = 0755, .member = "cri-dockerd/cri-dockerd",
+               (struct download){url, BINARY, .mode = 0755, .member = "cri-dockerd/cri-dockerd",
                                  .sha256 = str_equal(processor, "arm64")
                                                ? CRI_DOCKERD_ARM64_SHA256
                                                : CRI_DOCKERD_AMD64_SHA256});
@@ -87,7 +86,7 @@ static int decide_cri_dockerd(const struct step_context *ctx, struct plan *plan,
     if (!is_gkubes(facts) && keep_installed(facts, plan))
         return 0;
 
-    if (!facts_has_path(facts, PROGRAM))
+    if (!facts_has_path(facts, BINARY))
         plan_download(ctx, plan);
     const char *settings = str_format("# Written by gkube.\nPAUSE_IMAGE=%s\n", pause_image(ctx));
     plan_file(plan, (struct file_change){SETTINGS, settings, .mode = 0644, .pending = SERVICE});
@@ -114,7 +113,7 @@ const struct step step_cri_dockerd = {
     .decide = decide_cri_dockerd,
     .needs = STEPS(&step_docker),
     .files = LIST_OF(UNIT, SETTINGS),
-    .paths = LIST_OF(PROGRAM, SOCKET),
+    .paths = LIST_OF(BINARY, SOCKET),
     .services = LIST_OF(SERVICE ".service", KUBESPRAYS_SERVICE ".service"),
 };
 

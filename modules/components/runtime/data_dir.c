@@ -1,7 +1,7 @@
 /*
  * Keeps the runtimes' data in the inventory's data_dir. What they already hold is copied there
- * while they are stopped, and the old data is set aside only once they run from the copy. A mark
- * names a move that has not got that far.
+ * while they are stopped, and the old data is set aside only once they run from the copy. A marker
+ * file records a move that has not got that far.
  */
 #include "components/component.h"
 #include "components/runtime/data_store.h"
@@ -13,9 +13,9 @@ static const char *const unfit_file_systems[] = {"nfs",   "cifs",      "smb2",  
                                                  "gpfs",  "fhgfs",     "fuse",  "fuseblk", "tmpfs",
                                                  "ramfs", "overlayfs", "msdos", NULL};
 
-static bool is_within(const char *path, const char *folder)
+static bool is_within(const char *path, const char *directory)
 {
-    return path && folder && str_starts(str_format("%s/", path), str_format("%s/", folder));
+    return path && directory && str_starts(str_format("%s/", path), str_format("%s/", directory));
 }
 
 static const char *destination(const struct step_context *ctx, const struct store *store)
@@ -31,16 +31,17 @@ static const char *marked_destination(const struct facts *facts, const struct st
 
 static int check_disk(const struct step_context *ctx, struct error *err)
 {
-    const char *folder = ctx->host->data_dir, *type = store_finding(ctx->facts, folder, ":type");
+    const char *directory = ctx->host->data_dir,
+               *type = store_finding(ctx->facts, directory, ":type");
     if (!type) {
-        error_set(err, ERROR_CHECK, "there is no folder %s for data_dir", folder);
+        error_set(err, ERROR_CHECK, "there is no directory %s for data_dir", directory);
         return fail_hint(err, "mount the disk there first, and list it in /etc/fstab");
     }
     if (!strlist_has(list_of(unfit_file_systems), type))
         return 0;
-    error_set(err, ERROR_UNSUPPORTED, "%s is on %s, which cannot hold containers' layers", folder,
-              type);
-    return fail_hint(err, "set data_dir to a folder on a local ext4 or xfs disk");
+    error_set(err, ERROR_UNSUPPORTED, "%s is on %s, which cannot hold containers' layers",
+              directory, type);
+    return fail_hint(err, "set data_dir to a directory on a local ext4 or xfs disk");
 }
 
 enum course {
@@ -55,24 +56,24 @@ static int choose_course(const struct step_context *ctx, const struct store *sto
     const struct facts *facts = ctx->facts;
     const char *root = store_finding(facts, store->name, "-root"), *to = destination(ctx, store);
     const char *real_root = store_finding(facts, store->name, "-real-root");
-    const char *real_folder = store_finding(facts, ctx->host->data_dir, ":real");
+    const char *real_directory = store_finding(facts, ctx->host->data_dir, ":real");
     *course = STAYS;
     /* A Docker without that service runs its own containerd, inside its own root. */
     if (!facts_service(facts, store->name).exists || (store == DOCKER_STORE && !uses_docker(ctx)))
         return 0;
     struct unit_flag flag = unit_flag(facts, store->name, list_of(store->flags));
     if (flag.name)
-        return refuse_clash(flag, store->key, store->config, err);
+        return refuse_conflict(flag, store->key, store->config, err);
     if (!root) {
         error_set(err, ERROR_INVALID_FILE, "cannot tell where %s keeps its data", store->name);
-        return fail_hint(err, "correct what `containerd config dump` on the host complains of");
+        return fail_hint(err, "fix the error that `containerd config dump` reports on the host");
     }
-    if (is_within(real_root, real_folder) || str_equal(store_finding(facts, to, ""), "same"))
+    if (is_within(real_root, real_directory) || str_equal(store_finding(facts, to, ""), "same"))
         return 0;
-    if (is_within(real_folder, real_root)) {
+    if (is_within(real_directory, real_root)) {
         error_set(err, ERROR_CHECK, "data_dir is inside %s, where %s keeps its data now", root,
                   store->name);
-        return fail_hint(err, "name a folder outside it");
+        return fail_hint(err, "name a directory outside it");
     }
 
     bool is_taken =
@@ -81,7 +82,7 @@ static int choose_course(const struct step_context *ctx, const struct store *sto
     if (!is_taken || !store_finding(facts, store->name, "-holds"))
         return 0;
     error_set(err, ERROR_CHECK, "%s has data in %s, and %s is not empty", store->name, root, to);
-    return fail_hint(err, "gkube neither merges nor drops either: move %s away if it is not needed",
+    return fail_hint(err, "gkube does not merge or delete them: move %s away if it is not needed",
                      to);
 }
 
@@ -110,7 +111,7 @@ static int decide_data_disk(const struct step_context *ctx, struct plan *plan, s
 {
     enum course courses[STORE_COUNT];
     json_t *moves;
-    /* Refusing is the next step's part, because a check would not stop the host. */
+    /* The next step reports the error, because a check would not stop the host. */
     if (choose_courses(ctx, courses, &moves, err) == 0 && moves)
         plan_script(plan, str_format("check that the data fits into %s", ctx->host->data_dir),
                     "steps/runtime/check-data-disk.sh", moves)
@@ -118,7 +119,7 @@ static int decide_data_disk(const struct step_context *ctx, struct plan *plan, s
     return 0;
 }
 
-/* Without the disk the runtime must not start, or it would fill the folder beneath. */
+/* Without the disk the runtime must not start, or it would fill the directory beneath. */
 static int plan_switch(struct plan *plan, const struct store *store, struct error *err)
 {
     const struct facts *facts = plan->ctx->facts;
@@ -138,7 +139,8 @@ static int plan_switch(struct plan *plan, const struct store *store, struct erro
 static void plan_setting_aside(struct plan *plan, const struct store *store, const char *from)
 {
     bool has_data = store_finding(plan->ctx->facts, store->name, "-holds");
-    plan_script(plan, str_format("retire %s", from), "steps/runtime/set-data-aside.sh",
+    plan_script(plan, str_format("set aside the old data in %s", from),
+                "steps/runtime/set-data-aside.sh",
                 json_pack("{s:s, s:b}", "mark", store->mark, "has_data", has_data));
     if (has_data)
         plan_note(plan,
@@ -150,19 +152,18 @@ static void plan_setting_aside(struct plan *plan, const struct store *store, con
 static int decide_data_dir(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    const char *folder = ctx->host->data_dir;
+    const char *directory = ctx->host->data_dir;
     enum course courses[STORE_COUNT];
     json_t *moves;
     if (choose_courses(ctx, courses, &moves, err))
         return -1;
 
     if (moves) {
-        struct action *copy =
-            plan_script(plan, str_format("stop all containers and copy their data to %s", folder),
-                        "steps/runtime/copy-data.sh", moves);
+        struct action *copy = plan_script(
+            plan, str_format("stop all containers and copy their data to %s", directory),
+            "steps/runtime/copy-data.sh", moves);
         copy->timeout = MINUTES(12 * 60);
-        copy->hint =
-            "the data is where it was; mend what the output names, and run the command again";
+        copy->hint = "the data has not moved; fix the error above, and run the command again";
         /* Copying either store stops the containers of both. */
         if (store_finding(facts, CONTAINERD_STORE->name, "-holds") ||
             store_finding(facts, DOCKER_STORE->name, "-holds"))
@@ -174,8 +175,8 @@ static int decide_data_dir(const struct step_context *ctx, struct plan *plan, st
         if (courses[store - stores] == STAYS && facts_file(facts, store->mark))
             plan_service(plan, runtime_service(facts, store->name));
     }
-    if (plan->count && str_equal(store_finding(facts, folder, ":mount"), "/"))
-        plan_note(plan, "%s is on the root file system; is its disk mounted?", folder);
+    if (plan->count && str_equal(store_finding(facts, directory, ":mount"), "/"))
+        plan_note(plan, "%s is on the root file system; is its disk mounted?", directory);
     if (moves || facts_has_path(facts, STATE_DIR "/stopped-for-move"))
         plan_script(plan, "start what was stopped", "steps/runtime/start-after-move.sh", NULL)
             ->always = true;
@@ -188,7 +189,7 @@ static int decide_data_dir(const struct step_context *ctx, struct plan *plan, st
             plan_setting_aside(plan, store, str_lines(facts_text(facts, store->mark)).items[0]);
     }
     if (ctx->ahead && !facts_service(facts, ctx->target->runtime).exists)
-        plan_defer(plan, str_format("keep the runtime's data in %s", folder));
+        plan_defer(plan, str_format("keep the runtime's data in %s", directory));
     return 0;
 }
 

@@ -1,4 +1,5 @@
-/* Points the runtimes back at their old folders, unless they would lose someone's data by that. */
+/* Points the runtimes back at their old directories, unless they would lose someone's data by
+ * that. */
 #include "components/component.h"
 #include "components/runtime/data_store.h"
 #include "components/runtime/runtime.h"
@@ -52,7 +53,7 @@ static int undo_data_dir(const struct step_context *ctx, struct plan *plan, stru
         const char *root = store_finding(facts, store->name, "-root");
         bool is_own = is_gkubes_choice(facts, store);
         if (is_own && reason) {
-            plan_note(plan, "%s goes on using %s, or it would lose %s", store->name, root, reason);
+            plan_note(plan, "%s keeps using %s, or it would lose %s", store->name, root, reason);
             continue;
         }
         if (is_own) {

@@ -13,7 +13,7 @@
 #define CGROUP_OPTION "native.cgroupdriver="
 
 /* An edit would replace whatever else stands in these places. */
-static const char *misshapen_key(const json_t *config)
+static const char *malformed_key(const json_t *config)
 {
     json_t *options = json_at(config, "exec-opts");
     if (options && !json_is_null(options) &&
@@ -43,7 +43,7 @@ static json_t *read_config(const char *text, struct error *err)
 {
     text = str_starts(text, UTF8_MARK) ? text + strlen(UTF8_MARK) : str_or(text, "");
     json_t *config = *str_trim(text) ? json_parse(text, DAEMON_JSON, err) : json_object();
-    const char *key = misshapen_key(config);
+    const char *key = malformed_key(config);
     if (json_is_object(config) && !key)
         return config;
     if (key)
@@ -55,7 +55,7 @@ static json_t *read_config(const char *text, struct error *err)
     return NULL;
 }
 
-/* Docker minds neither case nor blanks in an option's name. */
+/* Docker ignores case and spaces in an option's name. */
 static bool is_cgroup_option(const char *option)
 {
     return option && str_starts(str_lower(strlist_join(str_words(option), "")), CGROUP_OPTION);
@@ -78,12 +78,12 @@ static void use_cgroups(json_t *config, const char *driver)
 }
 
 /* Docker must default to the NVIDIA runtime: the kubelet cannot ask for one per pod. */
-static void use_nvidia_runtime(json_t *config, const char *program)
+static void use_nvidia_runtime(json_t *config, const char *binary)
 {
     json_put(config, "default-runtime", "nvidia");
-    if (!str_equal(program, NVIDIA_RUNTIME) ||
+    if (!str_equal(binary, NVIDIA_RUNTIME) ||
         !str_equal(json_text(config, "runtimes.nvidia.path"), "nvidia-container-runtime"))
-        json_put(config, "runtimes.nvidia.path", program);
+        json_put(config, "runtimes.nvidia.path", binary);
 }
 
 static json_t *edited(const json_t *before, const struct step_context *ctx)
@@ -113,18 +113,18 @@ static int decide_docker(const struct step_context *ctx, struct plan *plan, stru
                        !str_equal(running->default_runtime, "nvidia");
 
     bool can_validate = version_at_least(facts_program(facts, "dockerd"), "23");
-    bool new_program = running->default_runtime && !new_cgroups && !new_runtime &&
-                       !json_equal(json_at(before, "runtimes"), json_at(config, "runtimes")) &&
-                       json_at(config, "runtimes");
+    bool new_binary = running->default_runtime && !new_cgroups && !new_runtime &&
+                      !json_equal(json_at(before, "runtimes"), json_at(config, "runtimes")) &&
+                      json_at(config, "runtimes");
     if (!json_equal(before, config))
         plan_file(plan,
                   (struct file_change){
                       DAEMON_JSON, json_pretty(config),
-                      .pending = new_program ? DOCKER_RELOAD : NULL,
+                      .pending = new_binary ? DOCKER_RELOAD : NULL,
                       .validate = can_validate ? "dockerd --validate --config-file \"$1\"" : NULL});
     else if (can_validate && (new_cgroups || new_runtime))
         plan_script(plan, "check " DAEMON_JSON, "steps/runtime/validate-docker.sh", NULL)->hint =
-            "Docker runs on as it is; correct the file, and run the command again";
+            "Docker keeps running unchanged; correct the file, and run the command again";
     plan_service(plan,
                  (struct service_state){
                      .name = "docker",
@@ -132,12 +132,12 @@ static int decide_docker(const struct step_context *ctx, struct plan *plan, stru
                      .restart = new_cgroups || new_runtime,
                      .restart_effects = running->live_restore && !new_cgroups ? 0 : EFFECT_DISRUPT,
                  });
-    if (new_program)
+    if (new_binary)
         plan_script(plan, "reload Docker's runtimes", "steps/runtime/reload-docker.sh", NULL);
     return docker_check_flags(plan, config, err);
 }
 
-static void put_back(json_t *object, const json_t *original, const char *key)
+static void restore_key(json_t *object, const json_t *original, const char *key)
 {
     if (json_object_get(original, key))
         json_set_member(object, key, json_object_get(original, key));
@@ -160,26 +160,26 @@ static void revert_cgroups(json_t *current, const json_t *original, const char *
     if (kept.count)
         json_set(current, "exec-opts", json_from_strlist(kept));
     else if (options.count)
-        put_back(current, json_array_size(json_at(original, "exec-opts")) ? NULL : original,
-                 "exec-opts");
+        restore_key(current, json_array_size(json_at(original, "exec-opts")) ? NULL : original,
+                    "exec-opts");
 }
 
-/* Whatever cards the host has now. A runtime that someone has added to keeps its path. */
+/* Whatever GPUs the host has now. A runtime that someone has added to keeps its path. */
 static void revert_nvidia_runtime(json_t *current, const json_t *original)
 {
     if (str_equal(json_text(current, "default-runtime"), "nvidia"))
-        put_back(current, original, "default-runtime");
+        restore_key(current, original, "default-runtime");
 
     json_t *runtimes = json_at(current, "runtimes"), *nvidia = json_at(runtimes, "nvidia");
     if (!strlist_has(list_of(LIST_OF(NVIDIA_RUNTIME, ISOLATING_RUNTIME)),
                      json_text(nvidia, "path")))
         return;
     if (json_at(original, "runtimes.nvidia.path"))
-        put_back(nvidia, json_at(original, "runtimes.nvidia"), "path");
+        restore_key(nvidia, json_at(original, "runtimes.nvidia"), "path");
     else if (json_object_size(nvidia) == 1)
-        put_back(runtimes, json_at(original, "runtimes"), "nvidia");
+        restore_key(runtimes, json_at(original, "runtimes"), "nvidia");
     if (!json_object_size(runtimes) && !json_object_size(json_at(original, "runtimes")))
-        put_back(current, original, "runtimes");
+        restore_key(current, original, "runtimes");
 }
 
 static int undo_docker(const struct step_context *ctx, struct plan *plan, struct error *err)

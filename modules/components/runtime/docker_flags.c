@@ -43,22 +43,22 @@ void docker_defer_to_flags(const struct facts *facts, const json_t *before, json
             json_object_del(config, str_copy(key));
 }
 
-static int find_clash(const struct facts *facts, const json_t *config, struct error *err)
+static int find_conflict(const struct facts *facts, const json_t *config, struct error *err)
 {
     struct strlist keys = json_keys(config);
     STRLIST_EACH(key, keys) {
         struct unit_flag flag = flag_for(facts, key);
         if (flag.name)
-            return refuse_clash(flag, key, DAEMON_JSON, err);
+            return refuse_conflict(flag, key, DAEMON_JSON, err);
     }
-    return json_at(config, "proxies") ? find_clash(facts, json_at(config, "proxies"), err) : 0;
+    return json_at(config, "proxies") ? find_conflict(facts, json_at(config, "proxies"), err) : 0;
 }
 
 int docker_check_flags(struct plan *plan, const json_t *config, struct error *err)
 {
     const struct facts *facts = plan->ctx->facts;
     if (!check_config_flag(flag_for(facts, "config-file"), DAEMON_JSON, err) &&
-        !find_clash(facts, config, err))
+        !find_conflict(facts, config, err))
         return 0;
     if (plan->count)
         return -1;

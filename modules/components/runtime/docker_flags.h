@@ -7,7 +7,7 @@
 #define DOCKER_RELOAD "docker-registries"
 #define DAEMON_JSON "/etc/docker/daemon.json"
 
-/* Takes out of `config` the new keys that a flag already sets to the same effect. */
+/* Removes from `config` the new keys that a flag already sets to the same effect. */
 void docker_defer_to_flags(const struct facts *facts, const json_t *before, json_t *config);
-/* A clash fails a plan that has actions, and is a note in one that leaves Docker alone. */
+/* A conflict fails a plan that has actions, and is a note in one that leaves Docker alone. */
 int docker_check_flags(struct plan *plan, const json_t *config, struct error *err);

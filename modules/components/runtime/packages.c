@@ -24,14 +24,14 @@ bool uses_containerd(const struct step_context *ctx)
     return !uses_docker(ctx);
 }
 
-const char *runtime_program(const struct step_context *ctx)
+const char *runtime_binary(const struct step_context *ctx)
 {
     return uses_docker(ctx) ? "dockerd" : "containerd";
 }
 
 bool lacks_runtime(const struct step_context *ctx)
 {
-    return !facts_program(ctx->facts, runtime_program(ctx));
+    return !facts_program(ctx->facts, runtime_binary(ctx));
 }
 
 struct service_state runtime_service(const struct facts *facts, const char *name)
@@ -171,7 +171,7 @@ static struct strlist packages_to_hold(const struct step_context *ctx, struct st
     return names;
 }
 
-/* All of gkube's holds here give way, since one package may need a newer version of another. */
+/* All of gkube's holds here are released, since one package may need a newer version of another. */
 static void plan_held_install(const struct step_context *ctx, struct plan *plan,
                               struct strlist packages)
 {
@@ -203,7 +203,7 @@ static int decide_runtime_packages(const struct step_context *ctx, struct plan *
         plan_difference(plan, "upgrade",
                         "NVIDIA Container Toolkit %s is kept, and the inventory says %s", version,
                         wanted);
-    const char *runtime = facts_program(ctx->facts, runtime_program(ctx));
+    const char *runtime = facts_program(ctx->facts, runtime_binary(ctx));
     if (runtime && ctx->cluster->runtime_version &&
         !version_in(runtime, ctx->cluster->runtime_version))
         plan_difference(plan, "upgrade", "%s %s is kept, and the inventory says %s",

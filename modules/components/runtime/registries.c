@@ -16,11 +16,11 @@ static bool is_gkubes(const struct host_file *file)
             (str_ends(file->path, "/" HOSTS_FILE) && str_starts(file->text, HOSTS_FILE_HEADER)));
 }
 
-/* Even an empty folder would hide containerd's `_default` one. */
+/* Even an empty directory would hide containerd's `_default` one. */
 static void plan_files(struct plan *plan, const json_t *wanted)
 {
     const struct facts *facts = plan->ctx->facts;
-    struct strlist paths = json_keys(wanted), folders = {0};
+    struct strlist paths = json_keys(wanted), directories = {0};
     STRLIST_EACH(path, paths)
         plan_file(plan, (struct file_change){path, json_member(wanted, path), .mode = 0644});
 
@@ -29,12 +29,12 @@ static void plan_files(struct plan *plan, const json_t *wanted)
         if (!is_gkubes(&facts->files[i]) || json_object_get(wanted, path))
             continue;
         plan_file(plan, (struct file_change){.path = path});
-        strlist_add(&folders, path_directory(path));
+        strlist_add(&directories, path_directory(path));
     }
-    if (folders.count)
-        plan_script(plan, "remove the registries' empty folders",
+    if (directories.count)
+        plan_script(plan, "remove the registries' empty directories",
                     "steps/runtime/remove-empty-folders.sh",
-                    json_pack("{s:o}", "folders", json_from_strlist(folders)));
+                    json_pack("{s:o}", "folders", json_from_strlist(directories)));
 }
 
 static int decide_registries(const struct step_context *ctx, struct plan *plan, struct error *err)

@@ -1,5 +1,4 @@
-/* containerd takes mirrors from each registry's hosts.toml, and logins from its own configuration.
- */
+/* containerd reads mirrors from each registry's hosts.toml, and logins from its configuration. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/runtime/registries.h"
@@ -13,7 +12,7 @@ static const char *certs_path(const char *registry, const char *file)
 }
 
 /* With a hosts.toml, containerd no longer looks for the certificates beside it. */
-static json_t *authorities_of(const struct step_context *ctx, const char *name)
+static json_t *ca_certificates_of(const struct step_context *ctx, const char *name)
 {
     const struct facts *facts = ctx->facts;
     struct strlist paths = {0};
@@ -44,12 +43,12 @@ static const char *hosts_text(const struct step_context *ctx, const struct regis
     json_t *pulls = json_pack("[s, s]", "pull", "resolve");
     if (registry->plain_http)
         editor_set(&editor, "server", json_string(plain_url), UNTIL_UNDONE);
-    else if (authorities_of(ctx, registry->name))
-        editor_set(&editor, "ca", authorities_of(ctx, registry->name), UNTIL_UNDONE);
+    else if (ca_certificates_of(ctx, registry->name))
+        editor_set(&editor, "ca", ca_certificates_of(ctx, registry->name), UNTIL_UNDONE);
 
     add_host(&editor, str_or(mirror, plain_url), "capabilities", pulls);
     if (mirror && registry->mirror.is_https)
-        add_host(&editor, mirror, "ca", authorities_of(ctx, registry->mirror.authority));
+        add_host(&editor, mirror, "ca", ca_certificates_of(ctx, registry->mirror.authority));
     if (mirror && str_starts(registry->mirror.path, "/v2/"))
         add_host(&editor, mirror, "override_path", json_true());
     return editor.result ? NULL : str_format(HOSTS_FILE_HEADER "%s", toml_text(editor.document));
@@ -60,7 +59,7 @@ static bool needs_hosts_file(const struct registry *registry)
     return registry->mirror.text || registry->plain_http;
 }
 
-static bool needs_folder(const struct registry *registry)
+static bool needs_directory(const struct registry *registry)
 {
     return needs_hosts_file(registry) || registry->ca_file;
 }
@@ -70,8 +69,9 @@ int containerd_hosts_files(const struct step_context *ctx, json_t *files, struct
     EACH_REGISTRY(registry, ctx->cluster) {
         const char *path = certs_path(registry->name, HOSTS_FILE);
         const char *found = facts_text(ctx->facts, path);
-        if (needs_folder(registry) && !str_empty(found) && !str_starts(found, HOSTS_FILE_HEADER)) {
-            error_set(err, ERROR_CHECK, "%s already says how to reach %s", path, registry->name);
+        if (needs_directory(registry) && !str_empty(found) &&
+            !str_starts(found, HOSTS_FILE_HEADER)) {
+            error_set(err, ERROR_CHECK, "%s already configures %s", path, registry->name);
             return fail_hint(err, "remove that file, or keep only the login in the inventory");
         }
         if (!needs_hosts_file(registry))
@@ -115,28 +115,29 @@ static void set_config_path(struct toml_editor *editor, const struct step_contex
             "move those settings into the inventory's `registries`, and delete them from the file");
 
     const char *own = json_text(settings, "config_path");
-    struct strlist folders = str_empty(own) ? (struct strlist){0} : str_split(own, ':');
-    if (!strlist_has(folders, CONTAINERD_CERTS)) {
-        strlist_add(&folders, CONTAINERD_CERTS);
+    struct strlist directories = str_empty(own) ? (struct strlist){0} : str_split(own, ':');
+    if (!strlist_has(directories, CONTAINERD_CERTS)) {
+        strlist_add(&directories, CONTAINERD_CERTS);
         editor_set(editor, str_format("%s.config_path", table),
-                   json_string(strlist_join(folders, ":")), UNTIL_UNDONE);
+                   json_string(strlist_join(directories, ":")), UNTIL_UNDONE);
     }
 
-    /* From 2.1 pulls go through the transfer service, which takes the list for one folder. */
-    if (folders.count == 1 || !version_at_least(facts_program(ctx->facts, "containerd"), "2.1"))
+    /* From 2.1 pulls go through the transfer service, which takes the list for one directory. */
+    if (directories.count == 1 || !version_at_least(facts_program(ctx->facts, "containerd"), "2.1"))
         return;
     if (!str_starts(table, IMAGES_PLUGIN))
-        refuse(editor, path, "a config_path of its own, and this containerd reads only one folder",
-               "set config_path to " CONTAINERD_CERTS ", and move your registries' folders there");
+        refuse(
+            editor, path, "a config_path of its own, and this containerd reads only one directory",
+            "set config_path to " CONTAINERD_CERTS ", and move your registries' directories there");
     bool only_corrects = editor->only_corrects;
     editor->only_corrects = false;
     editor_set(editor, IMAGES_PLUGIN ".use_local_image_pull", json_true(), UNTIL_UNDONE);
     editor->only_corrects = only_corrects;
 }
 
-/* A login that has left the inventory gives way to what the file had before. */
-static void take_back_logins(struct toml_editor *editor, const struct facts *facts,
-                             const char *path, const char *prefix, const json_t *wanted)
+/* A login that has left the inventory is replaced by what the file had before. */
+static void revert_logins(struct toml_editor *editor, const struct facts *facts, const char *path,
+                          const char *prefix, const json_t *wanted)
 {
     struct error ignored = {0};
     const char *text;
@@ -170,7 +171,7 @@ static void set_logins(struct toml_editor *editor, const struct step_context *ct
                             json_at(json_object_get(logins, name), *key));
     }
 
-    take_back_logins(editor, ctx->facts, path, prefix, wanted);
+    revert_logins(editor, ctx->facts, path, prefix, wanted);
     struct strlist keys = json_keys(wanted);
     STRLIST_EACH(key, keys)
         editor_set(editor, key, json_object_get(wanted, key), UNTIL_UNDONE);
@@ -187,10 +188,10 @@ void containerd_use_registries(struct toml_editor *editor, const struct containe
 {
     const char *table = str_format(
         "%s.registry", str_starts(layout->pause, IMAGES_PLUGIN) ? IMAGES_PLUGIN : layout->cri);
-    bool has_folders = false;
+    bool has_directories = false;
     EACH_REGISTRY(registry, ctx->cluster)
-        has_folders |= needs_folder(registry);
-    if (has_folders)
+        has_directories |= needs_directory(registry);
+    if (has_directories)
         set_config_path(editor, ctx, path, table);
     set_logins(editor, ctx, path, table);
 }

@@ -1,5 +1,4 @@
-/* Docker takes mirrors from daemon.json, and logins only with each pull: the kubelet keeps those.
- */
+/* Docker reads mirrors from daemon.json, and gets logins from the kubelet with each pull. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/runtime/docker_flags.h"
@@ -20,7 +19,7 @@ static int check_mirror(const struct cluster *cluster, const struct registry *re
                                                                : NULL;
     if (!limit)
         return 0;
-    error_set(err, ERROR_UNSUPPORTED, "registries.%s.mirror: Docker takes a mirror %s",
+    error_set(err, ERROR_UNSUPPORTED, "registries.%s.mirror: Docker supports a mirror %s",
               registry->name, limit);
     return fail_hint(err, "pull by the mirror's own name; `mirrors.images` does that for gkube's "
                           "images");
@@ -41,7 +40,7 @@ static json_t *wanted_lists(const struct cluster *cluster, struct error *err)
                      json_from_strlist(insecure));
 }
 
-/* Brings gkube's entries of a list in line, and returns those that it has added. */
+/* Updates gkube's entries in a list, and returns those that it has added. */
 static struct strlist merge_list(json_t *config, const char *key, struct strlist previous,
                                  struct strlist wanted)
 {
@@ -54,7 +53,7 @@ static struct strlist merge_list(json_t *config, const char *key, struct strlist
     STRLIST_EACH(entry, before)
         if (!strlist_has(previous, entry))
             strlist_add(&after, entry);
-    /* An empty list stays: a reload passes over a key that has gone. */
+    /* An empty list stays: a reload ignores a key that was removed. */
     if (before.count || after.count)
         json_set(config, key, json_from_strlist(after));
     return added;

@@ -29,7 +29,7 @@ struct strlist node_images(const struct step_context *ctx); /* those two */
 void plan_pull(struct plan *plan, struct strlist all);
 
 host_filter lacks_runtime, lacks_toolkit;
-const char *runtime_program(const struct step_context *ctx);
+const char *runtime_binary(const struct step_context *ctx);
 const char *runtime_package(const struct step_context *ctx); /* that gkube would install */
 /* The version that the host gets if it has no toolkit. */
 const char *toolkit_package_version(const struct host *host, const struct target *target);

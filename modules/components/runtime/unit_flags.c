@@ -132,10 +132,10 @@ struct unit_flag unit_flag(const struct facts *facts, const char *service, struc
     return flag;
 }
 
-int refuse_clash(struct unit_flag flag, const char *key, const char *path, struct error *err)
+int refuse_conflict(struct unit_flag flag, const char *key, const char *path, struct error *err)
 {
-    error_set(err, ERROR_INVALID_FILE, "the key %s of %s clashes with the flag %s in %s", key, path,
-              flag.name, flag.file);
+    error_set(err, ERROR_INVALID_FILE, "the key %s of %s conflicts with the flag %s in %s", key,
+              path, flag.name, flag.file);
     return fail_hint(err, "move the flag's setting into that file, run `systemctl daemon-reload` "
                           "if a unit changed, and run the command again");
 }

@@ -19,6 +19,6 @@ struct unit_flag unit_flag(const struct facts *facts, const char *service,
                            struct strlist spellings);
 
 /* Neither names a value, which may hold a password. */
-int refuse_clash(struct unit_flag flag, const char *key, const char *path, struct error *err);
+int refuse_conflict(struct unit_flag flag, const char *key, const char *path, struct error *err);
 /* Fails if the flag makes the runtime read another file than `path`. */
 int check_config_flag(struct unit_flag flag, const char *path, struct error *err);

@@ -13,8 +13,7 @@ static const char *unless_in(const char *installed, const char *wanted)
 
 const char *runtime_wanted(const struct step_context *ctx)
 {
-    return unless_in(facts_program(ctx->facts, runtime_program(ctx)),
-                     ctx->cluster->runtime_version);
+    return unless_in(facts_program(ctx->facts, runtime_binary(ctx)), ctx->cluster->runtime_version);
 }
 
 const char *toolkit_installed(const struct facts *facts)
@@ -41,9 +40,10 @@ int check_packages_upgradable(const struct step_context *ctx, struct error *err)
     if (!missing || strlist_has(ctx->facts->unfinished_packages, missing))
         return 0;
     error_set(err, ERROR_UNSUPPORTED,
-              "gkube upgrades the package %s, and this host has that software from elsewhere",
+              "gkube upgrades the package %s, and this host's copy was installed another way",
               missing);
-    return fail_hint(err, "upgrade it as it was installed, or leave the host out with `--limit`");
+    return fail_hint(
+        err, "upgrade it the way that it was installed, or leave the host out with `--limit`");
 }
 
 static void forget_path(struct facts *facts, const char *path)
@@ -75,7 +75,7 @@ const struct step_context *context_as_if_uninstalled(const struct step_context *
     assumed->facts = facts;
     facts->programs = json_deep_copy(facts->programs);
     if (runtime_wanted(ctx))
-        json_object_del(facts->programs, runtime_program(ctx));
+        json_object_del(facts->programs, runtime_binary(ctx));
     if (toolkit_wanted(ctx))
         forget_path(facts, NVIDIA_RUNTIME);
     if (driver_wanted(ctx))
@@ -92,7 +92,7 @@ static bool replaces_either(const struct step_context *ctx)
 static int decide_packages(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     if (runtime_wanted(ctx))
-        plan_script(plan, str_format("note that %s must restart", ctx->target->runtime),
+        plan_script(plan, str_format("record that %s must restart", ctx->target->runtime),
                     "steps/runtime/mark-pending.sh",
                     json_pack("{s:s}", "service", ctx->target->runtime));
     plan->ctx = context_as_if_uninstalled(ctx);

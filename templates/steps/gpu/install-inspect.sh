@@ -1,4 +1,4 @@
-# Installs the program in `gkube`, which is base64, unless this host lacks its processor or libraries.
+# Installs the base64 binary in `gkube`, unless this host has another architecture or lacks its libraries.
 : "${gkube?}" "${path:?}" "${record:?}" "${version:?}"
 
 mkdir -p "${path%/*}"

@@ -10,7 +10,7 @@ if [ -n "$sha256" ] && [ "$found" != "$sha256" ]; then
     exit 1
 fi
 
-# The mark comes first, as the installer goes on when the connection is lost.
+# The mark comes first, as the installer continues when the connection is lost.
 : >"$mark"
 TMPDIR=$work logged sh "$runfile" --silent --dkms ${module_option:+"$module_option"} || {
     [ -e /usr/bin/nvidia-uninstall ] || rm -f "$mark"

@@ -1,6 +1,6 @@
-# Replaces the scheduler's manifest and gkube's configuration of it, and puts both back unless a
-# new scheduler stays healthy. No `config` removes gkube's. The kubelet starts whatever lies in its
-# folder, so nothing is prepared or kept there.
+# Replaces the scheduler's manifest and gkube's configuration of it, and rolls both back unless a
+# new scheduler stays healthy. No `config` removes gkube's. The kubelet starts whatever is in its
+# directory, so nothing is prepared or kept there.
 : "${manifest:?}" "${expected:?}" "${config?}" "${original?}" "${own_config?}" "${health:?}"
 live=/etc/kubernetes/manifests/kube-scheduler.yaml
 folder=/etc/kubernetes/gpushare
@@ -54,12 +54,12 @@ switch_to() {
 
 change() {
     switch_to new 3 && return 0
-    echo "the scheduler did not come back. Its last words:"
+    echo "the scheduler did not come back. Its last log lines:"
     new_logs | xargs -r ls -tr | tail -n 2 | xargs -r tail -qn 3 | cut -c1-400
     if switch_to old 99; then
-        echo "its manifest and configuration were put back, and it runs again"
+        echo "its manifest and configuration were rolled back, and it runs again"
     else
-        echo "its manifest and configuration were put back, and it still does not run"
+        echo "its manifest and configuration were rolled back, and it still does not run"
     fi
     return 1
 }
@@ -69,7 +69,7 @@ if [ "$(sha256sum <"$live" | cut -d' ' -f1)" != "$expected" ]; then
     exit 1
 fi
 
-# The way back would lead to a configuration that has never run.
+# A rollback would restore a configuration that has never run.
 pid=$(schedulers | head -n 1)
 if [ -n "$own_config" ] && [ -n "$pid" ] && age=$(ps -o etimes= -p "$pid") &&
     [ "$(stat -L -c %Y "$own_config")" -gt $(($(date +%s) - age + 1)) ]; then
@@ -78,7 +78,7 @@ if [ -n "$own_config" ] && [ -n "$pid" ] && age=$(ps -o etimes= -p "$pid") &&
 fi
 
 mkdir -p "$state"
-# After a run that was cut short, these still hold the last state that worked.
+# After an interrupted run, these still hold the last state that worked.
 if [ ! -e "$unfinished" ]; then
     cp "$live" "$state/old.manifest"
     cat "$folder/scheduler.yaml" >"$state/old.config" 2>/dev/null || true

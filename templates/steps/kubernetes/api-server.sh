@@ -1,5 +1,5 @@
 # Restarts the API server, with a new `manifest` if there is one, which is rolled back if it fails.
-# The kubelet starts whatever lies in its folder, so nothing is prepared or kept there.
+# The kubelet starts whatever is in its directory, so nothing is prepared or kept there.
 : "${manifest?}" "${expected:?}"
 cd /etc/kubernetes || exit
 live=manifests/kube-apiserver.yaml before=/var/lib/gkube/kube-apiserver-before.yaml

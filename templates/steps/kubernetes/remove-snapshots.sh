@@ -1,4 +1,4 @@
-# systemd is not reloaded, which could cut containers off their GPUs. Other files in the folder stay.
+# systemd is not reloaded, which could cut containers off their GPUs. Other files in the directory stay.
 : "${units:?}" "${files:?}" "${snapshots:?}"
 for unit in $units; do
     systemctl --no-reload disable "$unit" 2>/dev/null || true

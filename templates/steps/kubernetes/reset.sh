@@ -1,10 +1,10 @@
-# Takes the host out of Kubernetes. Volumes' data stays where it is.
+# Removes Kubernetes from the host. Volumes' data stays where it is.
 : "${socket:?}"
 systemctl --no-reload disable kubelet 2>/dev/null || true
 systemctl stop kubelet 2>/dev/null || true
 
 # kubeadm empties /var/lib/kubelet, and some versions do so through whatever is still mounted there.
-# The folder may be a link to a larger disk.
+# The directory may be a link to a larger disk.
 folder=$(readlink -m /var/lib/kubelet)/
 mounted() { sed 's/^[^ ]* //; s/ .*//; s/\\040/ /g' /proc/mounts | folder=$folder awk 'index($0, ENVIRON["folder"]) == 1' | sort -r; }
 mounted | while read -r mount; do

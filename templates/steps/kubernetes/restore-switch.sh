@@ -1,5 +1,5 @@
 # Stops the control plane and sets etcd's data aside. Unless the master only `withdraws`, the data
-# and the authorities in $work take its place.
+# and the CA certificates in $work take its place.
 : "${work:?}" "${withdraws?}"
 mkdir -p /etc/kubernetes
 cd /etc/kubernetes || exit
@@ -23,7 +23,7 @@ bring_files() {
     for file in ca.crt ca.key sa.key sa.pub front-proxy-ca.crt front-proxy-ca.key etcd/ca.crt etcd/ca.key; do
         cmp -s "$work/files/pki/$file" "pki/$file" || cp -p "$work/files/pki/$file" "pki/$file"
     done
-    # The data is of no use without the key of its day.
+    # The data is of no use without the key that encrypted it.
     key=api-server/encryption.yaml
     if [ -e "$work/files/$key" ] && ! cmp -s "$work/files/$key" "$key"; then
         [ ! -e "$key" ] || cp -p "$key" "/var/lib/gkube/etcd-before-$now.encryption.yaml"

@@ -12,10 +12,10 @@ else
     has_image() { ctr -n k8s.io images ls -q | grep -qxF "$image"; }
     in_image() {
         if ctr --version | grep -qE ' v?2\.4\.0( |$)'; then
-            echo "the ctr of containerd 2.4.0 cannot mount a folder: install another release" >&2
+            echo "the ctr of containerd 2.4.0 cannot mount a directory: install another release" >&2
             return 1
         fi
-        # Without the "--", a ctr may take the program's flags for its own.
+        # Without the "--", a ctr may take the binary's flags for its own.
         ctr -n k8s.io run --rm --mount "type=bind,src=$work,dst=$work,options=rbind:rw" -- \
             "$image" "gkube-$token-$$" "$@"
     }

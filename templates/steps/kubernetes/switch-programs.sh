@@ -1,4 +1,4 @@
-# Puts the downloaded programs in the place of the old ones. The downloads go only when all are in.
+# Replaces the old binaries with the downloaded ones. The downloads are deleted only when all are installed.
 : "${programs:?}" "${version:?}"
 : >/var/lib/gkube/pending/kubelet
 for program in $programs; do

@@ -10,7 +10,7 @@ peer_zones() {
 
 edited_zones() { grep -ls "address=\"$source\"" /etc/firewalld/zones/*.xml | sed 's|.*/||; s|\.xml$||'; }
 
-# Taking away what is not there is an error.
+# Removing a rule that is not there is an error.
 change_with() {
     if [ "$verb" = allow ]; then
         "$@" "--zone=$zone" "--add-$option"
@@ -19,7 +19,7 @@ change_with() {
     fi
 }
 
-# Both now and for good, since a reload would drop what others have set for now only.
+# Both runtime and permanent, since a reload would drop others' runtime-only rules.
 change_zone() {
     if systemctl is-active --quiet firewalld; then
         change_with firewall-cmd

@@ -1,4 +1,4 @@
-# Gives containers folders and booleans, or takes them back, and keeps a record of what they have.
+# Grants or revokes directories and booleans for containers, and records what they have.
 : "${verb:?}" "${items:?}" "${record:?}"
 
 for item in $items; do

@@ -27,7 +27,7 @@ def thing(kind, name, namespace=None, api="v1", **fields):
 @scenario("default", ci=True)
 def notebook_is_reached_through_ssh_and_outlives_its_pod(lab):
     write_addons(lab, jupyter={"service": "LoadBalancer"})
-    assert "gives a LoadBalancer its address" in lab.gkube("up", status=1).stderr
+    assert "give a LoadBalancer Service an address" in lab.gkube("up", status=1).stderr
     write_addons(lab, jupyter={"gpus": 2})
     assert "gkube open jupyter" in lab.gkube("up").stdout
     assert lab.kubectl("exec", *IN_ADDONS, "deployment/jupyter", "--", "nvidia-smi", "-L").count("T4") == 2

@@ -111,7 +111,7 @@ def handmade_cluster_with_two_masters_gives_a_node_back(lab):
     lab.edit_inventory(first + second, second + first)
     lab.gkube("verify")
     lab.edit_inventory(second + first, first)
-    assert "removes no master" in lab.gkube("remove-node", "old-m2", "--yes", status=1).stderr
+    assert "removes no control-plane node" in lab.gkube("remove-node", "old-m2", "--yes", status=1).stderr
     assert "calls this node g1" in lab.gkube("remove-node", "old-g1", "--yes", status=1).stderr
 
     assert "does not reset it" in lab.gkube("remove-node", "g1", "--yes").stderr

@@ -88,7 +88,7 @@ def closed_site_with_containerd(lab):
     pods_mirror = f"  nvcr.io: {{mirror: 'https://{PRIVATE}/v2/nvcr.io'}}\n"
     registries = f"registries:\n{LOGIN}  {PLAIN}: {{plain_http: true}}\n{pods_mirror}"
     lab.edit_inventory("name: g1,", "name: g1, data_dir: /data/typo,", PROXY + MIRRORS + registries)
-    assert "there is no folder /data/typo" in lab.gkube("plan", status=1).stderr
+    assert "there is no directory /data/typo" in lab.gkube("plan", status=1).stderr
     lab.edit_inventory("/data/typo", "/data")
     lab.gkube("up", "-v")
     lab.gkube("plan", "--check")
@@ -170,7 +170,7 @@ def closed_site_with_docker(lab):
     assert lab.ssh("m1", "cd /data/docker/volumes/weights/_data; cat model later") == "trained\ntuned"
 
     warnings = lab.gkube("down", "--confirm", "lab").stderr
-    assert "docker goes on using /data/docker" in warnings
+    assert "docker keeps using /data/docker" in warnings
     lab.ssh("m1", "systemctl restart docker")
     assert lab.ssh("m1", intact) == "trained\nnotes"
     assert json.loads(lab.ssh("m1", "cat /etc/docker/daemon.json")) == {"data-root": "/data/docker"}

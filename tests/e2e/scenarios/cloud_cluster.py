@@ -76,7 +76,7 @@ def check_scaling(lab, gpu_type):
     assert INVENTORY.read_text() == before.replace("[{count: 1}]  #", "[{count: 3}]  #")
     assert (lab.offered("node-2"), lab.offered("node-3")) == ("1", "1")
 
-    assert "give up the notebooks" in lab.gkube("remove-node", "node-1", "--yes", status=1).stderr
+    assert "stop keeping the notebooks" in lab.gkube("remove-node", "node-1", "--yes", status=1).stderr
     lab.create(gpu_deployment("job", node="node-3"))
     container = lab.container_of("job")
     assert kill_at_change(lab, 1, "remove-node", "node-2", "--yes")

@@ -26,7 +26,7 @@ def doctor_names_the_first_broken_link_of_each_host(lab):
     lab.ssh("g1", "systemctl stop kubelet containerd")
     assert lab.findings() == [("lost", "access"), ("g1", "runtime")]
     text = lab.gkube("doctor", "--skip-check", "access", status=1).stdout
-    assert text.startswith("g1: runtime: containerd does not run\n  | ")
+    assert text.startswith("g1: runtime: containerd is not running\n  | ")
     assert "  fix: " in text
     lab.ssh("g1", "systemctl start containerd kubelet")
     lab.gkube("up", "--skip-check", "access")

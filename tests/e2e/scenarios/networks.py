@@ -34,5 +34,5 @@ def no_gpu_and_the_users_own_network(lab):
     lab.edit_inventory(pinned, f"network: '{manifest}'")
     lab.gkube("plan", "--check")
     lab.edit_inventory(str(manifest), "flannel")
-    assert "would cut every pod off" in lab.gkube("up", status=1).stderr
+    assert "would disconnect every pod" in lab.gkube("up", status=1).stderr
     assert "flannel" not in lab.kubectl("get", "daemonsets", "-A")

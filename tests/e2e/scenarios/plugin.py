@@ -166,7 +166,7 @@ def upgrade_cures_pods_that_a_migration_breaks(lab):
 @scenario("default", slow=True)
 def interrupted_upgrade_goes_back_and_a_killed_one_goes_on(lab):
     upgrade = ("upgrade-plugin", "--version", "0.18.2")
-    with lab.started(*upgrade, until="switch: let the new plugin on") as process:
+    with lab.started(*upgrade, until="switch: allow the new plugin on the node") as process:
         process.send_signal(signal.SIGINT)
         assert process.wait() == 130
     assert_serves(lab, "v0.20.2")

@@ -48,7 +48,8 @@ def nvidia_docker_1_is_replaced_with_consent(lab):
     set_docker_flags(lab, "g1", f"{flags}cgroupfs")
     error = lab.gkube("plan", status=1).stderr
     assert (
-        f"the key exec-opts of /etc/docker/daemon.json clashes with the flag --exec-opt in {DROP_IN}" in error
+        f"the key exec-opts of /etc/docker/daemon.json conflicts with the flag --exec-opt in {DROP_IN}"
+        in error
     )
     set_docker_flags(lab, "g1", f"{flags}systemd")
 

@@ -157,7 +157,7 @@ def mig_takes_consent_and_survives_a_power_cut(lab):
     container = lab.container_of("job")
     write_modes(lab, MIXED | {"g2": MIG, "g3": "sharing: mig, profiles: {3g.20gb: 2, 1g.5gb: 1}"})
     refusals = lab.gkube("up", status=1).stderr
-    assert "g2: sharing-fit: this host has a card without MIG" in refusals
+    assert "g2: sharing-fit: this host has a GPU without MIG" in refusals
     assert "do not fit" in refusals
 
     write_modes(lab, MIXED | {"g3": MIG})
@@ -241,7 +241,7 @@ def the_scheduler_is_restored_kept_and_rolled_back(lab):
     lab.put("m1", OWN_CONFIG, json.dumps(config | {"paralelism": 4}))
     failure = lab.gkube("up", status=1).stderr
     assert "paralelism" in failure
-    assert "put back, and it runs again" in failure
+    assert "rolled back, and it runs again" in failure
     assert lab.ssh("m1", files) == before
 
     lab.put("m1", OWN_CONFIG, json.dumps(config))

@@ -65,7 +65,7 @@ def only_master_is_upgraded_while_coredns_has_nowhere_else_to_go(lab):
     lab.set_kubernetes("version: 1.34.3")
     said = lab.gkube("upgrade", "--yes").stderr
     assert "CoreDNS stays, because no other node can run it" in said
-    assert "etcd is 3.5.21, and the etcd 3.6 of Kubernetes 1.34 asks for 3.5.26" in said
+    assert "etcd is 3.5.21, and the etcd 3.6 of Kubernetes 1.34 needs 3.5.26" in said
     for node in lab.get("nodes")["items"]:
         assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
         assert not node["spec"].get("unschedulable")

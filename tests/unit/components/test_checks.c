@@ -8,7 +8,7 @@
 #define READY_NODE                                                             \
     "status: {allocatable: {nvidia.com/gpu: '1'}, nodeInfo: {bootID: this},\n" \
     "         conditions: [{type: Ready, status: 'True'}]}"
-#define CUDA_TEST "make a CUDA call in a pod; record the proof"
+#define CUDA_TEST "make a CUDA call in a pod; record that the test passed"
 
 static const char *preflight_refusal(const char *settings, const char *lines)
 {
@@ -95,7 +95,7 @@ TEST(a_new_node_waits_for_flannel_and_replaces_pods_that_did_not)
 TEST(a_node_must_offer_every_card)
 {
     assert_plan(&step_gpus, gpu_node(""), "");
-    assert_plan(&step_gpus, gpu_node(T4_CARD), "wait for the node to offer 2 GPUs");
+    assert_plan(&step_gpus, gpu_node(T4_CARD), "wait for the node to advertise 2 GPUs");
 }
 
 TEST(a_proof_lasts_until_something_changes)
@@ -105,7 +105,7 @@ TEST(a_proof_lasts_until_something_changes)
     for (const char *const *change = LIST_OF("kernel 6.2\n", "driver-loaded 595.80\n",
                                              "program containerd 2.0.0\n", "smi GPU-b, 1, T4\n");
          *change; change++)
-        assert_plan(&step_cuda, proven_node(*change), "forget the last proof; " CUDA_TEST);
+        assert_plan(&step_cuda, proven_node(*change), "clear the last test result; " CUDA_TEST);
 
     struct step_context *changed = proven_node(""), *verified = proven_node("");
     changed->host_changed = verified->verify_again = true;

@@ -115,7 +115,7 @@ TEST(a_host_that_cannot_join_is_refused_untouched)
 
     struct run *run = adopted_run(&workflow_up, MASTER_BY_HAND, "", kubeadm_objects("1.30.2"));
     run->cluster->hosts[1].is_master = true;
-    assert_contains(busy_steps(run, 1), "it is listed as a master");
+    assert_contains(busy_steps(run, 1), "it is listed as a control-plane node");
 }
 
 TEST(a_new_node_gets_the_clusters_version_and_keeps_its_kubelet_settings)
@@ -138,7 +138,7 @@ TEST(their_plugin_may_slice_and_rename_the_gpus)
                     "gpu/theirs, which gkube cannot take over");
 
     struct step_context *ctx = in_adopted(worker_context("", WORKER_BY_HAND WORKING_T4), objects);
-    assert_plan(&step_gpus, ctx, "wait for the node to offer GPUs");
+    assert_plan(&step_gpus, ctx, "wait for the node to advertise GPUs");
     json_set(ctx->node.node, "status.allocatable", tree_of("nvidia.com/gpu: '10'"));
     assert_plan(&step_gpus, ctx, "");
     assert_contains(summaries(plan_of(&step_cuda, ctx)), "CUDA call");
@@ -264,7 +264,7 @@ TEST(remove_node_only_stops_an_adopted_kubelet_and_spares_masters)
     assert_plan(&step_reset, ctx, "stop and disable the kubelet");
     json_set(ctx->node.node, "metadata.labels",
              tree_of("node-role.kubernetes.io/control-plane: ''"));
-    assert_contains(refusal_of(&step_drain, ctx)->message, "removes no master");
+    assert_contains(refusal_of(&step_drain, ctx)->message, "removes no control-plane node");
 }
 
 static const char *withdrawal(const char *annotations, const char *record)

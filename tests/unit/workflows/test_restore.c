@@ -77,7 +77,7 @@ TEST(a_ctr_that_cannot_run_the_image_is_named)
                     "ctr: no space left\ncannot run etcdutl from a.io/etcd:3.7");
     assert_int_equal(WEXITSTATUS(status), 1);
     assert_contains(unpack_with("v2.4.0", "echo --initial-cluster", &status),
-                    "containerd 2.4.0 cannot mount a folder");
+                    "containerd 2.4.0 cannot mount a directory");
     assert_int_equal(WEXITSTATUS(status), 1);
 }
 

@@ -165,11 +165,11 @@ static const char *warnings_of(const char *from, const char *to, const char *etc
 TEST(the_plan_warns_of_an_etcd_that_is_too_old_for_the_next)
 {
     const char *text = warnings_of("1.36.2", "1.37.3", "registry.k8s.io/etcd:3.6.8-0");
-    assert_contains(text, "m1: etcd is 3.6.8, and the etcd 3.7 of Kubernetes 1.37 asks for 3.6.11");
+    assert_contains(text, "m1: etcd is 3.6.8, and the etcd 3.7 of Kubernetes 1.37 needs 3.6.11");
     assert_lacks(text, "n1");
     assert_contains(warnings_of("1.35.1", "1.37.3", "10.0.0.1:5000/etcd:v3.6.6@sha256:ab"),
                     "etcd is 3.6.6");
-    assert_contains(warnings_of("1.33.4", "1.34.3", "etcd:3.5.21-0"), "asks for 3.5.26");
+    assert_contains(warnings_of("1.33.4", "1.34.3", "etcd:3.5.21-0"), "needs 3.5.26");
     assert_contains(warnings_of("1.36.2", "1.37.3", "10.0.0.1:5000/etcd@sha256:ab"),
                     "etcd's version is unknown");
 

@@ -45,12 +45,12 @@ static int read_node(const struct field *field, void *addon)
                : reject_value(field, "a host's name", "`gkube validate --json` lists the names");
 }
 
-static int read_folder(const struct field *field, void *addon)
+static int read_directory(const struct field *field, void *addon)
 {
     const char *path = field_text(field);
     if (*path != '/' || !made_of(path, ALPHANUMERIC "/._-") || !strchr(path + 1, '/') ||
         str_contains(path, "/.") || str_contains(path, "//") || str_ends(path, "/"))
-        return reject_value(field, "a folder of its own", "write a path such as /data/notebooks");
+        return reject_value(field, "a dedicated directory", "write a path such as /data/notebooks");
     settings_of(addon)->folder = path;
     return 0;
 }
@@ -73,7 +73,7 @@ static int read_settings(const struct field *field, struct addon *addon)
         {"service", .read = read_service},
         {"node_port", .read = read_node_port},
         {"node", .read = read_node},
-        {"folder", .read = read_folder},
+        {"folder", .read = read_directory},
         {"image", .read = addon_read_image},
         {"password_env", .read = addon_read_password},
         {"password_file", .read = addon_read_password},
@@ -137,13 +137,13 @@ static int diagnose_tls(const struct step_context *ctx, struct error *err)
                    ? 0
                    : found(err, NULL,
                            "`gkube up --allow disrupt` restarts it with TLS; `service: ClusterIP` "
-                           "takes it off the network without a restart",
-                           "the notebook's %s carries its password and files in clear", type);
+                           "stops exposing it without a restart",
+                           "the notebook's %s sends its password and files unencrypted", type);
     long days;
     if (certificate_days_left(tls_certificate_in(context_object(ctx, JUPYTER_TLS_SECRET)), &days) &&
         days >= EXPIRING_DAYS)
         return 0;
-    return found(err, NULL, "`gkube up` makes a new one, and stops no kernel",
+    return found(err, NULL, "`gkube up` renews it without stopping kernels",
                  "the notebook's certificate is missing, has expired or expires soon");
 }
 

@@ -1,4 +1,4 @@
-/* The notebook. Its files are in a folder of one node, its home, which the cluster remembers. */
+/* The notebook. Its files are in a directory of one node, its home, which the cluster records. */
 #include "components/addons/jupyter/jupyter.h"
 
 #include "base/crypto.h"
@@ -58,7 +58,7 @@ static const char *home_name(const struct step_context *ctx)
     return str_or(jupyter_of(ctx->cluster)->node, addon_note(ctx, HOME));
 }
 
-/* The revision makes the pod start again with a new password, and tells nothing about it. */
+/* The revision restarts the pod when the password changes, without revealing it. */
 static void add_password(const struct step_context *ctx, json_t *values)
 {
     json_t *live = context_object(ctx, JUPYTER_SECRET);
@@ -89,7 +89,7 @@ static bool runs_with_tls(const json_t *deployment)
     return json_member(json_at(deployment, "spec.template.metadata.labels"), TLS_LABEL);
 }
 
-/* Once it has TLS it keeps it, so that taking it off the network stops no kernel. */
+/* Once it has TLS it keeps it, so that going back to ClusterIP stops no kernel. */
 static bool needs_tls(const struct step_context *ctx)
 {
     return !jupyter_has_service(ctx->cluster, SERVICE_CLUSTER_IP) ||
@@ -156,11 +156,12 @@ static int check_service(const struct step_context *ctx, struct error *err)
     JSON_EACH(service, json_at(context_object(ctx, BALANCED_SERVICES), "items"))
         if (has_address(service, NULL) && !addon_note(ctx, component_load_balancer.name))
             return 0;
-    error_set(err, ERROR_UNSUPPORTED, "nothing in this cluster gives a LoadBalancer its address");
+    error_set(err, ERROR_UNSUPPORTED,
+              "the cluster has no load balancer to give a LoadBalancer Service an address");
     return fail_hint(err, "add the add-on `load_balancer`, or write `service: NodePort`");
 }
 
-/* A cloud's balancer leads to the node port, and has no controller to say so in the Service. */
+/* A cloud's balancer forwards to the node port, and has no controller to update the Service. */
 static void plan_address(struct plan *plan)
 {
     const struct step_context *ctx = plan->ctx;
@@ -200,29 +201,29 @@ static void mark_stops(struct plan *plan, const json_t *deployment)
 }
 
 /* A notebook from gkube 0.1.0 has no volume for /dev/shm. That alone is no reason to stop its
- * kernels, nor to fail every `up` for want of consent. */
-static void spare_old_notebook(struct plan *plan, json_t *deployment)
+ * kernels, nor to fail every `up` for lack of consent. */
+static void keep_old_notebook(struct plan *plan, json_t *deployment)
 {
     json_t *old = json_deep_copy(deployment), *pod = json_at(old, "spec.template.spec");
     remove_named(json_at(pod, "volumes"), "shm");
     remove_named(json_at(first_container(pod), "volumeMounts"), "shm");
-    json_t *stamped = json_deep_copy(old), *live = context_object(plan->ctx, DEPLOYMENT);
-    addon_stamp(stamped);
+    json_t *labelled = json_deep_copy(old), *live = context_object(plan->ctx, DEPLOYMENT);
+    addon_label_revision(labelled);
     if (plan->ctx->options->may_disrupt ||
-        !api_object_covers(json_at(live, "spec.template"), json_at(stamped, "spec.template")))
+        !api_object_covers(json_at(live, "spec.template"), json_at(labelled, "spec.template")))
         return;
     json_set(deployment, "spec.template.spec", pod);
     plan_note(plan, "the notebook has only 64 MiB of /dev/shm; `gkube up --allow disrupt` restarts "
                     "it with more, which stops its kernels");
 }
 
-static int lack_home(const struct step_context *ctx, struct plan *plan, struct error *err)
+static int plan_without_home(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     const struct jupyter_settings *jupyter = jupyter_of(ctx->cluster);
     const char *name = home_name(ctx);
     if (name) {
         error_set(err, ERROR_CHECK, "the notebooks are on %s, which is not one of the hosts", name);
-        return fail_hint(err, "bring it back, or name another in `addons.jupyter.node`");
+        return fail_hint(err, "add that host again, or name another in `addons.jupyter.node`");
     }
     plan_defer(plan, str_format("start jupyter on a node with %s free",
                                 str_count((size_t)jupyter->gpus, "GPU")));
@@ -245,11 +246,11 @@ static int decide_jupyter(const struct step_context *ctx, struct plan *plan, str
         return -1;
     const struct host *home = collects ? ctx->host : cluster_host(ctx->cluster, home_name(ctx));
     if (!home)
-        return lack_home(ctx, plan, err);
+        return plan_without_home(ctx, plan, err);
 
     json_t *objects = objects_for(ctx, home);
     json_t *deployment = json_find(objects, "kind", "Deployment");
-    spare_old_notebook(plan, deployment);
+    keep_old_notebook(plan, deployment);
     plan_addon(plan, &component_jupyter, objects);
     mark_stops(plan, deployment);
     plan_address(plan);
@@ -275,7 +276,7 @@ static int decide_leave(const struct step_context *ctx, struct plan *plan, struc
     (void)err;
     if (!ctx->cluster->cloud)
         plan_note(plan, "the notebooks stay on this host; `gkube up` starts jupyter on another");
-    plan_patch(plan, "give up the notebooks on this node", CLUSTER_RECORD,
+    plan_patch(plan, "stop keeping the notebooks on this node", CLUSTER_RECORD,
                addon_note_patch(HOME, NULL))
         ->effects = ctx->cluster->cloud ? EFFECT_DELETE_DATA : 0;
     return 0;

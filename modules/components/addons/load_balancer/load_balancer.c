@@ -83,7 +83,7 @@ static int read_settings(const struct field *field, struct addon *addon)
             (struct manifest_source){.url = METALLB_MANIFEST, .sha256 = METALLB_SHA256};
     if (addon->is_wanted && !addresses_of(addon)->count)
         return reject(field, "write, for example, {addresses: [192.0.2.240-192.0.2.250]}",
-                      "%s needs the addresses that it may hand out", field->name);
+                      "%s needs a pool of addresses to assign", field->name);
     return 0;
 }
 
@@ -107,7 +107,7 @@ static bool has_master_as_node(const struct cluster *cluster)
  * Some node must announce each address. As upstream ships it, MetalLB skips masters, which kubeadm
  * labels as excluded from load balancers, and does not run on tainted nodes.
  */
-static void fit_pod(const struct step_context *ctx, json_t *pod, bool is_on_every_node)
+static void adapt_pod(const struct step_context *ctx, json_t *pod, bool is_on_every_node)
 {
     /* A Deployment that tolerated everything would return to a node that is being drained. */
     const char *key = release_master_taint(ctx->target->kubernetes_version);
@@ -130,8 +130,8 @@ static json_t *metallb_objects(const struct step_context *ctx)
     json_t *objects = json_deep_copy(json_at(ctx->target->inputs.objects, KEY));
     JSON_EACH(object, objects)
         if (json_at(object, "spec.template.spec"))
-            fit_pod(ctx, json_at(object, "spec.template.spec"),
-                    str_equal(json_text(object, "kind"), "DaemonSet"));
+            adapt_pod(ctx, json_at(object, "spec.template.spec"),
+                      str_equal(json_text(object, "kind"), "DaemonSet"));
     json_t *addresses = json_from_strlist(*addresses_of(cluster_addon(ctx->cluster, KEY)));
     json_array_extend(objects, template_objects("manifests/address-pool.yaml",
                                                 json_pack("{s:o}", "addresses", addresses)));
@@ -163,13 +163,14 @@ static int decide(const struct step_context *ctx, struct plan *plan, struct erro
     json_t *controller = context_object(ctx, METALLB_CONTROLLER);
     if (cluster_addon(ctx->cluster, KEY) && controller && !api_annotation(controller, OWNER_MARK)) {
         error_set(err, ERROR_UNSUPPORTED, "the cluster has a MetalLB that gkube did not install");
-        return fail_hint(err, "leave `load_balancer` out, and give that one the addresses");
+        return fail_hint(err,
+                         "remove `load_balancer`, and add the addresses to the existing MetalLB");
     }
     plan_objects(plan, object_set(ctx));
     return 0;
 }
 
-/* Its speakers watch each other. */
+/* Its speakers monitor each other. */
 static void add_requirements(const struct step_context *ctx, struct requirements *requirements)
 {
     if (!cluster_addon(ctx->cluster, KEY))

@@ -49,7 +49,7 @@ static int decide(const struct step_context *ctx, struct plan *plan, struct erro
     return 0;
 }
 
-/* After the checks of the GPUs, which its pods might leave no room for. */
+/* After the GPU checks, since its pods might leave no GPU free for them. */
 static const struct step step_manifests = {
     .name = "manifests",
     .applies = applies,

@@ -31,7 +31,7 @@ static const struct generation {
     {0x2900, "Blackwell or newer", 570, ANY_BRANCH, OPEN},
 };
 
-/* For each limit, the generation among the host's cards that sets it. */
+/* For each limit, the generation among the host's GPUs that sets it. */
 struct limits {
     const struct generation *floor, *ceiling;
     const struct generation *needs_open, *needs_proprietary; /* may be NULL */
@@ -157,7 +157,7 @@ static int check_own_packages(const struct step_context *ctx, const struct drive
         (choice->is_prebuilt || wanted->branch != distribution->own_driver_branch))
         return refuse(
             err, str_format("remove `driver.branch`, or else %s", runfile_hint(wanted->branch)),
-            "the driver packages of %s offer no choice of branch", name);
+            "the driver packages of %s have only one branch", name);
     if (!is_ubuntu && choice->is_prebuilt && !choice->is_open)
         return refuse(err, "use `driver.source: nvidia`, without Secure Boot or with a DKMS key",
                       "%s has only the open module, and this host needs the proprietary one", name);
@@ -176,7 +176,7 @@ static int find_runfile(struct driver_choice *choice, struct error *err)
                   "this gkube knows no runfile of branch %d", choice->branch);
 }
 
-static int check_cards(struct limits limits, const struct driver_choice *choice, struct error *err)
+static int check_gpus(struct limits limits, const struct driver_choice *choice, struct error *err)
 {
     int newest = limits.ceiling->newest_branch, oldest = limits.floor->oldest_branch;
     if (choice->branch > newest)
@@ -186,21 +186,22 @@ static int check_cards(struct limits limits, const struct driver_choice *choice,
                           : str_format("set `driver: {branch: %d}` on this host, or remove the "
                                        "`driver` key so that gkube chooses",
                                        newest),
-                      "a card here is %s, which no driver after branch %d supports, and this host "
-                      "would get %d",
+                      "this host has a GPU that is %s, which no driver after branch %d supports, "
+                      "and this host would get %d",
                       limits.ceiling->name, newest, choice->branch);
     if (choice->branch < oldest)
-        return refuse(
-            err, "choose a newer `driver.branch`, from `driver.source: nvidia`",
-            "a card here is %s, which needs branch %d or newer, and this host would get %d",
-            limits.floor->name, oldest, choice->branch);
+        return refuse(err, "choose a newer `driver.branch`, from `driver.source: nvidia`",
+                      "this host has a GPU that is %s, which needs branch %d or newer, and this "
+                      "host would get %d",
+                      limits.floor->name, oldest, choice->branch);
 
-    const struct generation *hurt = choice->is_open ? limits.needs_proprietary : limits.needs_open;
+    const struct generation *unsupported =
+        choice->is_open ? limits.needs_proprietary : limits.needs_open;
     const char *module = choice->is_open ? MODULE_OPEN : MODULE_PROPRIETARY;
-    if (hurt)
+    if (unsupported)
         return refuse(err, "remove `driver.module`, so that gkube chooses",
-                      "a card here is %s, which the %s module does not support", hurt->name,
-                      module);
+                      "this host has a GPU that is %s, which the %s module does not support",
+                      unsupported->name, module);
     if (choice->is_open ? choice->branch < FIRST_OPEN_BRANCH
                         : choice->branch > LAST_PROPRIETARY_BRANCH)
         return refuse(err, "remove `driver.module`, or choose another branch",
@@ -215,16 +216,15 @@ static int check_signature(const struct step_context *ctx, const struct driver_c
     if (!ctx->facts->secure_boot || choice->is_prebuilt || skips_check(ctx, "secure-boot") ||
         (ctx->facts->dkms_key_enrolled && !is_runfile))
         return 0;
-    return refuse(
-        err,
-        has_signed_modules(ctx->platform.distribution)
-            ? "remove `driver.source`, so that the host gets signed modules"
-        : is_runfile
-            ? "turn Secure Boot off, or install a signed driver by hand"
-            : "install dkms, have it make a key (`dkms generate_mok`, or before dkms 3.1 any "
-              "build) and enrol that (`mokutil --import /var/lib/dkms/mok.pub`, "
-              "then confirm at the console during a reboot), or turn Secure Boot off",
-        "Secure Boot is on, and the kernel would reject a module built here");
+    return refuse(err,
+                  has_signed_modules(ctx->platform.distribution)
+                      ? "remove `driver.source`, so that the host gets signed modules"
+                  : is_runfile
+                      ? "turn Secure Boot off, or install a signed driver by hand"
+                      : "install dkms, generate a key (`dkms generate_mok`, or before dkms 3.1 any "
+                        "build) and enrol that (`mokutil --import /var/lib/dkms/mok.pub`, then "
+                        "confirm at the console during a reboot), or turn Secure Boot off",
+                  "Secure Boot is on, and the kernel would reject a module built on this host");
 }
 
 int driver_choose(const struct step_context *ctx, struct driver_choice *choice, struct error *err)
@@ -240,8 +240,8 @@ int driver_choose(const struct step_context *ctx, struct driver_choice *choice, 
     struct limits limits = limits_of(ctx->facts);
     if ((limits.needs_open && limits.needs_proprietary) ||
         limits.floor->oldest_branch > limits.ceiling->newest_branch)
-        return refuse(err, "move one kind of card to another host, or bind it to vfio-pci",
-                      "no driver supports both kinds of card here: %s, and %s",
+        return refuse(err, "move one kind of GPU to another host, or bind it to vfio-pci",
+                      "no driver supports both kinds of GPU on this host: %s, and %s",
                       limits.ceiling->name, limits.floor->name);
 
     const char *source = str_or(wanted->source, usual_source(ctx, limits));
@@ -260,7 +260,7 @@ int driver_choose(const struct step_context *ctx, struct driver_choice *choice, 
     if (wanted->sha256 && !str_equal(source, DRIVER_FROM_RUNFILE))
         return refuse(err, "set `driver.source: runfile`, or remove the checksum",
                       "`driver.sha256` is for a runfile, and this host gets packages");
-    if ((is_own && check_own_packages(ctx, choice, err)) || check_cards(limits, choice, err) ||
+    if ((is_own && check_own_packages(ctx, choice, err)) || check_gpus(limits, choice, err) ||
         check_signature(ctx, choice, err))
         return -1;
     if (str_equal(source, DRIVER_FROM_RUNFILE))

@@ -13,5 +13,5 @@ struct driver_choice {
 
 /* Whether Debian's own driver is known not to compile for the running kernel. */
 bool kernel_outgrew_debians_driver(const struct step_context *ctx);
-/* Refuses what cannot work on this host's cards, firmware and distribution. */
+/* Refuses what cannot work on this host's GPUs, firmware and distribution. */
 int driver_choose(const struct step_context *ctx, struct driver_choice *choice, struct error *err);

@@ -8,8 +8,8 @@
 #include "components/gpu/driver/installed.h"
 
 #define REBOOT "`gkube up --allow disrupt` drains the node and reboots it"
-#define POWER_CYCLE "drain the node and power it off and on; if the card goes again, replace it"
-/* What a program's own bugs cause, and NVIDIA's device plugin overlooks too. */
+#define POWER_CYCLE "drain the node and power-cycle it; if the GPU is lost again, replace it"
+/* Application errors, which NVIDIA's device plugin ignores too. */
 #define HARMLESS_XIDS "13 31 43 45 68 109"
 
 static const char *kernel_log(const struct step_context *ctx)
@@ -31,12 +31,12 @@ static int diagnose_gpu_count(const struct step_context *ctx, struct error *err)
 static int diagnose_nouveau(const struct step_context *ctx, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    for (const struct pci_gpu *card = facts->pci_gpus;
-         card < facts->pci_gpus + facts->pci_gpu_count; card++)
-        if (str_equal(card->driver, "nouveau") || str_starts(str_lower(card->driver), "nova"))
+    for (const struct pci_gpu *gpu = facts->pci_gpus; gpu < facts->pci_gpus + facts->pci_gpu_count;
+         gpu++)
+        if (str_equal(gpu->driver, "nouveau") || str_starts(str_lower(gpu->driver), "nova"))
             return found(err, NULL, "`gkube up` blacklists it, and reboots if it must",
-                         "%s holds the card at %s, so NVIDIA's module cannot", card->driver,
-                         card->slot);
+                         "%s is bound to the GPU at %s, so NVIDIA's module cannot use it",
+                         gpu->driver, gpu->slot);
     return 0;
 }
 
@@ -79,14 +79,14 @@ static int diagnose_mismatch(const struct step_context *ctx, struct error *err)
 static int diagnose_lost_gpu(const struct step_context *ctx, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    const char *complaint = str_or(facts->driver.smi_error, "");
-    bool is_named = str_contains(complaint, "GPU is lost") ||
-                    str_contains(complaint, "device handle") ||
+    const char *smi_error = str_or(facts->driver.smi_error, "");
+    bool is_named = str_contains(smi_error, "GPU is lost") ||
+                    str_contains(smi_error, "device handle") ||
                     str_contains(kernel_log(ctx), "fallen off the bus");
     if (!is_named && (!facts->driver.works || facts->driver.gpu_count >= facts->pci_gpu_count))
         return 0;
-    return found(err, str_format("%s%s", complaint, str_or(kernel_log(ctx), "")), POWER_CYCLE,
-                 "a card is lost: the driver lists %zu of %zu", facts->driver.gpu_count,
+    return found(err, str_format("%s%s", smi_error, str_or(kernel_log(ctx), "")), POWER_CYCLE,
+                 "a GPU is lost: the driver lists %zu of %zu", facts->driver.gpu_count,
                  facts->pci_gpu_count);
 }
 
@@ -99,11 +99,10 @@ static int diagnose_nvidia_smi(const struct step_context *ctx, struct error *err
         return 0;
     if (str_contains(driver->smi_error, "hung"))
         return found(err, evidence, "drain the node and reboot it", "nvidia-smi hangs");
-    return found(
-        err, evidence,
-        "if the kernel says that the card needs the open or the proprietary module, remove the "
-        "driver and run `gkube up`; otherwise reboot",
-        "the module is loaded, and nvidia-smi finds no card");
+    return found(err, evidence,
+                 "if the kernel says that the GPU needs the open or the proprietary module, remove "
+                 "the driver and run `gkube up`; otherwise reboot",
+                 "the module is loaded, and nvidia-smi finds no GPU");
 }
 
 /* "NVRM: Xid (PCI:0000:3b:00): 48, ..." */
@@ -122,9 +121,9 @@ static int diagnose_xid(const struct step_context *ctx, struct error *err)
     if (!last)
         return 0;
     return found(err, strlist_join(evidence, "\n"),
-                 "look the number up in NVIDIA's Xid catalogue; draining and rebooting the node "
-                 "resets the card",
-                 "a card has reported Xid %ld since the boot", last);
+                 "look the number up in NVIDIA's Xid catalog; draining and rebooting the node "
+                 "resets the GPU",
+                 "a GPU has reported Xid %ld since the boot", last);
 }
 
 static int diagnose_fabric_manager(const struct step_context *ctx, struct error *err)
@@ -134,8 +133,8 @@ static int diagnose_fabric_manager(const struct step_context *ctx, struct error 
         return 0;
     return found(
         err, probed(ctx, "journal-" FABRIC_MANAGER),
-        "`gkube up` installs the driver's own version of it, and starts it",
-        "the host has NVSwitches and Fabric Manager does not run, so CUDA gives error 802");
+        "`gkube up` installs the version that matches the driver, and starts it",
+        "the host has NVSwitches and Fabric Manager is not running, so CUDA fails with error 802");
 }
 
 static int diagnose_next_kernel(const struct step_context *ctx, struct error *err)
@@ -161,7 +160,7 @@ static int check_headers(const struct step_context *ctx, struct error *err)
     if (evidence.count)
         return found(err, strlist_join(evidence, "\n"),
                      "run `apt-get update`, `apt-get upgrade --with-new-pkgs` and `reboot` there",
-                     "Ubuntu's signed modules for kernel %s do not go with the driver on offer",
+                     "Ubuntu's signed modules for kernel %s do not match the available driver",
                      ctx->facts->kernel);
     if (!strlist_has(lines, "no-headers"))
         return 0;

@@ -45,7 +45,7 @@ static bool plan_memory_mode(const struct step_context *ctx, struct plan *plan)
                                                 .mode = 0644, .pending = "initramfs"});
 }
 
-/* First of all steps, so that a reboot interrupts no other. */
+/* It runs first, so that a reboot interrupts no other step. */
 static int decide_nouveau(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
@@ -62,14 +62,15 @@ static int decide_nouveau(const struct step_context *ctx, struct plan *plan, str
         !facts_found(ctx->facts, "own-memory-mode").count)
         plan_reboot(plan, "to load the driver in the mode that MIG needs");
 
-    struct strlist rivals = {0};
+    struct strlist conflicting = {0};
     for (const char *const *name = LIST_OF("nouveau", "nova_drm", "nova_core"); *name; name++)
         if (strlist_has(ctx->facts->modules, *name))
-            strlist_add(&rivals, *name);
-    if (rivals.count && !ctx->facts->driver.works)
-        plan_reboot(plan, str_format("unless %s can be unloaded", strlist_join(rivals, ", ")))
-            ->script = template_script("steps/gpu/unload-rivals.sh",
-                                       json_pack("{s:o}", "modules", json_from_strlist(rivals)));
+            strlist_add(&conflicting, *name);
+    if (conflicting.count && !ctx->facts->driver.works)
+        plan_reboot(plan, str_format("unless %s can be unloaded", strlist_join(conflicting, ", ")))
+            ->script =
+            template_script("steps/gpu/unload-rivals.sh",
+                            json_pack("{s:o}", "modules", json_from_strlist(conflicting)));
     return 0;
 }
 
@@ -108,8 +109,9 @@ int check_driver_is_safe(const struct step_context *ctx, struct error *err)
               version, fixed);
     if (driver_is_gkubes(facts))
         return fail_hint(err, "set `driver.version` or `driver.branch`, and run `gkube upgrade`");
-    return fail_hint(err, "drain the node, release the packages in " HELD_RECORD
-                          ", upgrade the driver as it was installed, reboot, and run `gkube up`");
+    return fail_hint(
+        err, "drain the node, release the packages in " HELD_RECORD
+             ", upgrade the driver the way that it was installed, reboot, and run `gkube up`");
 }
 
 static void keep_persistent(const struct facts *facts, struct plan *plan)
@@ -140,7 +142,7 @@ static int decide_driver(const struct step_context *ctx, struct plan *plan, stru
     if (!driver->loaded && !driver->installed && !ctx->ahead) {
         error_set(err, ERROR_CHECK, "the module did not build for kernel %s", facts->kernel);
         return fail_hint(err, "see /var/lib/dkms/nvidia/*/build/make.log; a newer `driver.branch` "
-                              "may know this kernel");
+                              "may support this kernel");
     }
 
     plan_file(plan,

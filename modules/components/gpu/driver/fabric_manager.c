@@ -5,7 +5,7 @@
 #include "components/os/packages/packages.h"
 #include "components/os/system/system.h"
 
-#define PROGRAM "/usr/bin/nv-fabricmanager"
+#define BINARY "/usr/bin/nv-fabricmanager"
 
 static bool has_nvswitch(const struct step_context *ctx)
 {
@@ -28,7 +28,7 @@ static bool lacks_package(const struct step_context *ctx)
     if (facts_service(facts, FABRIC_MANAGER).active)
         return false;
     return package ? !version_in(package->version, driver_version(facts))
-                   : !facts_has_path(facts, PROGRAM);
+                   : !facts_has_path(facts, BINARY);
 }
 
 static bool is_ubuntus_driver(const struct facts *facts)
@@ -120,7 +120,7 @@ static int decide_fabric_manager(const struct step_context *ctx, struct plan *pl
     return 0;
 }
 
-/* Its version is the driver's, of which only the branch may be known. */
+/* Its version is the driver's, and only the driver's branch may be known. */
 static int decide_for_bundle(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     struct driver_choice choice;

@@ -1,4 +1,4 @@
-/* What a host has of a driver. */
+/* The driver that a host already has. */
 #pragma once
 
 #include "components/gpu/driver/choice.h"

@@ -1,4 +1,4 @@
-/* Gets NVIDIA's kernel module on to a host. One that is there is kept, whoever installed it. */
+/* Installs NVIDIA's kernel module. An existing one is kept, whoever installed it. */
 #include "components/os/packages/packages.h"
 #include "cluster/bundle.h"
 #include "components/component.h"
@@ -6,10 +6,10 @@
 #include "components/gpu/driver/installed.h"
 #include "components/runtime/runtime.h"
 
-#define BUILD_HINT                                                                                \
-    "if the module did not compile, set a `driver.branch` that knows this kernel; if the kernel " \
-    "has no packages in the repositories any more, upgrade it and reboot; then run `gkube up` "   \
-    "again"
+#define BUILD_HINT                                                                                 \
+    "if the module did not compile, set a `driver.branch` that supports this kernel; if the "      \
+    "kernel has no packages in the repositories any more, upgrade it and reboot; then run `gkube " \
+    "up` again"
 #define DEBIAN_BUILD_HINT                                                                          \
     "if the module did not compile, Debian has no other branch: set `driver.source` to nvidia or " \
     "runfile; if the kernel has no packages in the repositories any more, upgrade it and reboot; " \
@@ -87,7 +87,7 @@ static void install_nvidias_rpms(struct plan *plan, const struct driver_choice *
                                           choice->is_open ? "open" : "latest", version)));
     install(plan, packages);
     /* The package's script hides a build that fails. */
-    build_module(plan, "see that the module is built");
+    build_module(plan, "check that the module is built");
 }
 
 static const char *ubuntus_series(const struct driver_choice *choice)
@@ -150,7 +150,7 @@ static void install_ubuntus(struct plan *plan, const struct driver_choice *choic
     plan_release(plan, held);
     plan_install_newest(plan, packages)->hint =
         "Ubuntu has signed modules only for its newest kernel and driver: upgrade the kernel and "
-        "reboot, and set no other `driver.version` than that one";
+        "reboot, and set `driver.version` only to that driver's version";
 }
 
 static void install_debians(struct plan *plan, const struct driver_choice *choice)
@@ -172,7 +172,7 @@ static void install_debians(struct plan *plan, const struct driver_choice *choic
     struct action *action = plan_install(plan, packages);
     if (action)
         action->hint = DEBIAN_BUILD_HINT;
-    /* Not a refusal, since Debian can mend its package at any time. */
+    /* Not a refusal, since Debian can fix its package at any time. */
     if (kernel_outgrew_debians_driver(plan->ctx))
         plan_note(plan,
                   "Debian's driver may not compile for kernel %s: 550.163.01-2 does not from "
@@ -186,7 +186,7 @@ static void install_almas(struct plan *plan)
     install(plan, list_of(LIST_OF("nvidia-open-kmod", "nvidia-driver", "nvidia-driver-cuda")));
 }
 
-/* Older installers name the module's folder instead. */
+/* Older installers name the module's directory instead. */
 static const char *runfile_module_option(const struct driver_choice *choice)
 {
     if (choice->branch >= 555)
@@ -273,7 +273,7 @@ static int follow_kernel(const struct step_context *ctx, struct plan *plan, stru
             facts->driver.next
                 ? str_format("reboot into kernel %s, which has the module", facts->next_kernel)
                 : "this kernel's modules need a newer driver than the one that is held: boot the "
-                  "kernel before it, or unhold the driver's packages and upgrade them";
+                  "previous kernel, or unhold the driver's packages and upgrade them";
         return 0;
     }
     error_set(err, ERROR_CHECK, "the prebuilt modules of %s are not for the running kernel %s",

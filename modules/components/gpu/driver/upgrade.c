@@ -1,5 +1,4 @@
-/* Replaces a driver that gkube installed, and puts it back. A record on the host is the way back.
- */
+/* Upgrades a driver that gkube installed, and rolls it back from a record on the host. */
 #include "components/component.h"
 #include "components/gpu/driver/choice.h"
 #include "components/gpu/driver/installed.h"
@@ -51,7 +50,8 @@ static json_t *old_driver(const struct facts *facts, struct error *err)
     json_t *record = text ? json_parse(text, DRIVER_RECORD, err) : describe_driver(facts);
     if (json_long(record, "format") == RECORD_FORMAT)
         return record;
-    error_set(err, ERROR_INVALID_FILE, DRIVER_RECORD " is damaged, or of a newer gkube");
+    error_set(err, ERROR_INVALID_FILE,
+              DRIVER_RECORD " is corrupt, or was written by a newer gkube");
     error_set_hint(err, "finish the upgrade with the gkube that began it, or remove the file");
     return NULL;
 }
@@ -62,26 +62,26 @@ int check_driver_upgradable(const struct step_context *ctx, struct error *err)
         return 0;
     if (driver_is_gkubes(ctx->facts) || facts_text(ctx->facts, DRIVER_RECORD))
         return driver_choose(context_as_if_uninstalled(ctx), &(struct driver_choice){0}, err);
-    error_set(err, ERROR_UNSUPPORTED, "gkube did not install driver %s, and could not put it back",
+    error_set(err, ERROR_UNSUPPORTED,
+              "gkube did not install driver %s, and could not roll back to it",
               str_or(driver_version(ctx->facts), "here"));
-    return fail_hint(err,
-                     "upgrade it as it was installed, and set `driver: {source: preinstalled}` "
-                     "on this host");
+    return fail_hint(err, "upgrade it the way that it was installed, and set `driver: {source: "
+                          "preinstalled}` on this host");
 }
 
 static int plan_old_runfile(struct plan *plan, const json_t *old, struct error *err)
 {
     const struct step_context *ctx = plan->ctx;
-    struct step_context *then = memcpy(NEW(struct step_context), ctx, sizeof(*ctx));
+    struct step_context *old_ctx = memcpy(NEW(struct step_context), ctx, sizeof(*ctx));
     struct host *host = memcpy(NEW(struct host), ctx->host, sizeof(*host));
     const char *version = str_or(json_text(old, "version"), "");
     host->driver = (struct driver_settings){DRIVER_FROM_RUNFILE, host->driver.module,
                                             (int)strtol(version, NULL, 10), .version = version};
-    then->host = host;
+    old_ctx->host = host;
     struct driver_choice choice;
-    if (driver_choose(then, &choice, err))
+    if (driver_choose(old_ctx, &choice, err))
         return -1;
-    plan->ctx = then;
+    plan->ctx = old_ctx;
     plan_driver(plan, &choice);
     plan->ctx = ctx;
     return 0;
@@ -116,7 +116,7 @@ static void plan_fetches(struct plan *plan, const struct plan *later)
 int plan_driver_downloads(struct plan *plan, struct error *err)
 {
     const struct step_context *ctx = plan->ctx;
-    struct plan later = {.ctx = context_as_if_uninstalled(ctx)}, back = later;
+    struct plan later = {.ctx = context_as_if_uninstalled(ctx)}, rollback = later;
     struct dnf_extras extras = {build_repositories(ctx), .every_stream = true};
     struct driver_choice choice;
     json_t *old = old_driver(ctx->facts, err);
@@ -129,13 +129,13 @@ int plan_driver_downloads(struct plan *plan, struct error *err)
         return 0;
 
     size_t first = plan->count;
-    if (json_is_true(json_at(old, "runfile")) && plan_old_runfile(&back, old, err))
+    if (json_is_true(json_at(old, "runfile")) && plan_old_runfile(&rollback, old, err))
         return -1;
-    plan_fetches(plan, &back);
+    plan_fetches(plan, &rollback);
     plan_download_packages(plan, json_to_strlist(json_at(old, "packages")), extras);
     while (first < plan->count)
         plan->actions[first++].hint =
-            "without these the old driver could not be put back; `--force` goes on regardless";
+            "rollback needs the old driver's packages; `--force` upgrades without them";
     return 0;
 }
 
@@ -175,11 +175,11 @@ static int decide_restore(const struct step_context *ctx, struct plan *plan, str
     if (!old)
         return -1;
     struct strlist wanted = json_to_strlist(json_at(old, "packages")), own = own_packages(facts);
-    struct strlist strangers = {0};
+    struct strlist added = {0};
     STRLIST_EACH(name, own) {
         const struct package *package = facts_package(facts, name);
         if (!package || !strlist_has(wanted, str_format("%s=%s", name, package->version)))
-            strlist_add(&strangers, name);
+            strlist_add(&added, name);
     }
 
     bool was_runfile = json_is_true(json_at(old, "runfile"));
@@ -187,7 +187,7 @@ static int decide_restore(const struct step_context *ctx, struct plan *plan, str
     if (is_gone)
         plan_removal(plan, own, was_runfile);
     else
-        plan_remove(plan, strangers);
+        plan_remove(plan, added);
     if (json_text(old, "stream"))
         plan_stream(plan, DRIVER_STREAMS, json_text(old, "stream"));
     plan_install_with(plan, wanted,
@@ -211,7 +211,7 @@ static int decide_reboot(const struct step_context *ctx, struct plan *plan, stru
     }
     if (!facts->driver.installed && is_tied_to_kernel(facts)) {
         error_set(err, ERROR_CHECK, "this driver has no module for kernel %s", facts->kernel);
-        return fail_hint(err, "boot the kernel before it, which is still installed");
+        return fail_hint(err, "boot the previous kernel, which is still installed");
     }
     if (!facts->driver.installed) {
         error_set(err, ERROR_CHECK, "the module did not build for kernel %s", facts->kernel);

@@ -10,7 +10,7 @@ int check_gpu_count(const struct step_context *ctx, struct error *err)
     error_set(err, ERROR_CHECK, "the PCI bus has %s, and `gpu.count` says %d",
               str_count(ctx->facts->pci_gpu_count, "NVIDIA GPU"), expected);
     return fail_hint(
-        err, "look for a lost card with `lspci -d 10de:` and `dmesg`, or correct `gpu.count`");
+        err, "look for a missing GPU with `lspci -d 10de:` and `dmesg`, or correct `gpu.count`");
 }
 
 static int decide_gpu_count(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -39,10 +39,10 @@ static int decide_nvidia_smi(const struct step_context *ctx, struct plan *plan, 
     if (lists_all && (!facts->has_nvswitch || facts_service(facts, FABRIC_MANAGER).active))
         return 0;
     if (ctx->ahead)
-        return plan_defer(plan, "check that nvidia-smi lists every card");
+        return plan_defer(plan, "check that nvidia-smi lists every GPU");
 
     if (lists_all) {
-        error_set(err, ERROR_CHECK, "the host has NVSwitches, and Fabric Manager does not run");
+        error_set(err, ERROR_CHECK, "the host has NVSwitches, and Fabric Manager is not running");
         return fail_hint(err, "CUDA fails without it; `gkube up` installs and starts it");
     }
     if (!driver->loaded) {
@@ -52,7 +52,7 @@ static int decide_nvidia_smi(const struct step_context *ctx, struct plan *plan, 
     error_set(err, ERROR_CHECK, "nvidia-smi lists %zu of the %s on the PCI bus with driver %s",
               driver->gpu_count, str_count(facts->pci_gpu_count, "GPU"), driver->loaded);
     error_set_detail(err, driver->smi_error);
-    return fail_hint(err, "`dmesg | grep NVRM` on the host says why; a card that fell off the bus "
+    return fail_hint(err, "`dmesg | grep NVRM` on the host says why; a GPU that fell off the bus "
                           "needs a power cycle");
 }
 

@@ -7,7 +7,7 @@ static int diagnose_extender(const struct step_context *ctx, struct error *err)
 {
     return check_pods_in_role(
         ctx, ROLE_EXTENDER,
-        "no pod that asks for aliyun.com/gpu-mem can start without it: run `gkube up`", err);
+        "no pod that requests aliyun.com/gpu-mem can start without it: run `gkube up`", err);
 }
 
 static const struct check checks[] = {

@@ -1,6 +1,7 @@
 /*
- * gpushare's parts outside the GPU nodes. They come in the order that keeps pods from meeting half
- * of it: packet filter, extender, scheduler, device plugin. They go when the last node has left.
+ * gpushare's parts outside the GPU nodes. They are installed in an order that never shows pods a
+ * partial setup: packet filter, extender, scheduler, device plugin. They are removed when the last
+ * node stops using gpushare.
  */
 #include "components/gpu/gpushare/gpushare.h"
 
@@ -31,7 +32,7 @@ static json_t *items_at(const struct step_context *ctx, const char *path)
     return json_at(context_object(ctx, path), "items");
 }
 
-/* A master that merely inherits the setting, and has no cards, does not count. */
+/* A master that merely inherits the setting, and has no GPUs, does not count. */
 static bool is_wanted(const struct step_context *ctx)
 {
     for (size_t i = 0; i < ctx->cluster->host_count; i++) {
@@ -94,7 +95,7 @@ int check_gpushare_image(const struct step_context *ctx, const char *image, cons
                      key);
 }
 
-/* A scheduler that does not ask the extender gives pods no card. */
+/* A scheduler that does not ask the extender gives pods no GPU. */
 static int check_masters(const struct step_context *ctx, struct error *err)
 {
     struct strlist listed = {0};
@@ -108,8 +109,8 @@ static int check_masters(const struct step_context *ctx, struct error *err)
             const char *name = json_text(node, "metadata.name");
             if (strlist_has(listed, name) || node_label(node, EXTENDER_LABEL))
                 continue;
-            error_set(err, ERROR_CHECK, "gpushare needs every master, and gkube cannot reach %s",
-                      name);
+            error_set(err, ERROR_CHECK,
+                      "gpushare needs every control-plane node, and gkube cannot reach %s", name);
             return fail_hint(err, "list it under `masters`, and not in maintenance");
         }
     }
@@ -125,7 +126,7 @@ static int check_cluster(const struct step_context *ctx, struct error *err)
     }
     if (unit && !str_equal(unit, gpushare_unit(ctx))) {
         error_set(err, ERROR_UNSUPPORTED,
-                  "gpushare counts in %s, and another unit would change what every pod asks for",
+                  "gpushare counts in %s, and another unit would change what every pod requests",
                   unit);
         return fail_hint(err, "move every gpushare node to `sharing: none` first");
     }
@@ -181,8 +182,8 @@ static int decide_extender(const struct step_context *ctx, struct plan *plan, st
     if (on_the_master(ctx))
         plan_objects(plan, (struct object_set){.objects = objects});
     if (!node_label(ctx->node.node, EXTENDER_LABEL))
-        plan_patch(plan, "let the extender on this master", node_path(node_name(ctx->host)),
-                   label_patch(EXTENDER_LABEL, "true"));
+        plan_patch(plan, "schedule the extender on this control-plane node",
+                   node_path(node_name(ctx->host)), label_patch(EXTENDER_LABEL, "true"));
     if (!plan->count && is_rolled_out(context_object(ctx, GPUSHARE_DAEMONSET(GPUSHARE_EXTENDER))))
         return 0;
     struct action *wait = plan_wait(plan, ACTION_WAIT_FOR_POD, "the extender to answer");
@@ -231,7 +232,8 @@ static int decide_off(const struct step_context *ctx, struct plan *plan, struct 
     JSON_EACH(node, items_at(ctx, GPUSHARE_NODES))
         strlist_add(&users, json_text(node, "metadata.name"));
     if (users.count) {
-        plan_note(plan, "the scheduler keeps gpushare's extender until gpushare has left %s",
+        plan_note(plan,
+                  "the scheduler keeps gpushare's extender until gpushare is turned off on %s",
                   strlist_summary(users, 5));
         return 0;
     }
@@ -242,8 +244,8 @@ static int decide_off(const struct step_context *ctx, struct plan *plan, struct 
         return -1;
     size_t extenders = json_array_size(items_at(ctx, EXTENDER_NODES));
     if (node_label(ctx->node.node, EXTENDER_LABEL)) {
-        plan_patch(plan, "take the extender off this master", node_path(node_name(ctx->host)),
-                   label_patch(EXTENDER_LABEL, NULL));
+        plan_patch(plan, "remove the extender from this control-plane node",
+                   node_path(node_name(ctx->host)), label_patch(EXTENDER_LABEL, NULL));
         extenders--;
     }
     plan_wait(plan, ACTION_WAIT_FOR_NO_POD, "the extender to stop")->pod_selector =

@@ -6,7 +6,7 @@
 #include "components/kubernetes/control_plane/control_plane.h"
 #include "components/kubernetes/membership/membership.h"
 
-#define PROGRAM "/usr/local/bin/kubectl-inspect-gpushare"
+#define BINARY "/usr/local/bin/kubectl-inspect-gpushare"
 /* The version that was copied; on a second line, why it does not run there. */
 #define RECORD STATE_DIR "/inspect-gpushare"
 
@@ -20,14 +20,14 @@ static int decide_inspect_plugin(const struct step_context *ctx, struct plan *pl
 {
     (void)err;
     struct strlist record = str_lines(facts_text(ctx->facts, RECORD));
-    bool is_there = facts_has_path(ctx->facts, PROGRAM);
+    bool is_there = facts_has_path(ctx->facts, BINARY);
     bool is_current = record.count && version_at_least(record.items[0], GKUBE_VERSION);
     /* One that gkube did not put there is someone's own. */
     if (is_there && (is_current || record.count != 1))
         return 0;
     if (is_current && record.count > 1) {
         plan_note(plan,
-                  "`kubectl inspect gpushare` does not run here (%s); use `gkube gpus`, or mend "
+                  "`kubectl inspect gpushare` does not run here (%s); use `gkube gpus`, or fix "
                   "that and remove " RECORD,
                   record.items[1]);
         return 0;
@@ -35,7 +35,7 @@ static int decide_inspect_plugin(const struct step_context *ctx, struct plan *pl
     plan_script(
         plan, "install `kubectl inspect gpushare`, if it can run here",
         "steps/gpu/install-inspect.sh",
-        json_pack("{s:s, s:s, s:s}", "path", PROGRAM, "record", RECORD, "version", GKUBE_VERSION))
+        json_pack("{s:s, s:s, s:s}", "path", BINARY, "record", RECORD, "version", GKUBE_VERSION))
         ->sends_gkube = true;
     return 0;
 }
@@ -44,7 +44,7 @@ static int undo_inspect_plugin(const struct step_context *ctx, struct plan *plan
 {
     (void)err;
     size_t lines = str_lines(facts_text(ctx->facts, RECORD)).count;
-    struct strlist files = list_of(lines == 1 ? LIST_OF(PROGRAM, RECORD) : LIST_OF(RECORD));
+    struct strlist files = list_of(lines == 1 ? LIST_OF(BINARY, RECORD) : LIST_OF(RECORD));
     if (lines)
         plan_script(plan, "remove `kubectl inspect gpushare`", "steps/os/remove-files.sh",
                     json_pack("{s:o}", "files", json_from_strlist(files)));
@@ -58,7 +58,7 @@ const struct step step_inspect_plugin = {
     .decide = decide_inspect_plugin,
     .needs = STEPS(&step_join_master),
     .files = LIST_OF(RECORD),
-    .paths = LIST_OF(PROGRAM),
+    .paths = LIST_OF(BINARY),
 };
 
 const struct step step_undo_inspect_plugin = {

@@ -10,7 +10,7 @@
 #include "components/shared_file.h"
 #include "format/yaml.h"
 
-/* The scheduler reads its file only when it starts, which a change of this annotation brings. */
+/* The scheduler reads its file only at startup, and changing this annotation restarts it. */
 #define CONFIG_HASH "gkube/scheduler-config"
 
 static json_t *container_of(const json_t *manifest)
@@ -37,7 +37,7 @@ const char *scheduler_flag_in_use(const struct facts *facts)
     return flag_in_use(read_yaml_file(facts, SCHEDULER_MANIFEST, &ignored));
 }
 
-/* NULL takes the flag away. */
+/* NULL removes the flag. */
 static void set_flag(json_t *manifest, const char *flag, const char *value)
 {
     json_t *command = command_of(manifest);
@@ -135,11 +135,12 @@ struct scheduler {
 
 static int read_scheduler(const struct facts *facts, struct scheduler *scheduler, struct error *err)
 {
-    struct strlist rivals = facts_found(facts, "scheduler-rival");
-    if (rivals.count) {
-        error_set(err, ERROR_CHECK, "%s also describes the scheduler, and may be the one that runs",
-                  rivals.items[0]);
-        return fail_hint(err, "move it out of that folder: the kubelet reads backups too");
+    struct strlist duplicates = facts_found(facts, "scheduler-rival");
+    if (duplicates.count) {
+        error_set(err, ERROR_CHECK,
+                  "%s is also a manifest for the scheduler, and may be the one that runs",
+                  duplicates.items[0]);
+        return fail_hint(err, "move it out of that directory: the kubelet reads backup copies too");
     }
     scheduler->live = read_yaml_file(facts, SCHEDULER_MANIFEST, err);
     scheduler->original = scheduler->live ? read_yaml_file(facts, SCHEDULER_ORIGINAL, err) : NULL;
@@ -163,7 +164,7 @@ static void plan_change(struct plan *plan, const char *summary, const struct sch
     json_put(variables, "expected", sha256_hex(facts_text(plan->ctx->facts, SCHEDULER_MANIFEST)));
     json_put(variables, "health", health_url(scheduler->live));
     plan_script(plan, summary, "steps/gpu/scheduler.sh", variables)->hint =
-        "mend what the output names, and run the command again";
+        "fix the error above, and run the command again";
 }
 
 /* `*source` becomes the user's file on the host, if there is one. */
@@ -175,7 +176,7 @@ static const char *wanted_config(const struct step_context *ctx, const json_t *p
     const char *text = *source ? facts_probed_text(ctx->facts, *source) : NULL;
     if ((named && !text) || command_flag(command_of(plain), "policy-configmap")) {
         error_set(err, ERROR_UNSUPPORTED,
-                  "the scheduler's configuration %s is no file on this host",
+                  "the scheduler's configuration %s is not a file on this host",
                   str_or(named, "in a ConfigMap"));
         error_set_hint(err, "gkube can add the extender only to a file in a hostPath volume");
         return NULL;

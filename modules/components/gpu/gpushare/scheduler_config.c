@@ -38,8 +38,8 @@ static int check_own(const json_t *own, const char *kind, const char *source, st
     json_t *extenders = json_at(own, "extenders");
     if (!str_equal(json_text(own, "kind"), kind) ||
         (extenders && !json_is_array(extenders) && !json_is_null(extenders))) {
-        error_set(err, ERROR_INVALID_FILE, "%s is no valid %s", source, kind);
-        return fail_hint(err, "mend the file, and run the command again");
+        error_set(err, ERROR_INVALID_FILE, "%s is not a valid %s", source, kind);
+        return fail_hint(err, "fix the file, and run the command again");
     }
     if (str_equal(json_text(own, "apiVersion"), CONFIG_GROUP "v1alpha1")) {
         error_set(err, ERROR_UNSUPPORTED, "%s is in a format that has no extenders", source);
@@ -52,7 +52,7 @@ static int check_own(const json_t *own, const char *kind, const char *source, st
         error_set(err, ERROR_UNSUPPORTED, "%s has an extender that %s", source,
                   is_gpushare ? "manages " GPUSHARE_RESOURCE " already"
                               : "binds pods, and the scheduler allows only one");
-        return fail_hint(err, "take that extender out, or use time-slicing");
+        return fail_hint(err, "remove that extender, or use time-slicing");
     }
     return 0;
 }
@@ -67,8 +67,7 @@ json_t *scheduler_config(const char *flag, const json_t *command, const char *ve
                      : is_policy ? json_pack("{s:s, s:s}", "apiVersion", "v1", "kind", "Policy")
                                  : config_from_flags(command, version);
 
-    /* Only pods that ask for the resource reach the extender, so no other waits while it is down.
-     */
+    /* Only pods that request the resource reach the extender, so its outage delays no others. */
     json_t *extender =
         json_pack("{s:s, s:s, s:s, s:b, s:[{s:s}]}", "urlPrefix",
                   str_format("http://127.0.0.1:%d/gpushare-scheduler", EXTENDER_PORT), "filterVerb",

@@ -1,17 +1,16 @@
-/* `kubeadm upgrade` writes the scheduler's manifest anew, from the cluster's ClusterConfiguration.
- */
+/* `kubeadm upgrade` regenerates the scheduler's manifest from the ClusterConfiguration. */
 #include "components/component.h"
 #include "components/gpu/gpushare/gpushare.h"
 #include "components/kubernetes/control_plane/kubeadm.h"
 
-/* In the cluster's record: the user's value of a flag, for as long as gkube's stands in for it. */
+/* In the cluster's record: the user's value of a flag, for as long as gkube's replaces it. */
 #define DISPLACED_KEY "scheduler.%s"
 
 static void plan_record(struct plan *plan, const char *flag, const char *value)
 {
-    plan_patch(plan, str_format("%s kubeadm's own --%s", value ? "remember" : "forget", flag),
-               CLUSTER_RECORD,
-               json_pack("{s:{s:s?}}", "data", str_format(DISPLACED_KEY, flag), value));
+    plan_patch(
+        plan, str_format("%s kubeadm's own --%s", value ? "record" : "drop the record of", flag),
+        CLUSTER_RECORD, json_pack("{s:{s:s?}}", "data", str_format(DISPLACED_KEY, flag), value));
 }
 
 int plan_kubeadm_flag(struct plan *plan, const char *flag, struct error *err)
@@ -45,7 +44,7 @@ int plan_kubeadm_flag(struct plan *plan, const char *flag, struct error *err)
     if (!json_equal(before, json_at(config, "scheduler")))
         plan_cluster_configuration(plan,
                                    flag ? "make `kubeadm upgrade` keep the extender"
-                                        : "take the extender out of kubeadm's configuration",
+                                        : "remove the extender from kubeadm's configuration",
                                    config);
     if (restored)
         plan_record(plan, restored, NULL);

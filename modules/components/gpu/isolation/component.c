@@ -12,10 +12,10 @@ static int diagnose_isolation(const struct step_context *ctx, struct error *err)
             strlist_add(&names, pod_name(pod));
     if (!names.count || !wants_isolation(ctx))
         return 0;
-    return found(
-        err, NULL,
-        "a pod from before the isolation keeps them until it is replaced: delete it when it can go",
-        "these pods see GPUs that they did not ask for: %s", strlist_summary(names, 5));
+    return found(err, NULL,
+                 "a pod that started before isolation keeps them until it is replaced: delete it "
+                 "when you can",
+                 "these pods see GPUs that they did not request: %s", strlist_summary(names, 5));
 }
 
 static const struct check checks[] = {

@@ -63,7 +63,7 @@ int plan_isolation_files(struct plan *plan, struct error *err)
     return 0;
 }
 
-/* Whether every answer that the node's pods get from now on names GPUs by volume mounts. */
+/* Whether every allocation on the node from now on passes GPUs as volume mounts. */
 static bool node_lists_by_mounts(const struct step_context *ctx)
 {
     struct plugin_daemonsets found = plugin_daemonsets(ctx->objects);
@@ -91,18 +91,17 @@ static void name_pods_without_a_request(struct plan *plan, struct action *action
         if (pod->has_controller)
             action_harms(
                 action,
-                str_format("the successors of pod %s from using GPUs that they do not ask for",
+                str_format("the replacements of pod %s from using GPUs that they do not request",
                            pod_name(pod)));
     }
     if (names.count)
         plan_note(plan,
-                  "these pods see GPUs without asking for one, and keep them only until they are "
+                  "these pods see GPUs without requesting one, and keep them only until they are "
                   "replaced: %s; give those that need a GPU a limit of " GPU_RESOURCE,
                   strlist_summary(names, 10));
 }
 
-/* The kubelet keeps the plugin's answer for a pod's whole life, through restarts of its containers.
- */
+/* The kubelet keeps a pod's allocation for its whole life, across container restarts. */
 static const char *exempt_pods(const struct step_context *ctx)
 {
     struct strbuf text = {0};
@@ -142,24 +141,24 @@ static int decide_isolation(const struct step_context *ctx, struct plan *plan, s
 
     if (is_on && !is_moving && reason_to_leave_alone(plugin_daemonsets(ctx->objects))) {
         error_set(err, ERROR_CHECK,
-                  "a device plugin that gkube did not install names GPUs by a variable, so its "
-                  "pods get none on this isolated node");
+                  "a device plugin that gkube did not install passes GPUs in an environment "
+                  "variable, so its pods get none on this isolated node");
         return fail_hint(
             err, "`gkube upgrade-plugin` takes it over; or write `gpu: {isolation: false}`");
     }
-    /* gkube's own has such answers after a restore, and its pods need their GPUs until it has
-     * moved. */
+    /* After a restore gkube's own plugin may use the variable, and its pods need their GPUs until
+     * it has switched. */
     plan_isolation_off(plan);
     if (ctx->purpose == TO_BUILD && (is_moving || plugin_must_move(ctx)))
         name_pods_without_a_request(plan, plan_later(plan, "isolate the GPUs"));
     else
-        plan_difference(
-            plan, plugin_must_move(ctx) ? "up" : "upgrade-plugin",
-            "the GPUs are not isolated, because the device plugin names them by a variable");
+        plan_difference(plan, plugin_must_move(ctx) ? "up" : "upgrade-plugin",
+                        "the GPUs are not isolated, because the device plugin passes them in an "
+                        "environment variable");
     return 0;
 }
 
-/* The runtime needs the program to stop the containers that it has started with it. */
+/* The runtime needs the wrapper to stop the containers that it has started with it. */
 static int undo_isolation(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;

@@ -22,7 +22,7 @@ bool wants_isolation(const struct step_context *ctx)
 
 bool pod_sees_other_gpus(const struct facts *facts, const struct pod *pod)
 {
-    /* gpushare's plugin needs them, and leaves a node with its sharing. */
+    /* gpushare's plugin needs them, and is removed when the node's sharing mode changes. */
     return !str_starts(pod_name(pod), "kube-system/" GPUSHARE_PLUGIN "-") &&
            !pod_holds_devices(pod) && strlist_has(facts_found(facts, "pod-with-gpu"), pod->uid);
 }
@@ -34,10 +34,10 @@ int check_isolation_is_on(const struct step_context *ctx, struct error *err)
         return 0;
     error_set(err, ERROR_CHECK, "any pod that sets NVIDIA_VISIBLE_DEVICES gets the node's GPUs");
     if (wants_isolation(ctx))
-        return fail_hint(err, "`gkube up` isolates them, and stops no job for that");
+        return fail_hint(err, "`gkube up` isolates them without stopping jobs");
     return fail_hint(err, "%s and run `gkube up`; or accept that with `gpu: {isolation: false}`",
                      ctx->target->adopted ? "write `gpu: {isolation: true}`"
-                                          : "take `plugin.list_strategy` out of the inventory");
+                                          : "remove `plugin.list_strategy` from the inventory");
 }
 
 static int decide_is_on(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -54,7 +54,7 @@ static int decide_test(const struct step_context *ctx, struct plan *plan, struct
     struct test test = {
         .name = "isolation",
         .key = ISOLATION_VERIFIED,
-        .summary = "confirm that a pod gets no GPU by NVIDIA_VISIBLE_DEVICES",
+        .summary = "check that a pod gets no GPU through NVIDIA_VISIBLE_DEVICES",
         .image = DNS_TEST_IMAGE,
         .command = json_pack("[s, s, s]", "sh", "-c", template_text("steps/gpu/isolation-test.sh")),
         .env = json_pack("[{s:s, s:s}]", "name", "NVIDIA_VISIBLE_DEVICES", "value", "all"),

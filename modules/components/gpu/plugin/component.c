@@ -9,7 +9,7 @@ static int diagnose_plugin(const struct step_context *ctx, struct error *err)
 {
     const struct node_facts *node = &ctx->node;
     if (check_pods_in_role(ctx, ROLE_PLUGIN,
-                           "mend what it says; `gkube upgrade-plugin` installs it afresh", err))
+                           "fix the error in its log; `gkube upgrade-plugin` reinstalls it", err))
         return -1;
     for (size_t i = 0; i < node->pod_count; i++)
         if (node->pods[i].plugin || str_contains(node->pods[i].name, "gpushare"))
@@ -22,19 +22,19 @@ static int diagnose_plugin(const struct step_context *ctx, struct error *err)
 
 static int diagnose_allocatable(const struct step_context *ctx, struct error *err)
 {
-    json_t *offer = node_allocatable(ctx->node.node), *wanted = wanted_allocatable(ctx);
+    json_t *allocatable = node_allocatable(ctx->node.node), *wanted = wanted_allocatable(ctx);
     const struct adoption *adopted = ctx->target->adopted;
     bool is_others = adopted && (adopted->foreign_plugin || adopted->gpu_operator);
     if (!is_others && check_sharing_is_applied(ctx->host, ctx->node.node, err))
         return -1;
-    if (json_equal(offer, wanted) ||
+    if (json_equal(allocatable, wanted) ||
         node_allocatable_gpus(ctx->node.node) == amounts_total(wanted) ||
-        (is_others && amounts_total(offer)))
+        (is_others && amounts_total(allocatable)))
         return 0;
     return found(err, probed(ctx, "journal-devices"),
-                 "delete the device plugin's pod on this node, so that it looks at the cards again",
-                 "the node offers %s, and should offer %s", str_or(amounts_text(offer), "no GPU"),
-                 amounts_text(wanted));
+                 "delete the device plugin's pod on this node, so that it rediscovers the GPUs",
+                 "the node advertises %s, and should advertise %s",
+                 str_or(amounts_text(allocatable), "no GPU"), amounts_text(wanted));
 }
 
 static int diagnose_stale_uuids(const struct step_context *ctx, struct error *err)
@@ -53,7 +53,7 @@ static int diagnose_stale_uuids(const struct step_context *ctx, struct error *er
     return found(
         err, NULL,
         "delete them; `gkube upgrade-plugin --recreate-pods` does that, and prevents it in future",
-        "pods hold a card that the machine no longer has, and can never start: %s",
+        "pods are allocated a GPU that the machine no longer has, and can never start: %s",
         strlist_summary(names, 5));
 }
 

@@ -136,7 +136,7 @@ const char *reason_to_leave_alone(struct plugin_daemonsets found)
     return NULL;
 }
 
-/* Whether the adopted cluster settles the matter. */
+/* Whether the adopted cluster determines the plugin, so that nothing is left to do. */
 static bool follow_adopted_cluster(const struct step_context *ctx, struct plan *plan)
 {
     const struct adoption *adopted = ctx->target->adopted;
@@ -145,7 +145,7 @@ static bool follow_adopted_cluster(const struct step_context *ctx, struct plan *
     if (!adopted)
         return false;
     if (adopted->gpu_operator)
-        reason = "the GPU Operator looks after the driver, the toolkit and the device plugin";
+        reason = "the GPU Operator manages the driver, the toolkit and the device plugin";
     else if (adopted->foreign_plugin)
         reason = str_format("the device plugin %s is left as it is", adopted->foreign_plugin);
     else if (!plan_legacy_plugin(plan))
@@ -196,8 +196,8 @@ static int decide_plugin(const struct step_context *ctx, struct plan *plan, stru
     if (!version_at_least(version, FIRST_PLUGIN_WITH_VARIABLES))
         plan_note(plan,
                   "device plugin %s names GPUs by UUID, so pods break when a VM comes back with "
-                  "other cards; "
-                  "`gkube upgrade-plugin --version " DEFAULT_PLUGIN_VERSION "` cures that",
+                  "other GPUs; `gkube upgrade-plugin --version " DEFAULT_PLUGIN_VERSION
+                  "` fixes that",
                   version);
     json_t *daemonset = plugin_daemonset(ctx->cluster, version, list_strategy);
     plan_objects(

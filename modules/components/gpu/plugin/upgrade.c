@@ -2,7 +2,7 @@
  * Moving the device plugin, one node at a time. gkube's DaemonSet gets the new template, but
  * replaces no pod by itself. A label then decides what runs on a node: "other" is for a plugin that
  * gkube is taking over, "none" for no plugin, and no label for gkube's. So the old pod is gone
- * before the new one starts. All that is needed to go on or back is kept in the cluster.
+ * before the new one starts. All that is needed to resume or roll back is kept in the cluster.
  */
 #include "base/defaults.h"
 #include "cluster/pod_state.h"
@@ -41,7 +41,7 @@ static const char *name_of(const json_t *daemonset)
                       json_text(daemonset, "metadata.name"));
 }
 
-/* A note from an unfinished upgrade stays: it knows the last state that worked. */
+/* A note from an unfinished upgrade stays: it has the last state that worked. */
 static json_t *freezing_patch(const json_t *daemonset)
 {
     json_t *note = json_pack("{s:i, s:o, s:o}", "format", RECORD_FORMAT, "template",
@@ -59,7 +59,7 @@ static int check_takeover(struct plugin_daemonsets found, const json_t *nodes, c
     JSON_EACH(other, found.others) {
         if (json_array_size(json_at(other, "metadata.ownerReferences"))) {
             error_set(err, ERROR_UNSUPPORTED,
-                      "the device plugin %s belongs to an operator, which would put it back",
+                      "the device plugin %s belongs to an operator, which would restore it",
                       name_of(other));
             return fail_hint(err,
                              "upgrade it through that operator, or turn its device plugin off");
@@ -97,12 +97,12 @@ static int check_adopted(const struct step_context *ctx, struct plugin_daemonset
     bool is_nvidias = json_array_size(found.others) || daemonset_plugin(found.own);
     if (!adopted || !(adopted->gpu_operator || (adopted->foreign_plugin && !is_nvidias)))
         return 0;
-    error_set(err, ERROR_UNSUPPORTED, "the GPUs are offered by %s, which gkube cannot take over",
+    error_set(err, ERROR_UNSUPPORTED, "the GPUs are advertised by %s, which gkube cannot take over",
               adopted->gpu_operator ? "the GPU Operator" : adopted->foreign_plugin);
     return fail_hint(err, "upgrade it the way that it was installed");
 }
 
-static void confine_others(struct plan *plan, const json_t *others, const json_t *nodes)
+static void restrict_others(struct plan *plan, const json_t *others, const json_t *nodes)
 {
     bool resumes = false;
     JSON_EACH(other, others)
@@ -117,7 +117,7 @@ static void confine_others(struct plan *plan, const json_t *others, const json_t
         json_t *patch = freezing_patch(other);
         json_set_member(json_object_at(patch, "spec.template.spec.nodeSelector"), PLUGIN_GATE,
                         json_string(GATE_OTHER));
-        plan_patch(plan, str_format("confine %s to those nodes", name_of(other)),
+        plan_patch(plan, str_format("restrict %s to those nodes", name_of(other)),
                    daemonset_path(other), patch);
     }
 }
@@ -131,7 +131,7 @@ static int decide_begin(const struct step_context *ctx, struct plan *plan, struc
         return -1;
     plan_note_untested(plan, "device plugin", plugin_version(daemonset_plugin(wanted)),
                        DEFAULT_PLUGIN_VERSION);
-    confine_others(plan, found.others, nodes);
+    restrict_others(plan, found.others, nodes);
 
     if (!found.own) {
         json_set_member(json_object_at(wanted, "metadata.annotations"), ROLLBACK_NOTE,
@@ -155,7 +155,7 @@ static bool is_gone(const json_t *object, const void *unused)
     return !object;
 }
 
-static bool offers_no_gpu(const json_t *node, const void *unused)
+static bool advertises_no_gpu(const json_t *node, const void *unused)
 {
     (void)unused;
     return node_physical_gpus(node) == 0;
@@ -202,16 +202,16 @@ static int decide_switch(const struct step_context *ctx, struct plan *plan, stru
         for (size_t i = 0; i < node->pod_count; i++)
             if (node->pods[i].plugin)
                 plan_pod_removal(plan, &node->pods[i]);
-        /* With no GPU free for a test pod, the only proof is that the count goes and comes back. */
+        /* With no GPU free for a test pod, the only check is that the count drops and returns. */
         if (ctx->host->sharing.mode || node_gpus_in_use(node) >= (long)ctx->facts->pci_gpu_count)
-            plan_wait_for_node(plan, "the kubelet to notice", offers_no_gpu, NULL);
-        plan_patch(plan, "let the new plugin on", path, label_patch(PLUGIN_GATE, NULL));
+            plan_wait_for_node(plan, "the node to stop advertising GPUs", advertises_no_gpu, NULL);
+        plan_patch(plan, "allow the new plugin on the node", path, label_patch(PLUGIN_GATE, NULL));
     }
     plan_plugin_wait(plan);
     return 0;
 }
 
-static void open_gates(const struct step_context *ctx, struct plan *plan)
+static void remove_gate_labels(const struct step_context *ctx, struct plan *plan)
 {
     JSON_EACH(node, json_at(context_object(ctx, ALL_NODES), "items")) {
         const char *name = json_text(node, "metadata.name");
@@ -231,10 +231,10 @@ static int decide_finish(const struct step_context *ctx, struct plan *plan, stru
         if (release)
             plan_note(plan,
                       "the Helm release %s no longer has its DaemonSet; uninstall it, or `helm "
-                      "upgrade` brings that back",
+                      "upgrade` recreates the DaemonSet",
                       release);
     }
-    open_gates(ctx, plan);
+    remove_gate_labels(ctx, plan);
 
     json_t *patch = annotation_patch(ROLLBACK_NOTE, NULL);
     json_put(patch, "spec.updateStrategy.type", "RollingUpdate");
@@ -243,7 +243,7 @@ static int decide_finish(const struct step_context *ctx, struct plan *plan, stru
     return 0;
 }
 
-static void plan_restoration(struct plan *plan, const json_t *daemonset)
+static void plan_rollback(struct plan *plan, const json_t *daemonset)
 {
     const char *text = api_annotation(daemonset, ROLLBACK_NOTE);
     json_t *note = text ? json_loads(text, 0, NULL) : NULL;
@@ -257,14 +257,14 @@ static void plan_restoration(struct plan *plan, const json_t *daemonset)
     json_set(patch, "spec.template",
              patch_between(json_at(daemonset, "spec.template"), json_at(note, "template")));
     json_set(patch, "spec.updateStrategy", json_at(note, "updateStrategy"));
-    plan_patch(plan, str_format("put %s back", name_of(daemonset)), daemonset_path(daemonset),
+    plan_patch(plan, str_format("roll back %s", name_of(daemonset)), daemonset_path(daemonset),
                patch);
 }
 
 static int decide_restore_own(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
-    plan_restoration(plan, plugin_daemonsets(ctx->objects).own);
+    plan_rollback(plan, plugin_daemonsets(ctx->objects).own);
     return 0;
 }
 
@@ -290,8 +290,8 @@ static int decide_restore_others(const struct step_context *ctx, struct plan *pl
     (void)err;
     json_t *others = plugin_daemonsets(ctx->objects).others;
     JSON_EACH(other, others)
-        plan_restoration(plan, other);
-    open_gates(ctx, plan);
+        plan_rollback(plan, other);
+    remove_gate_labels(ctx, plan);
     return 0;
 }
 

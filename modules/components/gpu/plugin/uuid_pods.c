@@ -1,5 +1,4 @@
-/* Pods that were given a GPU by its UUID. The kubelet keeps that answer for as long as the pod
- * lasts. */
+/* Pods that were given a GPU by its UUID. The kubelet keeps that for the pod's whole life. */
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/gpu/plugin/plugin.h"
@@ -13,8 +12,8 @@ const char *pod_uuid(const struct facts *facts, const struct pod *pod)
             !str_equal(json_text(entry, "ResourceName"), GPU_RESOURCE))
             continue;
         size_t length = 0;
-        const char *answer = base64_decode(str_or(json_text(entry, "AllocResp"), ""), &length);
-        const char *uuid = answer ? memmem(answer, length, "GPU-", strlen("GPU-")) : NULL;
+        const char *allocation = base64_decode(str_or(json_text(entry, "AllocResp"), ""), &length);
+        const char *uuid = allocation ? memmem(allocation, length, "GPU-", strlen("GPU-")) : NULL;
         if (uuid)
             return uuid;
     }

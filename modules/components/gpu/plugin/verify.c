@@ -1,4 +1,4 @@
-/* Whether a node offers its GPUs, and a pod can use one. */
+/* Whether a node advertises its GPUs, and a pod can use one. */
 #include "base/defaults.h"
 #include "cluster/bundle.h"
 #include "components/component.h"
@@ -18,13 +18,13 @@ int require_plugin(const struct step_context *ctx, struct error *err)
     return fail_hint(err, "`gkube up` finishes it");
 }
 
-static bool offers_every_gpu(const json_t *node, const void *facts)
+static bool advertises_every_gpu(const json_t *node, const void *facts)
 {
     return node_allocatable_gpus(node) == (long)((const struct facts *)facts)->pci_gpu_count;
 }
 
-/* Someone else's plugin may slice the cards, and give the slices any name. */
-static bool offers_some_gpu(const json_t *node, const void *unused)
+/* Someone else's plugin may slice the GPUs, and give the slices any name. */
+static bool advertises_some_gpu(const json_t *node, const void *unused)
 {
     (void)unused;
     json_t *allocatable = json_at(node, "status.allocatable");
@@ -47,12 +47,14 @@ static int await_foreign_plugin(const struct step_context *ctx, struct plan *pla
                                 struct error *err)
 {
     const struct adoption *adopted = ctx->target->adopted;
-    if (offers_some_gpu(ctx->node.node, NULL))
+    if (advertises_some_gpu(ctx->node.node, NULL))
         return 0;
     if (!adopted->foreign_plugin &&
         json_is_false(json_at(adopted->gpu_operator, "devicePlugin.enabled")))
-        return fail(err, ERROR_BUSY, "not proven: the GPU Operator's device plugin is turned off");
-    struct action *wait = plan_wait_for_node(plan, "the node to offer GPUs", offers_some_gpu, NULL);
+        return fail(err, ERROR_BUSY,
+                    "not verified: the GPU Operator's device plugin is turned off");
+    struct action *wait =
+        plan_wait_for_node(plan, "the node to advertise GPUs", advertises_some_gpu, NULL);
     /* An operator compiles the driver first. */
     wait->timeout = adopted->gpu_operator ? MINUTES(20) : MINUTES(6);
     wait->hint = str_format("look at the pods of %s; if none is on this node, it may need `labels` "
@@ -81,17 +83,17 @@ static int decide_gpus(const struct step_context *ctx, struct plan *plan, struct
         return -1;
     if (ctx->host->sharing.mode)
         return await_shares(ctx, plan, err);
-    if (offers_every_gpu(ctx->node.node, ctx->facts))
+    if (advertises_every_gpu(ctx->node.node, ctx->facts))
         return 0;
     if (require_network(ctx, err))
         return -1;
     const char *awaited =
-        str_format("the node to offer %s", str_count(ctx->facts->pci_gpu_count, "GPU"));
-    struct action *wait = plan_wait_for_node(plan, awaited, offers_every_gpu, ctx->facts);
+        str_format("the node to advertise %s", str_count(ctx->facts->pci_gpu_count, "GPU"));
+    struct action *wait = plan_wait_for_node(plan, awaited, advertises_every_gpu, ctx->facts);
     /* Longer than the kubelet's longest delay before it restarts a plugin that crashed. */
     wait->timeout = MINUTES(6);
     wait->pod_selector = PLUGIN_PODS;
-    wait->hint = "the device plugin's last words are above; it stops offering a card after an Xid "
+    wait->hint = "see the device plugin's log above; it stops advertising a GPU after an Xid "
                  "error, which `dmesg` shows";
     return 0;
 }
@@ -143,12 +145,12 @@ static int decide_cuda(const struct step_context *ctx, struct plan *plan, struct
     if (require_network(ctx, err) || require_plugin(ctx, err))
         return -1;
 
-    long offered = node_allocatable_gpus(ctx->node.node);
-    if (!offered && !ctx->ahead && has_foreign_plugin(ctx))
+    long allocatable = node_allocatable_gpus(ctx->node.node);
+    if (!allocatable && !ctx->ahead && has_foreign_plugin(ctx))
         return fail(err, ERROR_BUSY,
-                    "no CUDA test was run, because the node offers no " GPU_RESOURCE);
+                    "no CUDA test was run, because the node advertises no " GPU_RESOURCE);
     const char *resource = ctx->host->sharing.mode ? free_share(ctx, &ctx->node)
-                           : offered && node_gpus_in_use(&ctx->node) >= offered
+                           : allocatable && node_gpus_in_use(&ctx->node) >= allocatable
                                ? NULL
                                : node_gpu_resource(ctx->node.node);
     if (!resource) {

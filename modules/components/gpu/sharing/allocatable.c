@@ -33,7 +33,8 @@ int check_sharing_is_applied(const struct host *host, const json_t *node, struct
     bool same_mode = str_equal(host->sharing.mode, node_label(node, SHARING_MARK));
     if (same_mode && str_equal(wanted, applied))
         return 0;
-    error_set(err, ERROR_CHECK, "the node has not been moved to the inventory's sharing, %s",
+    error_set(err, ERROR_CHECK,
+              "the node has not been switched to the inventory's sharing mode, %s",
               str_or(wanted, "none"));
     return fail_hint(err, "run `gkube up`");
 }
@@ -69,51 +70,53 @@ json_t *wanted_allocatable(const struct step_context *ctx)
 {
     const struct sharing_settings *sharing = &ctx->host->sharing;
     const struct driver_facts *driver = &ctx->facts->driver;
-    json_int_t cards = (json_int_t)ctx->facts->pci_gpu_count;
+    json_int_t gpus = (json_int_t)ctx->facts->pci_gpu_count;
     if (shares_by(ctx, SHARING_GPUSHARE)) {
         long mib = driver->gpu_count ? driver->gpus[0].memory_mib : 0;
         return json_pack("{s:I}", GPUSHARE_RESOURCE,
-                         cards * (str_equal(gpushare_unit(ctx), UNIT_MIB) ? mib : mib / 1024));
+                         gpus * (str_equal(gpushare_unit(ctx), UNIT_MIB) ? mib : mib / 1024));
     }
     if (!shares_by(ctx, SHARING_MIG))
-        return json_pack("{s:I}", GPU_RESOURCE, cards * MAX(sharing->replicas, 1));
+        return json_pack("{s:I}", GPU_RESOURCE, gpus * MAX(sharing->replicas, 1));
 
-    json_t *offer = json_object();
+    json_t *allocatable = json_object();
     STRLIST_EACH(profile, sharing->profiles) {
         const char *resource = mig_resource(sharing, profile);
-        json_set_member(offer, resource, json_integer(amount_of(offer, resource) + cards));
+        json_set_member(allocatable, resource,
+                        json_integer(amount_of(allocatable, resource) + gpus));
     }
-    return offer;
+    return allocatable;
 }
 
-bool node_has_allocatable(const json_t *node, const void *offer)
+bool node_has_allocatable(const json_t *node, const void *allocatable)
 {
-    return json_equal(node_allocatable(node), offer);
+    return json_equal(node_allocatable(node), allocatable);
 }
 
 void plan_allocatable_wait(struct plan *plan)
 {
-    json_t *offer = wanted_allocatable(plan->ctx);
-    const char *amounts =
-        plan->ctx->ahead && !amounts_total(offer) ? "its GPUs' memory" : amounts_text(offer);
-    struct action *wait = plan_wait_for_node(plan, str_format("the node to offer %s", amounts),
-                                             node_has_allocatable, offer);
+    json_t *allocatable = wanted_allocatable(plan->ctx);
+    const char *amounts = plan->ctx->ahead && !amounts_total(allocatable)
+                              ? "its GPUs' memory"
+                              : amounts_text(allocatable);
+    struct action *wait = plan_wait_for_node(plan, str_format("the node to advertise %s", amounts),
+                                             node_has_allocatable, allocatable);
     /* Longer than the kubelet's longest delay before it restarts a plugin that crashed. */
     wait->timeout = MINUTES(6);
     wait->pod_selector =
         shares_by(plan->ctx, SHARING_GPUSHARE) ? "name=" GPUSHARE_PLUGIN : PLUGIN_PODS;
-    wait->hint = "the device plugin's last words are above; `gkube plan` shows whether the host "
-                 "has drifted from the inventory";
+    wait->hint = "see the device plugin's log above; `gkube plan` shows whether the host has "
+                 "drifted from the inventory";
 }
 
 const char *free_share(const struct step_context *ctx, const struct node_facts *pods)
 {
-    json_t *offer = wanted_allocatable(ctx), *use = node_gpu_use(pods);
-    struct strlist resources = json_keys(offer);
-    /* The smallest MIG instances stand last. */
+    json_t *allocatable = wanted_allocatable(ctx), *use = node_gpu_use(pods);
+    struct strlist resources = json_keys(allocatable);
+    /* The smallest MIG instances come last. */
     for (size_t i = resources.count; i--;) {
         const char *name = resources.items[i];
-        if (!amount_of(use, name) || amount_of(use, name) < amount_of(offer, name))
+        if (!amount_of(use, name) || amount_of(use, name) < amount_of(allocatable, name))
             return name;
     }
     return NULL;
@@ -136,8 +139,8 @@ void plan_gpushare_checks(struct plan *plan)
     wait->hint = "check `gpushare.plugin_image`";
     if (!ctx->host->is_master)
         plan_script(
-            plan, "confirm that the extender is out of this node's reach",
+            plan, "check that this node cannot reach the extender",
             "steps/gpu/extender-is-closed.sh",
             json_pack("{s:s, s:i}", "address", ctx->target->master_address, "port", EXTENDER_PORT))
-            ->hint = "`gkube up` puts the master's packet filter back";
+            ->hint = "`gkube up` restores the control-plane node's packet filter";
 }

@@ -1,4 +1,4 @@
-/* What a node must offer, in the mode that the inventory gives it. */
+/* The resources that a node must advertise, in the mode that the inventory gives it. */
 #pragma once
 
 #include "components/component.h"
@@ -22,15 +22,15 @@ int check_sharing_is_applied(const struct host *host, const json_t *node, struct
 /* The inventory's, or else the installed one. The step must read gpushare's plugin. */
 const char *gpushare_unit(const struct step_context *ctx);
 const char *installed_gpushare_unit(const struct step_context *ctx); /* or NULL */
-/* Selects the pods of a DaemonSet's or Deployment's present template. */
+/* Selects the pods of a DaemonSet's or Deployment's current template. */
 const char *current_pods(const json_t *workload);
 
 json_t *wanted_allocatable(const struct step_context *ctx);
-bool node_has_allocatable(const json_t *node, const void *offer); /* a kube_condition */
+bool node_has_allocatable(const json_t *node, const void *allocatable); /* a kube_condition */
 void plan_allocatable_wait(struct plan *plan);
-/* A resource of the wanted offer that these pods leave some of; NULL if they take all. */
+/* A wanted resource that these pods do not use up; NULL if there is none. */
 const char *free_share(const struct step_context *ctx, const struct node_facts *pods);
-/* What a proof on a shared node holds for. The step must read both of gpushare's DaemonSets. */
+/* For a test's fingerprint on a shared node. The step must read both of gpushare's DaemonSets. */
 const char *sharing_state(const struct step_context *ctx);
-/* Checks that gpushare's present plugin runs, and that its extender is out of this host's reach. */
+/* Checks that gpushare's current plugin runs, and that this host cannot reach the extender. */
 void plan_gpushare_checks(struct plan *plan);

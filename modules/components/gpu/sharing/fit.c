@@ -1,5 +1,4 @@
-/* Whether a host can share its GPUs as the inventory says. Nothing is touched before that is known.
- */
+/* Checks, before any change, that a host can share its GPUs as the inventory says. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/gpu/driver/driver.h"
@@ -25,8 +24,8 @@ static int check_toolkit(const struct facts *facts, struct error *err)
     if (!json_is_false(toml_get(config, ACCEPTS_VARIABLE)))
         return 0;
     error_set(err, ERROR_UNSUPPORTED,
-              "%s:%zu makes the runtime ignore NVIDIA_VISIBLE_DEVICES, by which gpushare gives a "
-              "pod its card",
+              "%s:%zu makes the runtime ignore NVIDIA_VISIBLE_DEVICES, which gpushare uses to give "
+              "a pod its GPU",
               TOOLKIT_CONFIG, toml_line(config, ACCEPTS_VARIABLE));
     return fail_hint(err, "set " ACCEPTS_VARIABLE " = true there, or use time-slicing");
 }
@@ -40,17 +39,17 @@ static int check_memory(const struct step_context *ctx, struct error *err)
         total += size;
         if (size && size == driver->gpus[0].memory_mib / unit)
             continue;
-        error_set(
-            err, ERROR_UNSUPPORTED,
-            "gpushare takes every card for as large as the first, and GPU %zu reports %ld MiB", i,
-            driver->gpus[i].memory_mib);
+        error_set(err, ERROR_UNSUPPORTED,
+                  "gpushare assumes that every GPU has as much memory as the first, and GPU %zu "
+                  "reports %ld MiB",
+                  i, driver->gpus[i].memory_mib);
         return fail_hint(err, "use time-slicing on this host");
     }
     if (total * BYTES_PER_DEVICE <= LARGEST_MESSAGE)
         return 0;
     error_set(
         err, ERROR_UNSUPPORTED,
-        "gpushare cannot count this host's %ld MiB in MiB: the kubelet takes at most %d units",
+        "gpushare cannot count this host's %ld MiB in MiB: the kubelet accepts at most %d units",
         total, LARGEST_MESSAGE / BYTES_PER_DEVICE);
     return fail_hint(err, "write `gpushare: {memory_unit: GiB}`");
 }
@@ -68,7 +67,7 @@ static const json_t *foreign_gpushare(const struct step_context *ctx)
     return NULL;
 }
 
-/* gkube can promise one plugin on a node only if every plugin heeds its label. */
+/* gkube can guarantee one plugin per node only if every plugin respects its label. */
 static int check_plugins(const struct step_context *ctx, struct error *err)
 {
     struct plugin_daemonsets found = plugin_daemonsets(ctx->objects);
@@ -76,13 +75,13 @@ static int check_plugins(const struct step_context *ctx, struct error *err)
     if (!on_gpu_hosts(ctx) || gpushare) {
         error_set(err, ERROR_UNSUPPORTED, "gkube cannot share GPUs beside %s",
                   gpushare ? json_text(gpushare, "metadata.name") : "the GPU Operator");
-        return fail_hint(err, "set the sharing up there, or uninstall it");
+        return fail_hint(err, "configure sharing there, or uninstall it");
     }
     if (reason_to_leave_alone(found)) {
         error_set(err, ERROR_CHECK, "the GPUs cannot be shared, because %s",
                   reason_to_leave_alone(found));
-        return fail_hint(err,
-                         "run `gkube upgrade-plugin` first, with the nodes' sharing as it was");
+        return fail_hint(
+            err, "run `gkube upgrade-plugin` first, before you change the nodes' sharing mode");
     }
     const char *version =
         str_or(plugin_version(daemonset_plugin(found.own)), ctx->target->plugin_version);
@@ -93,7 +92,7 @@ static int check_plugins(const struct step_context *ctx, struct error *err)
               "%s needs device plugin " FIRST_WITH_CONFIG " or later, not %s",
               ctx->host->sharing.mode, version);
     return fail_hint(err, "run `gkube upgrade-plugin --version " DEFAULT_PLUGIN_VERSION
-                          "` first, with the nodes' sharing as it was");
+                          "` first, before you change the nodes' sharing mode");
 }
 
 static int decide_fit(const struct step_context *ctx, struct plan *plan, struct error *err)

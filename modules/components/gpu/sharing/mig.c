@@ -1,4 +1,4 @@
-/* MIG instances: whether a layout fits the cards, and making it, now and at every boot. */
+/* MIG instances: whether a layout fits the GPUs, and making it, now and at every boot. */
 #include "components/component.h"
 #include "components/gpu/sharing/allocatable.h"
 #include "components/gpu/sharing/sharing.h"
@@ -7,7 +7,7 @@ enum {
     FIRST_AMPERE_ID = 0x2000
 };
 
-/* A shape takes `size` adjacent eighths of a card's memory, from one of the `starts`. */
+/* A shape takes `size` adjacent eighths of a GPU's memory, from one of the `starts`. */
 struct shape {
     int size;
     const char *starts;
@@ -17,7 +17,7 @@ static const struct shape seven_slices[] = {{1, "0123456"}, {2, "0246"}, {2, "02
                                             {4, "04"},      {4, "0"},    {8, "0"}};
 static const struct shape four_slices[] = {{1, "0123"}, {2, "02"}, {4, "0"}};
 
-/* Profiles stand in the order of their shapes. From NVIDIA's MIG user guide and mig-parted. */
+/* Profiles are in the order of their shapes. From NVIDIA's MIG user guide and mig-parted. */
 static const struct model {
     const char *ids;
     const struct shape *shapes;
@@ -35,15 +35,15 @@ static const struct model {
     {"20b7", four_slices, "1g.6gb 2g.12gb 4g.24gb"},
 };
 
-static const struct model *model_of(const struct pci_gpu *card)
+static const struct model *model_of(const struct pci_gpu *gpu)
 {
     for (size_t i = 0; i < LENGTH(models); i++)
-        if (strlist_has(str_words(models[i].ids), str_format("%04lx", card->device_id)))
+        if (strlist_has(str_words(models[i].ids), str_format("%04lx", gpu->device_id)))
             return &models[i];
     return NULL;
 }
 
-/* The smallest profile also comes with the card's media engines, and so does an A30's second. */
+/* The smallest profile also comes with the GPU's media engines, and so does an A30's second. */
 static const struct shape *shape_of(const struct model *model, const char *profile)
 {
     struct strlist names = str_words(model->profiles);
@@ -69,7 +69,7 @@ static bool fits(const struct model *model, struct strlist profiles, size_t next
     return false;
 }
 
-static int check_layout(const struct model *model, const struct pci_gpu *card,
+static int check_layout(const struct model *model, const struct pci_gpu *gpu,
                         struct strlist profiles, struct error *err)
 {
     struct strlist names = str_words(model->profiles);
@@ -78,20 +78,20 @@ static int check_layout(const struct model *model, const struct pci_gpu *card,
         with_media += str_ends(profile, "+me");
         if (shape_of(model, profile))
             continue;
-        error_set(err, ERROR_UNSUPPORTED, "the card at %s has no MIG profile %s", card->slot,
+        error_set(err, ERROR_UNSUPPORTED, "the GPU at %s has no MIG profile %s", gpu->slot,
                   profile);
         return fail_hint(err, "it has %s, and %s+me", strlist_join(names, ", "), names.items[0]);
     }
     if (with_media <= 1 && fits(model, profiles, 0, 0))
         return 0;
-    error_set(err, ERROR_UNSUPPORTED, "the MIG instances %s do not fit on the card at %s together",
-              strlist_join(profiles, ", "), card->slot);
+    error_set(err, ERROR_UNSUPPORTED, "the MIG instances %s do not fit on the GPU at %s together",
+              strlist_join(profiles, ", "), gpu->slot);
     return fail_hint(err, "their slices and memory must stay within %s, with at most one +me",
                      names.items[names.count - 1]);
 }
 
-/* The probe prints "CURRENT, PENDING" for each card. */
-static size_t cards_with_mode(const struct facts *facts, const char *start)
+/* The probe prints "CURRENT, PENDING" for each GPU. */
+static size_t gpus_with_mode(const struct facts *facts, const char *start)
 {
     size_t count = 0;
     struct strlist modes = facts_found(facts, "mig-mode");
@@ -104,29 +104,30 @@ int check_mig(const struct step_context *ctx, struct plan *plan, struct error *e
 {
     const struct facts *facts = ctx->facts;
     if (!shares_by(ctx, SHARING_MIG)) {
-        if (facts_text(facts, MIG_SCRIPT) || !cards_with_mode(facts, "Enabled"))
+        if (facts_text(facts, MIG_SCRIPT) || !gpus_with_mode(facts, "Enabled"))
             return 0;
-        error_set(err, ERROR_UNSUPPORTED, "%s needs whole cards, and someone has turned MIG on",
+        error_set(err, ERROR_UNSUPPORTED,
+                  "%s needs whole GPUs, and MIG was turned on outside gkube",
                   ctx->host->sharing.mode);
         return fail_hint(err, "turn it off with `nvidia-smi -mig 0`, or write `sharing: mig`");
     }
 
-    bool denied = cards_with_mode(facts, "[N/A]") || cards_with_mode(facts, "N/A"), unknown = false;
+    bool denied = gpus_with_mode(facts, "[N/A]") || gpus_with_mode(facts, "N/A"), unknown = false;
     for (size_t i = 0; i < facts->pci_gpu_count; i++) {
-        const struct pci_gpu *card = &facts->pci_gpus[i];
-        const struct model *model = model_of(card);
-        if (denied || card->device_id < FIRST_AMPERE_ID) {
-            error_set(err, ERROR_UNSUPPORTED, "this host has a card without MIG");
-            return fail_hint(err, "MIG needs an A30, A100, H100 or newer data-centre card; "
+        const struct pci_gpu *gpu = &facts->pci_gpus[i];
+        const struct model *model = model_of(gpu);
+        if (denied || gpu->device_id < FIRST_AMPERE_ID) {
+            error_set(err, ERROR_UNSUPPORTED, "this host has a GPU without MIG");
+            return fail_hint(err, "MIG needs an A30, A100, H100 or newer data center GPU; "
                                   "time-slicing and gpushare work on any");
         }
-        if (model && check_layout(model, card, ctx->host->sharing.profiles, err))
+        if (model && check_layout(model, gpu, ctx->host->sharing.profiles, err))
             return -1;
         unknown |= !model;
     }
     if (unknown && mig_differs(ctx))
-        plan_note(plan, "gkube does not know this card's MIG profiles, so only the driver will "
-                        "tell whether the layout fits");
+        plan_note(plan, "gkube does not know this GPU's MIG profiles, so only the driver will tell "
+                        "whether the layout fits");
     return 0;
 }
 
@@ -134,7 +135,7 @@ static bool has_layout(const char *instances, struct strlist profiles)
 {
     struct strlist found = str_words(instances);
     long balance = 0;
-    /* The first word is the card's index. */
+    /* The first word is the GPU's index. */
     STRLIST_EACH(profile, profiles) {
         STRLIST_EACH(other, profiles)
             balance += str_equal(other, profile);
@@ -150,15 +151,15 @@ static bool mode_differs(const struct step_context *ctx)
 {
     const struct facts *facts = ctx->facts;
     if (shares_by(ctx, SHARING_MIG))
-        return cards_with_mode(facts, "Enabled, Enabled") != facts->pci_gpu_count;
+        return gpus_with_mode(facts, "Enabled, Enabled") != facts->pci_gpu_count;
     return facts_text(facts, MIG_SCRIPT) &&
-           (cards_with_mode(facts, "Enabled") || cards_with_mode(facts, "Disabled, Enabled"));
+           (gpus_with_mode(facts, "Enabled") || gpus_with_mode(facts, "Disabled, Enabled"));
 }
 
 bool mig_differs(const struct step_context *ctx)
 {
-    struct strlist cards = facts_found(ctx->facts, "mig-instances");
-    STRLIST_EACH(instances, cards)
+    struct strlist gpus = facts_found(ctx->facts, "mig-instances");
+    STRLIST_EACH(instances, gpus)
         if (shares_by(ctx, SHARING_MIG) && !has_layout(instances, ctx->host->sharing.profiles))
             return true;
     return mode_differs(ctx);
@@ -170,11 +171,11 @@ static const char *script_for(struct strlist profiles)
                            json_pack("{s:s}", "layout", strlist_join(profiles, ",")));
 }
 
-/* A first `up` asks nothing, and so tries a master's cards without the offer of a reboot. */
+/* A first `up` asks nothing, and so tries a master's GPUs without a reboot as the fallback. */
 static bool may_reboot(const struct step_context *ctx)
 {
     return !ctx->host->is_master || node_has_gpus(ctx->node.node) ||
-           cards_with_mode(ctx->facts, "Disabled, Enabled");
+           gpus_with_mode(ctx->facts, "Disabled, Enabled");
 }
 
 static void plan_boot_files_removal(struct plan *plan)
@@ -200,7 +201,7 @@ void plan_mig(struct plan *plan)
     }
     if (mode_differs(ctx) && may_reboot(ctx)) {
         plan_reboot(plan,
-                    str_format("if the cards cannot turn MIG %s otherwise", wanted ? "on" : "off"))
+                    str_format("if the GPUs cannot turn MIG %s otherwise", wanted ? "on" : "off"))
             ->script = str_format("only_mode=1\n%s", script);
         if (on_the_master(ctx))
             plan_wait(plan, ACTION_WAIT_FOR_API, "the API server");
@@ -209,13 +210,13 @@ void plan_mig(struct plan *plan)
         struct action *action =
             plan_add(plan, ACTION_SCRIPT, wanted ? "create the MIG instances" : "turn MIG off");
         action->script = script;
-        action->hint = "end any process that still uses a card, and run the command again";
+        action->hint = "end any process that still uses a GPU, and run the command again";
     }
     if (!wanted)
         plan_boot_files_removal(plan);
 }
 
-/* A host that leaves is not rebooted, and is not held back by cards that are in use. */
+/* A host that leaves is not rebooted, and is not held back by GPUs that are in use. */
 void plan_mig_undo(struct plan *plan)
 {
     if (facts_text(plan->ctx->facts, MIG_SCRIPT))

@@ -1,7 +1,7 @@
 /*
- * Moving a node from one way of sharing to another. PLUGIN_GATE first keeps every plugin off the
+ * Switching a node from one sharing mode to another. PLUGIN_GATE first keeps every plugin off the
  * node; then the host is changed; then the labels let the new plugin on. The node's annotation is
- * written last, once a pod has used the new mode, so a move that was cut short is taken up again.
+ * written last, once a pod has used the new mode, so an interrupted switch resumes.
  */
 #include "components/gpu/sharing/sharing.h"
 
@@ -42,7 +42,7 @@ bool plugin_reads_config(const json_t *container)
     return str_equal(json_text(variable, "value"), MOUNTED_CONFIG);
 }
 
-/* Once there it stays: a node that is in maintenance, or was refused its move, still needs it. */
+/* Once added it stays: a node that is in maintenance, or was refused its move, still needs it. */
 json_t *with_node_config(const struct step_context *ctx, json_t *daemonset)
 {
     bool needed = plugin_reads_config(daemonset_plugin(context_object(ctx, PLUGIN_DAEMONSET)));
@@ -144,9 +144,10 @@ static void plan_plugin_stop(struct plan *plan, const char *path)
         EFFECT_STOP_DEVICE_PODS;
     plan_wait(plan, ACTION_WAIT_FOR_NO_POD, "the old device plugin to stop")->pod_selector =
         pods_with_open_gpus();
-    plan_wait_for_node(plan, "the kubelet to notice", node_has_allocatable, json_object());
+    plan_wait_for_node(plan, "the node to stop advertising GPUs", node_has_allocatable,
+                       json_object());
 
-    /* A drain leaves a DaemonSet's pods. Their successors now wait for the new plugin. */
+    /* A drain leaves a DaemonSet's pods. Their replacements now wait for the new plugin. */
     for (size_t i = 0; i < ctx->node.pod_count; i++) {
         const struct pod *pod = &ctx->node.pods[i];
         if (pod->stays && pod->gpu_limits)
@@ -156,7 +157,7 @@ static void plan_plugin_stop(struct plan *plan, const char *path)
     }
     if (!shares_by(ctx, SHARING_GPUSHARE) &&
         json_member(json_at(ctx->node.node, "status.capacity"), GPUSHARE_COUNT))
-        plan_patch(plan, "forget gpushare's count of GPUs", str_format("%s/status", path),
+        plan_patch(plan, "remove gpushare's GPU count from the node", str_format("%s/status", path),
                    json_pack("{s:{s:{s:n}, s:{s:n}}}", "status", "capacity", GPUSHARE_COUNT,
                              "allocatable", GPUSHARE_COUNT));
 }
@@ -171,7 +172,8 @@ static int check_cluster_is_prepared(const struct step_context *ctx, struct erro
     if (prepared || (ctx->ahead && ctx->purpose != TO_GROW))
         return 0;
     error_set(err, ERROR_CHECK, "the cluster is not set up for %s yet", ctx->host->sharing.mode);
-    return fail_hint(err, "run `gkube up` with this host in the inventory and the master included");
+    return fail_hint(
+        err, "run `gkube up` with this host in the inventory and the control-plane node included");
 }
 
 static int decide_move(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -181,7 +183,8 @@ static int decide_move(const struct step_context *ctx, struct plan *plan, struct
     if (check_cluster_is_prepared(ctx, err))
         return -1;
     if (ctx->ahead && (!node || !ctx->facts->driver.works))
-        return plan_defer(plan, str_format("set the GPUs' sharing to %s", str_or(wanted, "none")));
+        return plan_defer(plan,
+                          str_format("set the GPU sharing mode to %s", str_or(wanted, "none")));
 
     json_t *labels = wanted_labels(ctx);
     bool moves = plugin_differs(ctx);
@@ -205,7 +208,8 @@ static int decide_move(const struct step_context *ctx, struct plan *plan, struct
         if (share)
             plan_test_pod(plan, cuda_test(share));
     }
-    plan_patch(plan, "record the node's sharing", path, annotation_patch(SHARING_MARK, wanted));
+    plan_patch(plan, "record the node's sharing mode", path,
+               annotation_patch(SHARING_MARK, wanted));
     return 0;
 }
 
@@ -259,7 +263,7 @@ static bool in_adopted_clusters(const struct step_context *ctx)
     return ctx->target->adopted;
 }
 
-/* Its pods outlive `down`, so they must first get their say in each node's move. */
+/* Its pods outlive `down`, so each node must first be switched back, with consent. */
 static int require_no_sharing(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)plan;
@@ -267,7 +271,7 @@ static int require_no_sharing(const struct step_context *ctx, struct plan *plan,
         json_t *node = json_array_get(json_at(context_object(ctx, *path), "items"), 0);
         if (!node)
             continue;
-        error_set(err, ERROR_CHECK, "gkube's sharing of GPUs is still set up on %s",
+        error_set(err, ERROR_CHECK, "gkube's GPU sharing is still set up on %s",
                   json_text(node, "metadata.name"));
         return fail_hint(err, "write `sharing: none` for every host, and run `gkube up` first");
     }

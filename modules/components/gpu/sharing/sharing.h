@@ -22,13 +22,13 @@ extern const struct step step_sharing_fit, step_sharing_host, step_sharing, step
 
 /* Whether the node is gpushare's or between two modes, so that NVIDIA's plugin must stay off. */
 bool node_is_closed_to_plugin(const json_t *node);
-/* Makes NVIDIA's plugin read PLUGIN_CONFIG, where some node needs that. Gives `daemonset`. */
+/* Makes NVIDIA's plugin read PLUGIN_CONFIG, where some node needs that. Returns `daemonset`. */
 json_t *with_node_config(const struct step_context *ctx, json_t *daemonset);
 bool plugin_reads_config(const json_t *container);
 bool sharing_needs_config(const struct host *host);
 
 int check_mig(const struct step_context *ctx, struct plan *plan, struct error *err);
-/* Whether the cards' instances must change. Those that others made count only under `mig`. */
+/* Whether the GPUs' instances must change. Those that others made count only under `mig`. */
 bool mig_differs(const struct step_context *ctx);
 void plan_mig(struct plan *plan);
 void plan_mig_undo(struct plan *plan);

@@ -10,7 +10,7 @@ static int diagnose_toolkit(const struct step_context *ctx, struct error *err)
         return found(err, NULL, "`gkube up` installs it", "NVIDIA's Container Toolkit is missing");
     if (toml_parse(facts_text(facts, TOOLKIT_CONFIG), TOOLKIT_CONFIG, err))
         return 0;
-    return found(err, str_copy(err->message), "mend that line",
+    return found(err, str_copy(err->message), "fix that line",
                  "the toolkit cannot read its configuration, so no container starts");
 }
 

@@ -12,8 +12,8 @@
 #define UNIT "/etc/systemd/system/" SERVICE ".service"
 #define NVIDIA_CTK "/usr/bin/nvidia-ctk"
 
-/* NULL if neither looks at the paths. */
-static const char *program_that_needs_links(const struct step_context *ctx)
+/* NULL if neither systemd nor runc needs the paths. */
+static const char *software_that_needs_links(const struct step_context *ctx)
 {
     const char *systemd = probed(ctx, "systemd"), *runc = probed(ctx, "runc");
     if (version_at_least(systemd, "1") && !version_at_least(systemd, "240"))
@@ -35,14 +35,14 @@ static int decide_device_links(const struct step_context *ctx, struct plan *plan
             "passes device specs, or the toolkit's CDI mode, protects pods that start later",
             str_count(pods.count, "pod"), strlist_summary(pods, 3));
 
-    const char *program = program_that_needs_links(ctx);
-    if (!program)
+    const char *software = software_that_needs_links(ctx);
+    if (!software)
         return 0;
     if (!facts_has_path(facts, NVIDIA_CTK) && facts_has_path(facts, NVIDIA_RUNTIME)) {
         plan_note(plan,
                   "with %s, containers lose their GPUs when systemd reloads, and this toolkit has "
                   "no nvidia-ctk to prevent it; upgrade the toolkit",
-                  program);
+                  software);
         return 0;
     }
     /* systemd finds a new unit without the reload that this is meant to make safe. */

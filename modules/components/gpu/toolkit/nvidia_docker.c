@@ -1,5 +1,5 @@
 /*
- * Takes nvidia-docker 1 off a host, in the order that NVIDIA gives: the containers that use its
+ * Removes nvidia-docker 1 from a host, in the order that NVIDIA gives: the containers that use its
  * volumes, the volumes, and then the package.
  */
 #include "components/component.h"
@@ -59,9 +59,9 @@ static int decide_nvidia_docker(const struct step_context *ctx, struct plan *pla
         return 0;
     }
     if (facts_program(facts, "dockerd") && !facts_found(facts, "nvidia-docker-listed").count) {
-        error_set(err, ERROR_CHECK,
-                  "nvidia-docker 1 has to go, and Docker does not say which "
-                  "containers use it");
+        error_set(
+            err, ERROR_CHECK,
+            "nvidia-docker 1 must be removed, and Docker cannot list the containers that use it");
         return fail_hint(err, "run `systemctl start docker` on the host, and the command again");
     }
     plan_volume_removal(plan);

@@ -27,7 +27,7 @@ static int decide_toolkit(const struct step_context *ctx, struct plan *plan, str
         return -1;
     if (uses_volume_mounts(ctx) && ctx->ahead && !text)
         return plan_defer(plan, "merge gkube's setting into " TOOLKIT_CONFIG
-                                ", which the package brings");
+                                ", which the package installs");
     if (uses_volume_mounts(ctx))
         return plan_toml_edit(plan, (struct file_change){.path = TOOLKIT_CONFIG},
                               accept_volume_mounts, err);

@@ -7,19 +7,18 @@ static int diagnose_snapshots(const struct step_context *ctx, struct error *err)
 {
     if (!ctx->host->is_master || ctx->target->adopted)
         return 0;
-    const char *hint =
-        "`journalctl -u gkube-snapshot` on the master says why, and `systemctl start "
-        "gkube-snapshot` takes one now";
+    const char *hint = "`journalctl -u gkube-snapshot` on the control-plane node says why, and "
+                       "`systemctl start gkube-snapshot` takes one now";
     struct snapshots snapshots = snapshots_of(ctx->host, ctx->facts);
     if (!snapshots.has_timer)
         return found(err, NULL, "run `gkube up`",
-                     "the timer for daily snapshots of etcd does not run");
+                     "the timer for daily snapshots of etcd is not running");
     if (snapshots.state == SNAPSHOTS_STALE)
         return found(err, snapshots.newest, hint, "the newest snapshot of etcd is %s old",
                      snapshot_age_text(snapshots.age));
     if (snapshots.state == SNAPSHOTS_UNKNOWN)
         return found(err, strlist_join(snapshots.names, "\n"),
-                     "check the master's clock, and the disk of " SNAPSHOT_DIR,
+                     "check the control-plane node's clock, and the disk of " SNAPSHOT_DIR,
                      "the age of the snapshots of etcd is unknown");
     if (snapshots.state == SNAPSHOTS_NONE && !snapshots.is_taking_one)
         return found(err, NULL, hint, "there is no snapshot of etcd");

@@ -1,6 +1,6 @@
 /*
- * Brings a backup back on the master, as an etcd of one member. The other masters give up their
- * copies first, and the `up` that follows joins them again. No data is deleted, only set aside.
+ * Restores a backup on the master, as an etcd of one member. The other masters give up their copies
+ * first, and the `up` that follows joins them again. No data is deleted, only set aside.
  */
 #include "base/crypto.h"
 #include "components/component.h"
@@ -35,8 +35,7 @@ static const char *config_for(const struct step_context *ctx, struct error *err)
                           json_at(fresh, "apiServer.certSANs"));
         json_replace(documents, 1, saved);
     }
-    /* A backup that was taken while the API was down may lack those settings, or have older ones.
-     */
+    /* A backup taken while the API was down may lack those settings, or have older ones. */
     if (backup_has_key(ctx))
         api_server_configure(json_array_get(documents, 1), NULL);
     return kubeadm_config(documents);
@@ -47,7 +46,7 @@ static void plan_restore_script(struct plan *plan, const char *summary, const ch
 {
     json_put(variables, "work", WORK);
     plan_etcd_script(plan, summary, template, variables)->hint =
-        "mend what the output names, and run the command again";
+        "fix the error above, and run the command again";
 }
 
 static int decide_unpack(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -60,7 +59,7 @@ static int decide_unpack(const struct step_context *ctx, struct plan *plan, stru
               WORK "/" BACKUP_SNAPSHOT);
     plan_send(plan, "the certificates", pack_part(backup, BACKUP_FILES), WORK "/" BACKUP_FILES);
     plan_restore_script(
-        plan, "make etcd's data from the snapshot", "steps/kubernetes/restore-unpack.sh",
+        plan, "unpack etcd's data from the snapshot", "steps/kubernetes/restore-unpack.sh",
         json_pack("{s:s, s:s, s:s, s:s, s:s}", "config", config, "runtime", ctx->target->runtime,
                   "name", node_name(ctx->host), "address", ctx->address, "token", random_text(12)));
     return 0;
@@ -105,14 +104,14 @@ static int decide_restore(const struct step_context *ctx, struct plan *plan, str
     const char *config = config_for(ctx, err);
     if (!config)
         return -1;
-    plan_restore_script(plan, "put the backup in the place of etcd's data",
+    plan_restore_script(plan, "replace etcd's data with the backup",
                         "steps/kubernetes/restore-switch.sh",
                         json_pack("{s:b}", "withdraws", false));
     const char *manifest = facts_text(ctx->facts, API_SERVER_MANIFEST);
     if (manifest && backup_has_key(ctx) && !str_contains(manifest, ENCRYPTION_CONFIG))
         plan_kubeadm(plan, "init phase control-plane apiserver", config);
     /* What the skipped phases would make is in the snapshot. */
-    if (!is_whole_master(ctx->facts) || !facts_has_path(ctx->facts, ADMIN_CONF) || !manifest)
+    if (!is_complete_master(ctx->facts) || !facts_has_path(ctx->facts, ADMIN_CONF) || !manifest)
         plan_kubeadm(plan, "init --skip-token-print --skip-phases=preflight,upload-config,addon",
                      config);
     else

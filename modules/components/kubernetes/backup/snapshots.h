@@ -8,7 +8,7 @@
 #define SNAPSHOT_TIMER "gkube-snapshot.timer"
 #define SNAPSHOT_ENDING ".backup"
 
-/* It only has the hosts read, for snapshots_of(). */
+/* It only gathers the facts for snapshots_of(). */
 extern const struct step step_snapshot_age;
 
 /* From the best to the worst. */

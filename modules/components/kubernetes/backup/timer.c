@@ -47,7 +47,7 @@ static int decide_snapshots(const struct step_context *ctx, struct plan *plan, s
     plan_unit(plan, SNAPSHOT_SERVICE);
     plan_unit(plan, SNAPSHOT_TIMER);
     plan_service(plan, (struct service_state){.name = SNAPSHOT_TIMER});
-    /* It would hold Secrets in clear that the same run is about to encrypt. */
+    /* It would hold plaintext Secrets that the same run is about to encrypt. */
     bool is_early = check_api_server(ctx, &(struct error){0});
     return facts_service(ctx->facts, SNAPSHOT_TIMER).active || is_early
                ? 0

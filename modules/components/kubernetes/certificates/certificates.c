@@ -1,4 +1,4 @@
-/* When the control plane's certificates run out. */
+/* When the control plane's certificates expire. */
 #include "components/kubernetes/certificates/certificates.h"
 
 #include "base/crypto.h"
@@ -43,7 +43,7 @@ static int decide_certificates(const struct step_context *ctx, struct plan *plan
     (void)err;
     json_t *days = certificate_days_to_first_expiry(ctx->facts);
     if (days && json_integer_value(days) < EXPIRING_DAYS)
-        plan_note(plan, "certificates are running out; `gkube renew-certs` renews them");
+        plan_note(plan, "certificates expire soon; `gkube renew-certs` renews them");
     return 0;
 }
 

@@ -1,5 +1,5 @@
-/* New certificates from the same authorities, master by master, and then for kubelets that missed
- * their own renewal. */
+/* New certificates from the same CAs, master by master, and then for kubelets that missed their own
+ * renewal. */
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/kubernetes/certificates/certificates.h"
@@ -26,7 +26,7 @@ static bool on_joined_masters(const struct step_context *ctx)
 static int decide_renewal(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     if (has_expired(facts_text(ctx->facts, CLUSTER_CA))) {
-        error_set(err, ERROR_UNSUPPORTED, "the cluster's certificate authority itself has expired");
+        error_set(err, ERROR_UNSUPPORTED, "the cluster's CA certificate has expired");
         return fail_hint(err, "gkube does not replace it; see \"Manual Rotation of CA "
                               "Certificates\" in Kubernetes' documentation");
     }
@@ -38,7 +38,7 @@ static int decide_renewal(const struct step_context *ctx, struct plan *plan, str
         plan_etcd_script(plan, "renew the certificates, and restart the control plane",
                          "steps/kubernetes/renew.sh", variables);
     plan_kubelet_start(plan, action);
-    action->hint = "the files as they were are in " STATE_DIR "/certificates-before.tar";
+    action->hint = "the previous files are in " STATE_DIR "/certificates-before.tar";
     return 0;
 }
 
@@ -59,14 +59,14 @@ static int decide_kubelet_renewal(const struct step_context *ctx, struct plan *p
 {
     if (ctx->ahead || !context_object(ctx, CLUSTER_INFO)) {
         plan_kubelet_start(
-            plan, plan_add(plan, ACTION_DEFERRED, "let the kubelet ask for a new certificate"));
+            plan, plan_add(plan, ACTION_DEFERRED, "have the kubelet request a new certificate"));
         return 0;
     }
     json_t *values = kubeadm_values(ctx);
     const char *kubeconfig = plan_token(plan, values, err);
     if (!kubeconfig)
         return -1;
-    struct action *action = plan_script(plan, "let the kubelet ask for a new certificate",
+    struct action *action = plan_script(plan, "have the kubelet request a new certificate",
                                         "steps/kubernetes/renew-kubelet.sh",
                                         json_pack("{s:s}", "kubeconfig", kubeconfig));
     action->hint = "`journalctl -u kubelet` on the host says why it got none";

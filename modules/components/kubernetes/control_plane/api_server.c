@@ -16,7 +16,7 @@
 /* On kubeadm's ConfigMap, so that it comes back with a backup that has such Secrets. */
 #define PLAIN_SECRETS "gkube/plain-secrets"
 
-/* A flag goes with the one that leads its group. */
+/* A flag is added only along with the leader of its group. */
 static const struct flag {
     const char *leader, *name, *value;
 } flags[] = {
@@ -116,8 +116,8 @@ static int refuse_key(const char *problem, struct error *err)
     error_set(err, ERROR_CHECK,
               ENCRYPTION_CONFIG " %s, and no Secret can be read without the cluster's key",
               problem);
-    return fail_hint(err, "copy it from another master, or from the kubernetes.tar in a backup or "
-                          "in one of the master's snapshots");
+    return fail_hint(err, "copy it from another control-plane node, or from the kubernetes.tar in "
+                          "a backup or in one of the control-plane node's snapshots");
 }
 
 static int decide_files(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -125,19 +125,19 @@ static int decide_files(const struct step_context *ctx, struct plan *plan, struc
     const struct facts *facts = ctx->facts;
     const char *own = facts_text(facts, ENCRYPTION_CONFIG), *shared = ctx->target->encryption;
     const json_t *command = command_of(facts);
-    bool is_whole = is_whole_master(facts);
+    bool is_complete = is_complete_master(facts);
     bool had_key = has_own_flag(command, ENCRYPTION_FLAG) ||
                    (!command && facts_has_path(facts, NO_ORIGINAL(ENCRYPTION_CONFIG)));
-    if (is_whole && !shared && had_key)
+    if (is_complete && !shared && had_key)
         return refuse_key("is missing", err);
-    if (is_whole && own && !str_equal(encryption_key(own), encryption_key(shared)))
-        return refuse_key(str_format("has another key than that of %s", ctx->target->master_name),
-                          err);
+    if (is_complete && own && !str_equal(encryption_key(own), encryption_key(shared)))
+        return refuse_key(
+            str_format("has a different key from that of %s", ctx->target->master_name), err);
 
     if (shared)
-        plan_key(plan, is_whole && own ? own : shared, NULL,
+        plan_key(plan, is_complete && own ? own : shared, NULL,
                  "install the key that encrypts Secrets");
-    bool audits = is_whole && has_own_flag(command, AUDIT_FLAG);
+    bool audits = is_complete && has_own_flag(command, AUDIT_FLAG);
     plan_file(plan, (struct file_change){AUDIT_POLICY, template_text("files/audit-policy.yaml"),
                                          .mode = 0600, .pending = audits ? RESTART : NULL});
     return 0;
@@ -150,7 +150,7 @@ static void plan_restart(struct plan *plan, const char *summary, const char *man
     json_t *variables =
         json_pack("{s:s?, s:s}", "manifest", manifest, "expected", sha256_hex(live));
     plan_etcd_script(plan, summary, "steps/kubernetes/api-server.sh", variables)->hint =
-        "/var/log/pods on the master has the API server's log";
+        "/var/log/pods on the control-plane node has the API server's log";
 }
 
 static bool must_restart(const struct facts *facts)
@@ -180,12 +180,12 @@ static int decide_encryption(const struct step_context *ctx, struct plan *plan, 
     if (!must_start_encrypting(ctx->facts))
         return 0;
     plan_key(plan, encryption_config(encryption_key(ctx->target->encryption), true), RESTART,
-             "make the key the one that writes");
+             "make the key the primary encryption key");
     plan_restart(plan, "restart the API server, which now encrypts Secrets", NULL);
     return 0;
 }
 
-/* `kubeadm upgrade` and a master that joins write the manifest anew, from this. */
+/* `kubeadm upgrade` and a master that joins regenerate the manifest from this. */
 static int decide_defaults(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     json_t *config = cluster_configuration(ctx, err), *command = command_of(ctx->facts);
@@ -224,7 +224,7 @@ static int decide_encrypt_secrets(const struct step_context *ctx, struct plan *p
     action->timeout = MINUTES(60);
     plan_etcd_script(plan, "remove their old revisions from etcd",
                      "steps/kubernetes/compact-etcd.sh", NULL);
-    plan_patch(plan, "note that every Secret is encrypted", KUBEADM_CONFIG_MAP,
+    plan_patch(plan, "record that every Secret is encrypted", KUBEADM_CONFIG_MAP,
                annotation_patch(PLAIN_SECRETS, NULL));
     return 0;
 }
@@ -233,7 +233,7 @@ static int decide_survey(const struct step_context *ctx, struct plan *plan, stru
 {
     (void)err;
     const struct facts *facts = ctx->facts;
-    if (!is_whole_master(facts) || !command_of(facts))
+    if (!is_complete_master(facts) || !command_of(facts))
         return 0;
     bool encrypts =
         must_start_encrypting(facts) || !command_flag(command_of(facts), ENCRYPTION_FLAG);
@@ -254,9 +254,10 @@ int check_api_server(const struct step_context *ctx, struct error *err)
         return 0;
     error_set(err, ERROR_CHECK, "the API server %s",
               must_start_encrypting(facts) || !command_flag(command_of(facts), ENCRYPTION_FLAG)
-                  ? "stores Secrets in clear"
+                  ? "stores Secrets unencrypted"
                   : "keeps no audit log");
-    return fail_hint(err, "run `gkube up` with every master included, and none in maintenance");
+    return fail_hint(
+        err, "run `gkube up` with every control-plane node included, and none in maintenance");
 }
 
 static int undo_api_server(const struct step_context *ctx, struct plan *plan, struct error *err)

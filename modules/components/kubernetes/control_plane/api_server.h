@@ -13,10 +13,9 @@ extern const struct step step_api_server, step_encryption, step_encrypt_secrets,
     step_fresh_snapshot;
 extern const struct step step_undo_api_server;
 
-/* Adds the flags and volumes to a ClusterConfiguration; given a `command`, only those that it has.
- */
+/* Adds the flags and volumes to a ClusterConfiguration; with a `command`, only those in it. */
 void api_server_configure(json_t *config, const json_t *command);
 /* Fails if the master lacks either. The step must read ENCRYPTION_CONFIG. */
 int check_api_server(const struct step_context *ctx, struct error *err);
-/* Whether the host's API server has no provider of the user's own. */
+/* Whether the host's API server has no encryption provider of the user's own. */
 bool api_server_takes_key(const struct facts *facts);

@@ -19,14 +19,15 @@ static int diagnose_control_plane(const struct step_context *ctx, struct error *
     if (!ctx->host->is_master)
         return 0;
     if (missing && !facts_adopted(ctx->facts))
-        return found(err, missing, RUN_UP, "a part of the control plane has lost its file");
+        return found(err, missing, RUN_UP, "a control plane component's file is missing");
     if (on_the_master(ctx) && !ctx->api_answers && !ctx->api_is_up)
-        return found(err, probed(ctx, "control-plane-log"),
-                     "mend what etcd or the API server says; their logs are in /var/log/pods",
-                     "the API server does not answer");
-    return check_pods_in_role(ctx, ROLE_CONTROL_PLANE,
-                              "mend what it says, in its file under /etc/kubernetes/manifests",
-                              err);
+        return found(
+            err, probed(ctx, "control-plane-log"),
+            "fix the error that etcd or the API server reports; their logs are in /var/log/pods",
+            "the API server does not answer");
+    return check_pods_in_role(
+        ctx, ROLE_CONTROL_PLANE,
+        "fix the error that it reports, in its manifest under /etc/kubernetes/manifests", err);
 }
 
 static const struct check checks[] = {

@@ -7,7 +7,7 @@
 #include "components/runtime/runtime.h"
 #include "host/mounts.h"
 
-/* What kubeadm can write again, from the certificate authority, without touching any data. */
+/* What kubeadm can write again, from the CA, without touching any data. */
 static const struct {
     const char *path, *phase;
 } repairs[] = {
@@ -56,7 +56,7 @@ static int decide_control_plane(const struct step_context *ctx, struct plan *pla
 {
     (void)err;
     const struct facts *facts = ctx->facts;
-    if (facts_adopted(facts) || (!on_the_master(ctx) && !is_whole_master(facts)))
+    if (facts_adopted(facts) || (!on_the_master(ctx) && !is_complete_master(facts)))
         return 0;
     if (!facts_has_path(facts, JOINED_MARK)) {
         plan_init(ctx, plan);

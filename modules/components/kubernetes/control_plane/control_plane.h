@@ -18,11 +18,11 @@ host_filter on_own_masters, on_the_own_master;
 /* plan_script(), with the functions of host/etcd.sh. */
 struct action *plan_etcd_script(struct plan *plan, const char *summary, const char *template,
                                 const json_t *variables);
-/* Whether it has joined as a master, and still has etcd's data and the authority. */
-bool is_whole_master(const struct facts *facts);
+/* Whether it has joined as a master, and still has etcd's data and the CA key. */
+bool is_complete_master(const struct facts *facts);
 
 /* The oldest part of Kubernetes on the host, if it is behind the target. */
 const char *kubernetes_behind(const struct step_context *ctx);
 void plan_kubernetes_downloads(struct plan *plan);
-/* Notes each etcd on the way to the target that wants a later one before it. */
+/* Warns of each etcd upgrade on the way to the target that needs a newer patch release first. */
 void plan_etcd_notes(struct plan *plan);

@@ -42,7 +42,7 @@ static int decide_api_certificate(const struct step_context *ctx, struct plan *p
     const char *name = place_host(ctx->target->endpoint);
     const char *certificate = facts_text(ctx->facts, API_CERTIFICATE);
     struct strlist names = certificate_names(str_or(certificate, ""));
-    if (!is_whole_master(ctx->facts) || strlist_has(names, name))
+    if (!is_complete_master(ctx->facts) || strlist_has(names, name))
         return 0;
     /* Nodes that have not moved yet still use the old names. */
     json_t *documents = kubeadm_init_documents(ctx, kubeadm_values(ctx));
@@ -108,7 +108,7 @@ static int decide_cluster_endpoint(const struct step_context *ctx, struct plan *
     }
     json_t *patch = server_patch(ctx, CLUSTER_INFO, "kubeconfig");
     if (patch)
-        plan_patch(plan, str_format("send new nodes to %s", endpoint), CLUSTER_INFO, patch);
+        plan_patch(plan, str_format("point new nodes at %s", endpoint), CLUSTER_INFO, patch);
     return 0;
 }
 
@@ -129,20 +129,22 @@ static int decide_kube_proxy(const struct step_context *ctx, struct plan *plan, 
     json_t *patch = server_patch(ctx, KUBE_PROXY_CONFIG, KUBE_PROXY_KUBECONFIG);
     struct strlist behind = nodes_without_proxy(ctx);
     if (patch && target_uses_api_proxy(ctx->target) && behind.count && !ctx->ahead) {
-        plan_note(plan, "kube-proxy depends on one master until `gkube up` has also reached %s",
-                  strlist_summary(behind, 4));
+        plan_note(
+            plan,
+            "kube-proxy depends on one control-plane node until `gkube up` has also reached %s",
+            strlist_summary(behind, 4));
         return 0;
     }
     if (patch) {
         json_object_update(patch, annotation_patch(RESTART_MARK, "pending"));
-        plan_patch(plan, str_format("send kube-proxy to %s", endpoint), KUBE_PROXY_CONFIG, patch);
+        plan_patch(plan, str_format("point kube-proxy at %s", endpoint), KUBE_PROXY_CONFIG, patch);
     }
     if (!patch && !api_annotation(map, RESTART_MARK))
         return 0;
     plan_patch(
         plan, "restart kube-proxy, node by node", KUBE_PROXY,
         json_pack("{s:{s:o}}", "spec", "template", annotation_patch("gkube/endpoint", endpoint)));
-    plan_patch(plan, "note that kube-proxy was restarted", KUBE_PROXY_CONFIG,
+    plan_patch(plan, "record that kube-proxy was restarted", KUBE_PROXY_CONFIG,
                annotation_patch(RESTART_MARK, NULL));
     return 0;
 }

@@ -42,7 +42,7 @@ static int check_not_removed(const struct step_context *ctx, struct error *err)
         strlist_has(ctx->options->readmitted, ctx->host->name))
         return 0;
     error_set(err, ERROR_CHECK, "this node was removed from the cluster");
-    return fail_hint(err, "take it out of the inventory, or bring it back with `gkube %s %s`",
+    return fail_hint(err, "remove it from the inventory, or add it again with `gkube %s %s`",
                      ctx->host->is_master ? "up --readmit" : "add-node", ctx->host->name);
 }
 
@@ -75,32 +75,33 @@ static int decide_join(const struct step_context *ctx, struct plan *plan, struct
     return 0;
 }
 
-bool is_whole_master(const struct facts *facts)
+bool is_complete_master(const struct facts *facts)
 {
     return facts_has_path(facts, JOINED_MARK) && facts_has_path(facts, ETCD_DATA) &&
            facts_has_path(facts, CLUSTER_CA_KEY);
 }
 
-/* What a master holds of etcd is a copy, so one that is not whole starts again. */
+/* A master's etcd data is a replica, so an incomplete master is reset and joined again. */
 static void plan_fresh_start(const struct step_context *ctx, struct plan *plan)
 {
-    struct action *room = plan_add(plan, ACTION_SCRIPT, "make room in etcd");
-    room->script = etcd_script("make-room", ctx);
-    room->on_the_master = true;
-    room->hint = "a master joins only while all others are healthy, and under a name of its own: "
-                 "mend those that are down, or take them out with `gkube remove-node`";
+    struct action *preparation = plan_add(plan, ACTION_SCRIPT, "prepare etcd for the new member");
+    preparation->script = etcd_script("make-room", ctx);
+    preparation->on_the_master = true;
+    preparation->hint =
+        "a control-plane node joins only while all others are healthy, and under a unique name: "
+        "fix those that are down, or remove them with `gkube remove-node`";
     if (facts_has_path(ctx->facts, KUBEADM_MARK)) {
         /* Only one that had finished joining can have been given pods. */
         plan_reset(plan, ctx->target->runtime)->effects =
             facts_has_path(ctx->facts, JOINED_MARK) ? EFFECT_EVICT : 0;
-        plan_script(plan, "forget that the host had joined", "steps/os/remove-files.sh",
+        plan_script(plan, "clear the record that the host had joined", "steps/os/remove-files.sh",
                     json_pack("{s:s}", "files", JOINED_MARK));
     }
     if (ctx->node.node)
         plan_delete(plan, "delete the old Node", node_path(node_name(ctx->host)));
 }
 
-/* The certificate authorities travel through the API, under a key that lasts for one join. */
+/* The CA certificates and keys travel through the API, under a key that lasts for one join. */
 static int plan_master_join(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     const char *key = sha256_hex(random_text(64));
@@ -133,12 +134,12 @@ static int decide_join_master(const struct step_context *ctx, struct plan *plan,
         return 0;
     if (ctx->target->adopted) {
         error_set(err, ERROR_UNSUPPORTED,
-                  "gkube adds no master to a cluster that it did not build");
+                  "gkube adds no control-plane node to a cluster that it did not build");
         return fail_hint(err,
                          "join it with `kubeadm join --control-plane`, or list it under `nodes`");
     }
     /* One that was removed while it was down still has data, which etcd no longer accepts. */
-    bool joins = !is_whole_master(ctx->facts) || was_removed(ctx);
+    bool joins = !is_complete_master(ctx->facts) || was_removed(ctx);
     if (joins && !context_object(ctx, CLUSTER_INFO))
         plan_defer(plan, JOINING);
     else if (joins && plan_master_join(ctx, plan, err))

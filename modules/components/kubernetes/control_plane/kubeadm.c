@@ -13,9 +13,9 @@
 #include "format/yaml.h"
 #include "host/mounts.h"
 
-/* kubeadm wants the folder empty, and a disk of its own has lost+found. Data of an earlier etcd
+/* kubeadm wants the directory empty, and a disk of its own has lost+found. Data of an earlier etcd
  * still stops it, unless the host is reset first. */
-static bool waives_etcd_folder(const struct step_context *ctx)
+static bool waives_etcd_directory(const struct step_context *ctx)
 {
     const struct facts *facts = ctx->facts;
     if (facts_has_path(facts, ETCD_DATA) &&
@@ -30,7 +30,7 @@ static bool waives_etcd_folder(const struct step_context *ctx)
 json_t *kubeadm_waivers(const struct step_context *ctx)
 {
     return json_pack(
-        "[s*, s*, s*, s*, s*]", waives_etcd_folder(ctx) ? "DirAvailable--var-lib-etcd" : NULL,
+        "[s*, s*, s*, s*, s*]", waives_etcd_directory(ctx) ? "DirAvailable--var-lib-etcd" : NULL,
         skips_check(ctx, "cpu") ? "NumCPU" : NULL, skips_check(ctx, "memory") ? "Mem" : NULL,
         waives_system_verification(ctx) ? "SystemVerification" : NULL,
         kubeadm_lacks_login(ctx) ? "ImagePull" : NULL);
@@ -120,8 +120,8 @@ struct action *plan_kubeadm(struct plan *plan, const char *arguments, const char
     struct action *action = plan_script(
         plan, str_format("run kubeadm %.*s", length, arguments), "steps/kubernetes/kubeadm.sh",
         json_pack("{s:s, s:s?}", "arguments", arguments, "config", config));
-    action->hint = "mend what kubeadm names, and run the command again; `journalctl -u kubelet` on "
-                   "the host has more";
+    action->hint = "fix the error that kubeadm reports, and run the command again; `journalctl -u "
+                   "kubelet` on the host has more";
     return action;
 }
 
@@ -162,7 +162,7 @@ void plan_joined_mark(struct plan *plan)
 void plan_api_wait(struct plan *plan)
 {
     plan_wait(plan, ACTION_WAIT_FOR_API, "the API server")->hint =
-        "look at `journalctl -u kubelet` and /var/log/pods on the master";
+        "look at `journalctl -u kubelet` and /var/log/pods on the control-plane node";
 }
 
 json_t *cluster_configuration(const struct step_context *ctx, struct error *err)

@@ -24,8 +24,7 @@ void plan_token_removal(struct plan *plan, const json_t *values);
 void plan_joined_mark(struct plan *plan);
 void plan_api_wait(struct plan *plan);
 
-/* What kubeadm keeps in the cluster; empty if it keeps none. The step must read KUBEADM_CONFIG_MAP.
- */
+/* kubeadm's stored configuration, empty if it has none. The step must read KUBEADM_CONFIG_MAP. */
 json_t *cluster_configuration(const struct step_context *ctx, struct error *err);
 void plan_cluster_configuration(struct plan *plan, const char *summary, const json_t *config);
 
@@ -34,6 +33,5 @@ const char *command_flag(const json_t *command, const char *flag);
 /* `component` is a key such as "apiServer". A NULL value removes the flag. */
 const char *kubeadm_flag(const json_t *config, const char *component, const char *flag);
 void kubeadm_set_flag(json_t *config, const char *component, const char *flag, const char *value);
-/* In the list under `key`. A NULL item removes the one with that name, and the list with its last.
- */
+/* In the list under `key`. A NULL item removes the one with that name, and an emptied list. */
 void set_named_item(json_t *parent, const char *key, const char *name, json_t *item);

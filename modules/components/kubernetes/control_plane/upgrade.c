@@ -1,5 +1,4 @@
-/* Moves one node to the target's Kubernetes: kubeadm, then what kubeadm manages, then the kubelet.
- */
+/* Upgrades Kubernetes on one node: kubeadm, then what kubeadm manages, then the kubelet. */
 #include "cluster/placement.h"
 #include "components/component.h"
 #include "components/kubernetes/control_plane/control_plane.h"
@@ -21,14 +20,14 @@ const char *kubernetes_behind(const struct step_context *ctx)
                : NULL;
 }
 
-static const char *staged(const struct step_context *ctx, const char *program)
+static const char *staged(const struct step_context *ctx, const char *binary)
 {
-    return str_format("/usr/local/lib/gkube/%s-%s", program, ctx->target->kubernetes_version);
+    return str_format("/usr/local/lib/gkube/%s-%s", binary, ctx->target->kubernetes_version);
 }
 
 /* The kubelet comes last: its version says that the node is done. A kubectl of another version than
  * the kubelet's is the user's own. */
-static struct strlist programs_of(const struct step_context *ctx)
+static struct strlist binaries_of(const struct step_context *ctx)
 {
     bool has_kubectl = ctx->host->is_master && str_equal(facts_program(ctx->facts, "kubectl"),
                                                          facts_program(ctx->facts, "kubelet"));
@@ -48,19 +47,18 @@ static struct action *plan_new_kubeadm(struct plan *plan, const char *arguments,
 void plan_kubernetes_downloads(struct plan *plan)
 {
     const struct step_context *ctx = plan->ctx;
-    struct strlist programs = programs_of(ctx);
-    STRLIST_EACH(program, programs)
-        if (!facts_has_path(ctx->facts, staged(ctx, program)))
-            plan_program_download(plan, program, staged(ctx, program));
+    struct strlist binaries = binaries_of(ctx);
+    STRLIST_EACH(binary, binaries)
+        if (!facts_has_path(ctx->facts, staged(ctx, binary)))
+            plan_binary_download(plan, binary, staged(ctx, binary));
 
     const char *gates = gates_flag(json_at(kubelet_settings(ctx), "featureGates"));
     if (gates)
         plan_script(plan, "try the feature gates on the new kubelet",
                     "steps/kubernetes/try-gates.sh",
                     json_pack("{s:s, s:s}", "kubelet", staged(ctx, "kubelet"), "gates", gates))
-            ->hint =
-            "take that gate out of `kubernetes.feature_gates`, and run `gkube up` with the "
-            "old version first";
+            ->hint = "remove that gate from `kubernetes.feature_gates`, and run `gkube up` with "
+                     "the old version first";
 
     if (ctx->host->is_master && !kubeadm_lacks_login(ctx))
         plan_new_kubeadm(plan, "config images pull", kubeadm_phase_config(ctx));
@@ -114,7 +112,7 @@ static int decide_kubernetes(const struct step_context *ctx, struct plan *plan, 
 
     plan_script(plan, str_format("install the kubelet %s", version),
                 "steps/kubernetes/switch-programs.sh",
-                json_pack("{s:o, s:s}", "programs", json_from_strlist(programs_of(ctx)), "version",
+                json_pack("{s:o, s:s}", "programs", json_from_strlist(binaries_of(ctx)), "version",
                           version));
     struct service_state kubelet = kubelet_service(ctx);
     kubelet.restart = true;

@@ -37,9 +37,9 @@ void plan_etcd_notes(struct plan *plan)
             version_at_least(etcd, oldest))
             continue;
         plan_note(plan,
-                  "%s, and the etcd %s of Kubernetes %s asks for %s or later on every master "
-                  "first; upgrading to the newest release of %s on its own may bring that, and "
-                  "otherwise keep the backup at hand",
+                  "%s, and the etcd %s of Kubernetes %s needs %s or later on every control-plane "
+                  "node first; upgrading to the newest release of %s on its own may bring that, "
+                  "and otherwise keep the backup at hand",
                   etcd ? str_format("etcd is %s", etcd) : "etcd's version is unknown",
                   etcd_upgrades[i].etcd, kubernetes, oldest, etcd_upgrades[i].before);
     }

@@ -39,7 +39,7 @@ static int plan_drop_in(struct plan *plan, struct strlist flags, struct error *e
     if (flags.count && (!kubelet.version || !kubelet.command || !kubelet.arguments.count ||
                         strpbrk(words, "\"'\\%$"))) {
         error_set(err, ERROR_UNSUPPORTED, "the kubelet needs %s, but kubelet.service %s", words,
-                  kubelet.arguments.count ? "does not start it in a way that gkube can add to"
+                  kubelet.arguments.count ? "starts it in a way that gkube cannot add flags to"
                                           : "is not running");
         return fail_hint(err, "%s, and run the command again",
                          kubelet.arguments.count ? "add that by hand" : "start it");
@@ -68,7 +68,7 @@ int plan_adopted_kubelet(struct plan *plan, struct error *err)
         error_set(err, ERROR_UNSUPPORTED,
                   "this kubelet runs with no --config, so `kubernetes.kubelet` cannot reach it");
         return fail_hint(err,
-                         "take those settings out of the inventory, and give it flags by hand");
+                         "remove those settings from the inventory, and give it flags by hand");
     }
 
     json_t *settings = path ? kubelet_settings(ctx) : json_object();

@@ -30,7 +30,7 @@ static int check_kubelet_flags(const struct step_context *ctx, struct error *err
         for (size_t i = 0; i < LENGTH(removed); i++)
             if (version_at_least(ctx->target->kubernetes_version, removed[i].version) &&
                 strlist_has(str_words(removed[i].flags), flag))
-                return found(err, NULL, "take it out of KUBELET_EXTRA_ARGS",
+                return found(err, NULL, "remove it from KUBELET_EXTRA_ARGS",
                              "/etc/default/kubelet has %s, which the kubelet refuses from %s on",
                              flag, removed[i].version);
     return 0;
@@ -52,8 +52,8 @@ static int diagnose_kubelet(const struct step_context *ctx, struct error *err)
 {
     if (facts_service(ctx->facts, "kubelet").active)
         return 0;
-    return found(err, probed(ctx, "journal-kubelet"), "mend what it says, and run `gkube up`",
-                 "the kubelet does not run");
+    return found(err, probed(ctx, "journal-kubelet"),
+                 "fix the error in its log, and run `gkube up`", "the kubelet is not running");
 }
 
 static void add_sources(const struct step_context *ctx, struct strlist *urls)

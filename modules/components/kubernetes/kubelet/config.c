@@ -86,8 +86,8 @@ static int check_resolv_conf(const struct facts *facts, const json_t *wanted, st
     if (str_empty(path) || facts_has_path(facts, path))
         return 0;
     error_set(err, ERROR_CHECK, "%s does not exist, and no pod starts without it", path);
-    return fail_hint(err, "create it on the host, or take `kubernetes.kubelet.resolvConf` out of "
-                          "the inventory");
+    return fail_hint(
+        err, "create it on the host, or remove `kubernetes.kubelet.resolvConf` from the inventory");
 }
 
 int plan_kubelet_config(struct plan *plan, const char *path, const json_t *wanted,
@@ -125,8 +125,7 @@ static const char *last_report(const json_t *node)
     return json_text(ready_condition(node), "lastHeartbeatTime");
 }
 
-/* A Node stays Ready for a while without its kubelet, so only a new report shows that it is back.
- */
+/* A Node stays Ready for a while without its kubelet, so only a new heartbeat counts. */
 static bool is_back(const json_t *node, const void *before)
 {
     return node_is_ready(node) && !str_equal(last_report(node), last_report(before)) &&
@@ -157,7 +156,7 @@ void plan_kubelet_in_turn(struct plan *plan, struct service_state service)
     struct action *wait = plan_wait_for_node(plan, "the kubelet to report again", is_back, before);
     wait->timeout = MINUTES(6);
     wait->pod_selector = node_allocatable_gpus(before) ? PLUGIN_PODS : NULL;
-    wait->hint = "`journalctl -u kubelet` on the host has the rest";
+    wait->hint = "`journalctl -u kubelet` on the host has more";
     if (cordons)
         plan_patch(plan, "uncordon the node", node_path(node_name(ctx->host)), cordon_patch(NULL));
 }

@@ -1,13 +1,13 @@
-/* Kubernetes' programs, fetched while the package manager is busy. */
+/* Kubernetes' binaries, fetched while the package manager is busy. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/os/packages/packages.h"
 #include "components/runtime/runtime.h"
 
-#define PROGRAM_DIR "/usr/local/bin"
+#define BINARY_DIR "/usr/local/bin"
 
-static const char *const cni_programs[] = {CNI_DIR "/bridge", CNI_DIR "/host-local",
+static const char *const cni_binaries[] = {CNI_DIR "/bridge", CNI_DIR "/host-local",
                                            CNI_DIR "/loopback", CNI_DIR "/portmap", NULL};
 
 /* Upstream publishes a checksum beside each of these files. */
@@ -19,7 +19,7 @@ static struct download release_file(const struct step_context *ctx, enum source 
         .checksum_url = str_format("%s/%s.sha256", mirror_trusted_url(ctx->cluster, source), file)};
 }
 
-void plan_program_download(struct plan *plan, const char *name, const char *path)
+void plan_binary_download(struct plan *plan, const char *name, const char *path)
 {
     const struct step_context *ctx = plan->ctx;
     const char *version = ctx->target->kubernetes_version;
@@ -29,7 +29,7 @@ void plan_program_download(struct plan *plan, const char *name, const char *path
                release_file(ctx, SOURCE_KUBERNETES, file, path));
 }
 
-static void plan_program(const struct step_context *ctx, struct plan *plan, const char *name)
+static void plan_binary(const struct step_context *ctx, struct plan *plan, const char *name)
 {
     const char *version = ctx->target->kubernetes_version, *found = facts_program(ctx->facts, name);
     /* A kubectl of another version may be the user's own, and nothing in the cluster runs it. */
@@ -44,13 +44,13 @@ static void plan_program(const struct step_context *ctx, struct plan *plan, cons
         plan_version(plan, "Kubernetes", version);
         plan_note_untested(plan, "Kubernetes", version, DEFAULT_KUBERNETES_VERSION);
     }
-    plan_program_download(plan, name, str_format(PROGRAM_DIR "/%s", name));
+    plan_binary_download(plan, name, str_format(BINARY_DIR "/%s", name));
 }
 
 static void plan_archive(struct plan *plan, const char *what, enum source source, const char *file,
-                         const char *folder)
+                         const char *directory)
 {
-    struct download download = release_file(plan->ctx, source, file, folder);
+    struct download download = release_file(plan->ctx, source, file, directory);
     download.unpack = true;
     plan_fetch(plan, what, download);
 }
@@ -59,19 +59,19 @@ static int decide_binaries(const struct step_context *ctx, struct plan *plan, st
 {
     (void)err;
     const char *processor = ctx->platform.processor->name;
-    plan_program(ctx, plan, "kubelet");
-    plan_program(ctx, plan, "kubeadm");
+    plan_binary(ctx, plan, "kubelet");
+    plan_binary(ctx, plan, "kubeadm");
     if (ctx->host->is_master)
-        plan_program(ctx, plan, "kubectl");
+        plan_binary(ctx, plan, "kubectl");
 
     const char *crictl = release_for(ctx->target->kubernetes_version)->crictl;
     if (crictl && !uses_dockershim(ctx) && !facts_program(ctx->facts, "crictl"))
         plan_archive(plan, str_format("crictl %s", crictl), SOURCE_CRICTL,
                      str_format("v%s/crictl-v%s-linux-%s.tar.gz", crictl, crictl, processor),
-                     PROGRAM_DIR);
+                     BINARY_DIR);
 
     bool has_cni = true;
-    for (const char *const *path = cni_programs; *path; path++)
+    for (const char *const *path = cni_binaries; *path; path++)
         has_cni &= facts_has_path(ctx->facts, *path);
     if (!has_cni)
         plan_archive(plan, "CNI plugins " CNI_PLUGINS_VERSION, SOURCE_CNI_PLUGINS,
@@ -86,5 +86,5 @@ const struct step step_binaries = {
     .name = "binaries",
     .decide = decide_binaries,
     .needs = STEPS(&step_tools),
-    .paths = cni_programs,
+    .paths = cni_binaries,
 };

@@ -32,17 +32,17 @@ struct strlist kubelet_flags(const struct step_context *ctx, struct strlist own_
     return flags;
 }
 
-static int refuse_gate(struct kubelet_facts kubelet, const char *gate, const char *complaint,
+static int refuse_gate(struct kubelet_facts kubelet, const char *gate, const char *reason,
                        struct error *err)
 {
     error_set(err, ERROR_UNSUPPORTED,
               "kubelet %s would not start with `kubernetes.feature_gates`: %s", kubelet.version,
-              complaint);
+              reason);
     const char *nearest =
-        str_starts(complaint, "unrecognized") ? str_nearest(gate, kubelet.known_gates) : NULL;
+        str_starts(reason, "unrecognized") ? str_nearest(gate, kubelet.known_gates) : NULL;
     if (nearest)
         return fail_hint(err, "did you mean %s?", nearest);
-    return fail_hint(err, "take that gate out of the inventory; `kubelet --help` on the host lists "
+    return fail_hint(err, "remove that gate from the inventory; `kubelet --help` on the host lists "
                           "those that can be changed");
 }
 
@@ -59,7 +59,7 @@ static int check_known(struct kubelet_facts kubelet, const json_t *gates, struct
     return 0;
 }
 
-/* A flag beats the configuration file. */
+/* A flag overrides the configuration file. */
 static int check_not_overridden(struct kubelet_facts kubelet, const json_t *gates,
                                 struct error *err)
 {
@@ -73,9 +73,8 @@ static int check_not_overridden(struct kubelet_facts kubelet, const json_t *gate
         error_set(err, ERROR_UNSUPPORTED,
                   "the kubelet's --feature-gates has %s=%s, which would override the inventory",
                   name, json_is_true(value) ? "true" : "false");
-        return fail_hint(err,
-                         "take it out of one of them; `systemctl cat kubelet` on the host shows "
-                         "where its flags come from");
+        return fail_hint(err, "remove it from one of them; `systemctl cat kubelet` on the host "
+                              "shows where its flags come from");
     }
     return 0;
 }
@@ -84,7 +83,7 @@ int check_gates(const struct step_context *ctx, struct error *err)
 {
     const json_t *gates = ctx->cluster->kubernetes.feature_gates;
     struct kubelet_facts kubelet = kubelet_facts(ctx->facts);
-    /* A kubelet that is about to be replaced has no say. */
+    /* A kubelet that is about to be replaced is not checked. */
     if (!facts_joined(ctx->facts) && !str_equal(kubelet.version, ctx->target->kubernetes_version))
         return 0;
     return check_known(kubelet, gates, err) || check_not_overridden(kubelet, gates, err) ? -1 : 0;

@@ -14,7 +14,7 @@ extern const struct step step_binaries, step_kubelet, step_kubelet_settings, ste
     step_undo_kubelet;
 
 /* kubeadm, the kubelet or kubectl, of the target's version. */
-void plan_program_download(struct plan *plan, const char *name, const char *path);
+void plan_binary_download(struct plan *plan, const char *name, const char *path);
 struct service_state kubelet_service(const struct step_context *ctx);
 /* Restarts it if need be, on one node at a time, and waits until it is back. */
 void plan_kubelet_in_turn(struct plan *plan, struct service_state service);

@@ -1,4 +1,4 @@
-/* Coming into a cluster that others built, and leaving it as it was. */
+/* Adopting a cluster that others built, and leaving it as it was. */
 #include "components/addons/addon.h"
 #include "components/component.h"
 #include "components/kubernetes/membership/membership.h"
@@ -16,7 +16,7 @@ static int check_host(const struct step_context *ctx, struct error *err)
     if (!facts_joined(ctx->facts)) {
         error_set(err, ERROR_CHECK, "gkube adopted this node, and it has since lost " KUBELET_CONF);
         return fail_hint(err,
-                         "restore that file; or, for gkube to join the host afresh, run "
+                         "restore that file; or, for gkube to join the host as a new node, run "
                          "`kubeadm reset` on it and `gkube remove-node %s` first",
                          ctx->host->name);
     }
@@ -28,21 +28,21 @@ static int check_host(const struct step_context *ctx, struct error *err)
         error_set(err, ERROR_UNSUPPORTED,
                   "this node runs %s, but not as %s.service and from the PATH", runtime, runtime);
         return fail_hint(
-            err, "gkube cannot tell where it is configured; take the node out of the inventory");
+            err, "gkube cannot tell where it is configured; remove the node from the inventory");
     }
     if (is_known_runtime(runtime))
         return 0;
     error_set(err, ERROR_UNSUPPORTED, "this node runs %s, which gkube cannot set up for GPUs",
               ctx->target->runtime);
-    return fail_hint(err, "move it to containerd, or take it out of the inventory");
+    return fail_hint(err, "move it to containerd, or remove it from the inventory");
 }
 
-static int check_newcomer(const struct step_context *ctx, struct error *err)
+static int check_new_host(const struct step_context *ctx, struct error *err)
 {
     const struct target *target = ctx->target;
     const char *obstacle = NULL;
     if (ctx->host->is_master)
-        obstacle = "it is listed as a master";
+        obstacle = "it is listed as a control-plane node";
     else if (!version_at_least(target->kubernetes_version, OLDEST_TO_JOIN))
         obstacle =
             str_format("Kubernetes %s is older than " OLDEST_TO_JOIN, target->kubernetes_version);
@@ -77,12 +77,12 @@ static void describe_cluster(const struct step_context *ctx, struct plan *plan)
     const char *network = ctx->cluster->kubernetes.network;
     if (!context_object(ctx, CLUSTER_RECORD))
         plan_note(plan,
-                  "adopting a cluster that gkube did not build, on Kubernetes %s: its control "
-                  "plane, kubelets and network stay its own",
+                  "adopting a cluster that gkube did not build, on Kubernetes %s: it keeps its "
+                  "control plane, kubelets and network",
                   ctx->target->kubernetes_version);
     if (network && !str_equal(network, NETWORK_NONE))
-        plan_note(plan, "an adopted cluster keeps its pod network; take `kubernetes.network` out "
-                        "of the inventory");
+        plan_note(plan, "an adopted cluster keeps its pod network; remove `kubernetes.network` "
+                        "from the inventory");
 }
 
 static bool where_others_built(const struct step_context *ctx)
@@ -93,7 +93,7 @@ static bool where_others_built(const struct step_context *ctx)
 static int decide_adoption(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     if (facts_adopted(ctx->facts) ? check_host(ctx, err)
-                                  : !facts_joined(ctx->facts) && check_newcomer(ctx, err))
+                                  : !facts_joined(ctx->facts) && check_new_host(ctx, err))
         return -1;
     if (on_the_master(ctx))
         describe_cluster(ctx, plan);
@@ -112,7 +112,7 @@ static void withdraw_plugin(const struct step_context *ctx, struct plan *plan)
     plan_patch(plan, "leave the device plugin to the cluster", PLUGIN_DAEMONSET,
                annotation_patch(APPLIED_HASH, NULL));
     plan_note(plan, "the device plugin stays, since the cluster had one; it works only where "
-                    "NVIDIA's runtime was the default before gkube came");
+                    "NVIDIA's runtime was the default before gkube adopted the cluster");
 }
 
 static int decide_withdraw(const struct step_context *ctx, struct plan *plan, struct error *err)

@@ -1,4 +1,4 @@
-/* Which cluster a host is in, and how it comes and goes. */
+/* Which cluster a host is in, and how it joins and leaves. */
 #include "components/component.h"
 #include "components/addons/addon.h"
 #include "components/kubernetes/membership/membership.h"

@@ -1,4 +1,4 @@
-/* Stamps the cluster's id on each host, the master first, and in the API. */
+/* Records the cluster's id on each host, the master first, and in the API. */
 #include "components/component.h"
 #include "components/gpu/driver/driver.h"
 #include "components/gpu/driver/installed.h"

@@ -1,4 +1,4 @@
-/* Nodes that leave, and the cluster's memory of them. */
+/* Removing nodes, and the cluster's record of removed nodes. */
 #include "components/kubernetes/membership/membership.h"
 
 #include "components/kubernetes/control_plane/control_plane.h"
@@ -8,7 +8,7 @@ static json_t *removal_patch(const struct step_context *ctx, const char *time)
     return json_pack("{s:{s:s?}}", "data", str_format(REMOVED_KEY, ctx->host->name), time);
 }
 
-/* `down` takes out of an adopted cluster the nodes that gkube put in. */
+/* `down` removes from an adopted cluster the nodes that gkube joined. */
 static bool when_leaving(const struct step_context *ctx)
 {
     return ctx->purpose == TO_SHRINK ||
@@ -22,13 +22,13 @@ static int decide_drain(const struct step_context *ctx, struct plan *plan, struc
 {
     if (on_masters(ctx) && ctx->target->adopted) {
         error_set(err, ERROR_UNSUPPORTED,
-                  "gkube removes no master of a cluster that it did not build");
+                  "gkube removes no control-plane node of a cluster that it did not build");
         return fail_hint(err,
-                         "`kubeadm reset` on it also takes it out of etcd; then delete its Node");
+                         "`kubeadm reset` on it also removes it from etcd; then delete its Node");
     }
     if (ctx->cluster->cloud && !ctx->node.node)
         return 0;
-    const char *summary = "take the node out of the cluster";
+    const char *summary = "remove the node from the cluster";
     /* A cloud's machine is deleted, and its name goes to the next one. */
     bool is_remembered = ctx->purpose != TO_DESTROY && !ctx->cluster->cloud;
     struct action *action =
@@ -53,13 +53,14 @@ static int decide_leave_etcd(const struct step_context *ctx, struct plan *plan, 
     if (!ctx->host_is_gone && str_contains(json_member(kube_proxy, KUBE_PROXY_KUBECONFIG),
                                            str_format("https://%s:", ctx->address))) {
         error_set(err, ERROR_CHECK,
-                  "kube-proxy, and maybe some kubelets, still reach only this master");
+                  "kube-proxy, and maybe some kubelets, still reach only this control-plane node");
         return fail_hint(err, "run `gkube up` with every node included, and none in maintenance");
     }
-    struct action *action = plan_add(plan, ACTION_SCRIPT, "take the master out of etcd");
+    struct action *action =
+        plan_add(plan, ACTION_SCRIPT, "remove the control-plane node from etcd");
     action->script = etcd_script("remove", ctx);
     action->on_the_master = true;
-    action->hint = "first mend or remove the other masters that are down";
+    action->hint = "first fix or remove the other control-plane nodes that are down";
     return 0;
 }
 
@@ -80,7 +81,7 @@ void plan_readmission(struct plan *plan)
 {
     const struct step_context *ctx = plan->ctx;
     if (node_is_removed(context_object(ctx, CLUSTER_RECORD), ctx->host->name))
-        plan_patch(plan, "forget that the node was removed", CLUSTER_RECORD,
+        plan_patch(plan, "clear the record of the node's removal", CLUSTER_RECORD,
                    removal_patch(ctx, NULL));
 }
 
@@ -88,7 +89,7 @@ static int decide_readmit(const struct step_context *ctx, struct plan *plan, str
 {
     (void)err;
     plan_ban_removal(plan, ctx->host->name);
-    /* A master is forgotten only when it is in etcd again. */
+    /* A master's removal record is cleared only when it is in etcd again. */
     if (on_workers(ctx))
         plan_readmission(plan);
     return 0;

@@ -22,5 +22,5 @@ void plan_ban_removal(struct plan *plan, const char *host);
 struct action *plan_reset(struct plan *plan, const char *runtime);
 /* Restarts a runtime whose settings were undone, unless that would stop someone's containers. */
 void plan_restart_if_harmless(struct plan *plan, const char *service, bool stops_containers);
-/* Readies an adopted node, which runs on, for the removal of NVIDIA's runtime. */
+/* Prepares an adopted node, which keeps running, for the removal of NVIDIA's runtime. */
 void plan_toolkit_removal(struct plan *plan);

@@ -73,7 +73,7 @@ static json_t *bans_to_compare(const struct step_context *ctx)
     return objects;
 }
 
-/* One that is there may name a Node that is not called as its host was. */
+/* Only missing ones: an existing ban may name a Node whose name differs from its host's. */
 static int decide_removed_nodes(const struct step_context *ctx, struct plan *plan,
                                 struct error *err)
 {

@@ -1,20 +1,20 @@
-/* Taking a host out of Kubernetes. Each subject's own file undoes its settings. */
+/* Removing Kubernetes from a host. Each component undoes its own settings. */
 #include "components/component.h"
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/kubernetes/membership/membership.h"
 #include "components/runtime/runtime.h"
 
-static bool is_stamped(const struct step_context *ctx)
+static bool has_cluster_record(const struct step_context *ctx)
 {
     return facts_has_path(ctx->facts, HOST_RECORD) || facts_has_path(ctx->facts, ADOPTED_MARK);
 }
 
 static bool when_resetting(const struct step_context *ctx)
 {
-    return facts_adopted(ctx->facts) ? ctx->purpose == TO_SHRINK : is_stamped(ctx);
+    return facts_adopted(ctx->facts) ? ctx->purpose == TO_SHRINK : has_cluster_record(ctx);
 }
 
-/* A kubelet that ran on would register its node again. All else is its owner's to remove. */
+/* A kubelet left running would register its node again. All else is its owner's to remove. */
 static void stop_adopted_kubelet(struct plan *plan)
 {
     plan_script(plan, "stop and disable the kubelet", "steps/kubernetes/stop-kubelet.sh", NULL);
@@ -31,7 +31,7 @@ struct action *plan_reset(struct plan *plan, const char *runtime)
     struct action *action =
         plan_script(plan, "stop the kubelet and its pods, and remove Kubernetes' data",
                     "steps/kubernetes/reset.sh", json_pack("{s:s}", "socket", socket));
-    action->hint = "mend what the output names, and run the command again";
+    action->hint = "fix the error above, and run the command again";
     const struct node_facts *node = &plan->ctx->node;
     for (size_t i = 0; i < node->pod_count; i++)
         if (node->pods[i].is_workload)
@@ -85,7 +85,8 @@ void plan_toolkit_removal(struct plan *plan)
 static int decide_forget(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)ctx, (void)err;
-    plan_script(plan, "remove the cluster's stamp", "steps/kubernetes/forget.sh", NULL);
+    plan_script(plan, "remove the host's record of the cluster", "steps/kubernetes/forget.sh",
+                NULL);
     return 0;
 }
 
@@ -99,7 +100,7 @@ const struct step step_reset = {
 
 const struct step step_forget = {
     .name = "forget",
-    .applies = is_stamped,
+    .applies = has_cluster_record,
     .decide = decide_forget,
     .needs_all = true,
 };

@@ -10,14 +10,15 @@ static int diagnose_node(const struct step_context *ctx, struct error *err)
         return found(err, journal, RUN_UP, "the API has no Node for this host");
     if (node_is_ready(node))
         return 0;
-    /* A network that is not ready is its pod's doing. */
+    /* A network that is not ready is reported for its pod. */
     const char *why = json_text(ready_condition(node), "message");
     if (str_contains(why, "NetworkPluginNotReady") &&
         json_find(ctx->unhealthy_pods, "role", ROLE_SYSTEM))
         return 0;
-    return found(err, str_format("%s\n%s", journal, str_or(why, "")),
-                 "the kubelet must reach the master's port 6443, and have a pod network",
-                 "the Node is not Ready");
+    return found(
+        err, str_format("%s\n%s", journal, str_or(why, "")),
+        "the kubelet must reach the control-plane node's port 6443, and have a pod network",
+        "the Node is not Ready");
 }
 
 static int diagnose_node_address(const struct step_context *ctx, struct error *err)
@@ -33,11 +34,10 @@ static int diagnose_node_address(const struct step_context *ctx, struct error *e
 
 static int diagnose_system_pods(const struct step_context *ctx, struct error *err)
 {
-    return check_pods_in_role(
-        ctx, ROLE_SYSTEM,
-        "mend what it says; if an image cannot be pulled, look at `proxy` and `mirrors`, and "
-        "run `gkube up`",
-        err);
+    return check_pods_in_role(ctx, ROLE_SYSTEM,
+                              "fix the error that it reports; if an image cannot be pulled, look "
+                              "at `proxy` and `mirrors`, and run `gkube up`",
+                              err);
 }
 
 static const struct check checks[] = {

@@ -1,4 +1,4 @@
-/* A node takes no work while it is in maintenance, nor before its GPUs have passed their checks. */
+/* A node is cordoned while it is in maintenance, and until its GPUs have passed their checks. */
 #include "components/component.h"
 #include "components/gpu/driver/driver.h"
 #include "components/gpu/isolation/isolation.h"
@@ -48,9 +48,9 @@ static bool needs_repair(const struct step_context *ctx)
     if (!ctx->api_answers || !node || !on_gpu_hosts(ctx) ||
         (on_the_master(ctx) && !api_annotation(node, DNS_VERIFIED)))
         return false;
-    bool offers =
+    bool advertises =
         node_is_ready(node) && (amounts_total(node_allocatable(node)) || has_foreign_plugin(ctx));
-    return !offers || !facts->driver.works || facts->driver.gpu_count < facts->pci_gpu_count ||
+    return !advertises || !facts->driver.works || facts->driver.gpu_count < facts->pci_gpu_count ||
            (facts->has_nvswitch && !facts_service(facts, FABRIC_MANAGER).active);
 }
 
@@ -58,7 +58,7 @@ static int decide_cordon(const struct step_context *ctx, struct plan *plan, stru
 {
     (void)err;
     if (ctx->node.node)
-        plan_cordon(plan, CORDONED_UNTIL_VERIFIED, "cordon the node until its GPUs have passed");
+        plan_cordon(plan, CORDONED_UNTIL_VERIFIED, "cordon the node until its GPUs are verified");
     return 0;
 }
 
@@ -67,7 +67,7 @@ static int decide_uncordon(const struct step_context *ctx, struct plan *plan, st
 {
     const char *reason = node_cordon_reason(ctx->node.node);
     if (!ctx->node.node && has_gpus(ctx) && !on_the_master(ctx))
-        return plan_defer(plan, "uncordon the node once its GPUs have passed");
+        return plan_defer(plan, "uncordon the node once its GPUs are verified");
     if (!reason || (ctx->purpose == TO_OPERATE && !str_equal(reason, CORDONED_UNTIL_VERIFIED)))
         return 0;
     if (require_network(ctx, err) || require_plugin(ctx, err)) {

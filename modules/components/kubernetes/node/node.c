@@ -66,7 +66,7 @@ static json_t *gpu_labels(const struct step_context *ctx)
     if (on_gpu_hosts(ctx)) {
         labels = json_pack("{s:s, s:s, s:s}", "type", "gpu", "nvidia.com/gpu.present", "true",
                            "nvidia.com/gpu.count", str_format("%zu", ctx->facts->pci_gpu_count));
-        /* On a host with mixed cards, a pod can count only on the smallest. */
+        /* On a host with mixed GPUs, a pod can count only on the smallest. */
         const struct gpu *smallest = driver->gpus;
         for (size_t i = 1; i < driver->gpu_count; i++)
             if (driver->gpus[i].memory_mib < smallest->memory_mib)
@@ -176,7 +176,7 @@ static json_t *owned_on(const json_t *node)
     return json_loads(str_or(api_annotation(node, OWNED), "{}"), 0, NULL);
 }
 
-/* Keeps, for each label and taint that gkube takes in hand, what the node had before. */
+/* Keeps, for each label and taint that gkube takes over, what the node had before. */
 static void note_found(json_t *now_owned, const json_t *owned, const json_t *node)
 {
     struct strlist labels = json_to_strlist(json_at(now_owned, "labels"));
@@ -220,15 +220,15 @@ static struct edit edit_node(const json_t *node, const json_t *owned, json_t *la
 }
 
 /* Unlike the taint, a cordon lets DaemonSets on, which may bring the network or the driver. */
-static void trade_taint_for_cordon(struct edit *edit, const json_t *node)
+static void replace_taint_with_cordon(struct edit *edit, const json_t *node)
 {
     if (!json_find(json_at(node, "spec.taints"), "key", UNVERIFIED_TAINT) || node_is_cordoned(node))
         return;
     json_object_update_recursive(edit->patch, cordon_patch(CORDONED_UNTIL_VERIFIED));
-    strlist_add(&edit->changes, "cordon the node until its GPUs have passed");
+    strlist_add(&edit->changes, "cordon the node until its GPUs are verified");
 }
 
-static void foresee_effect_on_pods(struct plan *plan, struct action *action)
+static void predict_effect_on_pods(struct plan *plan, struct action *action)
 {
     const struct node_facts *facts = &plan->ctx->node;
     json_t *after = json_deep_copy(facts->node), *labels = json_object_at(after, "metadata.labels");
@@ -295,7 +295,7 @@ static int decide_node(const struct step_context *ctx, struct plan *plan, struct
     if (facts_adopted(ctx->facts))
         note_found(now_owned, owned, node);
     struct edit edit = edit_node(node, owned, labels, taints);
-    trade_taint_for_cordon(&edit, node);
+    replace_taint_with_cordon(&edit, node);
     json_t *annotations = json_object_at(edit.patch, "metadata.annotations");
     const char *host = ctx->host->node_name ? ctx->host->name : NULL;
     json_set_member(annotations, OWNED, json_string(json_compact(now_owned)));
@@ -308,7 +308,7 @@ static int decide_node(const struct step_context *ctx, struct plan *plan, struct
             str_or(strlist_join(edit.changes, ", "), "record which labels and taints are gkube's");
         struct action *action = plan_patch(plan, summary, path, edit.patch);
         action->effects = edit.evicts ? EFFECT_EVICT : 0;
-        foresee_effect_on_pods(plan, action);
+        predict_effect_on_pods(plan, action);
     }
     return 0;
 }

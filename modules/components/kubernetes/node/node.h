@@ -3,7 +3,7 @@
 
 #include "components/component.h"
 
-/* On a Node from before its drain until it is proven again. */
+/* On a Node from before its drain until it is verified again. */
 #define UPGRADE_MARK "gkube/upgrading"
 
 extern const struct step step_node, step_maintenance, step_cordon, step_uncordon,

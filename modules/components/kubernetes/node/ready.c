@@ -23,10 +23,10 @@ static void plan_second_start(const struct step_context *ctx, struct plan *plan)
     const char *waiting =
         str_format("&fieldSelector=status.phase=Pending,spec.nodeName=%s", node_name(ctx->host));
     if (on_the_master(ctx))
-        plan_delete(plan, "replace CoreDNS's pods if they came too early",
+        plan_delete(plan, "replace CoreDNS's pods if they started before the pod network",
                     str_format("%s%s", DNS_PODS, waiting));
     if (has_gpus(ctx))
-        plan_delete(plan, "replace the device plugin's pod if it came too early",
+        plan_delete(plan, "replace the device plugin's pod if it started before the pod network",
                     str_format("/api/v1/namespaces/kube-system/pods?labelSelector=" PLUGIN_PODS
                                "%s",
                                waiting));
@@ -47,7 +47,7 @@ static int decide_ready(const struct step_context *ctx, struct plan *plan, struc
         plan, "the node to be Ready",
         has_flannel ? is_ready_with_flannel : node_is_ready_since_boot, ctx->facts->boot_id);
     wait->pod_selector = has_flannel ? "app=flannel" : NULL;
-    wait->hint = "`journalctl -u kubelet` on the host has the rest";
+    wait->hint = "`journalctl -u kubelet` on the host has more";
     if (has_flannel && !ctx->verify_again && !flannel_is_up(ctx->node.node))
         plan_second_start(ctx, plan);
     return 0;

@@ -26,7 +26,7 @@ int check_unfinished(const struct step_context *ctx, struct error *err)
         !(reason && node_is_cordoned(node)))
         return 0;
     return found(err, NULL, "`gkube up` verifies it, and then uncordons it",
-                 "the node takes no work, because %s",
+                 "the node is unschedulable, because %s",
                  str_equal(reason, CORDONED_FOR_MAINTENANCE) ? "it was in maintenance"
                  : str_equal(reason, CORDONED_TO_DRAIN)
                      ? "a change that drained it has not finished"

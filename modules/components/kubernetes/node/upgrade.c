@@ -20,7 +20,7 @@ json_t *upgrades_of(const struct step_context *ctx)
     const char *behind = kubernetes_behind(ctx);
     json_t *upgrades = json_array();
     add_upgrade(upgrades, "kubernetes", behind, behind ? ctx->target->kubernetes_version : NULL);
-    add_upgrade(upgrades, ctx->target->runtime, facts_program(facts, runtime_program(ctx)),
+    add_upgrade(upgrades, ctx->target->runtime, facts_program(facts, runtime_binary(ctx)),
                 runtime_wanted(ctx));
     add_upgrade(upgrades, "toolkit", toolkit_installed(facts), toolkit_wanted(ctx));
     add_upgrade(upgrades, "driver", facts->driver.installed, driver_wanted(ctx));
@@ -41,7 +41,7 @@ static int decide_survey(const struct step_context *ctx, struct plan *plan, stru
     if (!json_array_size(upgrades_of(ctx)))
         return 0;
     if (!node_is_ready(ctx->node.node) && !upgrade_is_unfinished(ctx)) {
-        error_set(err, ERROR_CHECK, "the node is not Ready, so nothing could prove its upgrade");
+        error_set(err, ERROR_CHECK, "the node is not Ready, so its upgrade could not be verified");
         return fail_hint(err, "`gkube doctor` says why; or set `maintenance: true` on it");
     }
     plan_etcd_notes(plan);
@@ -86,7 +86,7 @@ static int decide_end(const struct step_context *ctx, struct plan *plan, struct 
 {
     (void)err;
     if (facts_text(ctx->facts, DRIVER_RECORD) || facts_pending(ctx->facts, "downloads"))
-        plan_script(plan, "discard the way back", "steps/kubernetes/end-upgrade.sh", NULL);
+        plan_script(plan, "discard the rollback data", "steps/kubernetes/end-upgrade.sh", NULL);
     json_t *patch = annotation_patch(UPGRADE_MARK, NULL);
     bool uncordons = api_annotation(ctx->node.node, CORDON_MARK);
     if (uncordons)

@@ -12,7 +12,7 @@
 #define RECORD STATE_DIR "/firewall"
 #define ZONES "/etc/firewalld/zones/"
 #define ANYWHERE "0.0.0.0/0"
-/* gkube 0.1.0 admitted the whole of the one that a host is in. */
+/* gkube 0.1.0 allowed the whole private range that a host is in. */
 #define PRIVATE_RANGES "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10"
 
 /*
@@ -70,7 +70,7 @@ static void add_source(struct strlist *sources, const char *source)
 }
 
 /*
- * What is admitted stays while a host is there, so that runs which read different hosts agree. A
+ * An allowed source stays while it has a host, so that runs which read different hosts agree. A
  * host that was not read is known only by its address.
  */
 static struct strlist peer_sources(const struct step_context *ctx)
@@ -175,7 +175,7 @@ static void plan_rules(struct plan *plan, const char *verb, struct strlist rules
                 json_pack("{s:s, s:o, s:o, s:s?, s:s}", "verb", verb, "rules",
                           json_from_strlist(rules), "kept", json_from_strlist(kept), "address",
                           plan->ctx->address, "record", RECORD))
-        ->hint = "mend what the firewall's own command names above";
+        ->hint = "fix the error that the firewall command reports above";
 }
 
 /* A new node that the others shut out would take pods that reach nothing on them. */
@@ -188,13 +188,13 @@ static int check_others_admit(const struct step_context *ctx, struct plan *plan,
             strlist_add(peer->is_in_service ? &left_out : &absent, peer->name);
     if (absent.count)
         plan_note(plan,
-                  "the firewall of %s does not admit %s; run `gkube up` once that is in service "
+                  "the firewall of %s does not allow %s; run `gkube up` once that is in service "
                   "and in the inventory",
                   strlist_summary(absent, 5), ctx->address);
     /* `add-node` opens them itself. */
     if (!left_out.count || ctx->purpose == TO_GROW)
         return 0;
-    error_set(err, ERROR_CHECK, "the firewall of %s does not admit %s, and is left out of this run",
+    error_set(err, ERROR_CHECK, "the firewall of %s does not allow %s, and is left out of this run",
               strlist_summary(left_out, 5), ctx->address);
     return fail_hint(err, "run `gkube up` without `--limit`");
 }
@@ -235,7 +235,9 @@ static int decide_firewall(const struct step_context *ctx, struct plan *plan, st
     STRLIST_EACH(source, sources)
         if (is_private_range(source) && !ctx->target->peers.is_complete &&
             !str_equal(source, subnet_around(ctx->facts, ctx->address)))
-            plan_note(plan, "%s admits all of %s until `gkube up` can read every master and Node",
+            plan_note(plan,
+                      "%s allows all of %s until `gkube up` can read every control-plane node and "
+                      "list the Nodes",
                       tools.items[0], source);
     return 0;
 }
@@ -253,7 +255,7 @@ static int undo_firewall(const struct step_context *ctx, struct plan *plan, stru
     return 0;
 }
 
-static bool has_firewall_to_tell_of(const struct step_context *ctx)
+static bool needs_annotation(const struct step_context *ctx)
 {
     return active_firewalls(ctx->facts).count ||
            api_annotation(ctx->node.node, FIREWALL_ANNOTATION);
@@ -268,7 +270,7 @@ static int by_text(const void *a, const void *b)
 static int decide_annotation(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
-    const char *summary = "note on the Node whom its firewall admits";
+    const char *summary = "record on the Node which sources its firewall allows";
     if (!ctx->node.node)
         return ctx->ahead ? plan_defer(plan, summary) : 0;
     struct strlist sources =
@@ -292,7 +294,7 @@ const struct step step_firewall = {
 
 const struct step step_firewall_annotation = {
     .name = "firewall-annotation",
-    .applies = has_firewall_to_tell_of,
+    .applies = needs_annotation,
     .decide = decide_annotation,
     .needs = STEPS(&step_firewall, &step_node),
     .files = LIST_OF(RECORD, UFW_SETTINGS, UFW_RULES),

@@ -7,5 +7,5 @@ extern const struct step step_firewall, step_undo_firewall, step_firewall_annota
 
 host_check check_packet_filter;
 
-/* Whether gkube's rules admit addresses where no host is. It needs what step_firewall reads. */
+/* Whether gkube's rules allow addresses where no host is. It needs what step_firewall reads. */
 bool firewall_is_too_open(const struct step_context *ctx);

@@ -32,8 +32,7 @@ static bool may_admit(const char *rule)
            (strchr(first, '-') && strchr(first, '-')[-1] != ' ');
 }
 
-/* Flannel appends its own rules to FORWARD, so only a rule there comes before them, not the policy.
- */
+/* Flannel appends its rules to FORWARD, so a rule there can block them, but not the policy. */
 static struct chain iptables_chain(const struct step_context *ctx, const char *name)
 {
     struct chain chain = {.name = str_format("iptables' chain %s", name)};

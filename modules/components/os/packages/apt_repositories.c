@@ -16,7 +16,7 @@ struct repository {
     bool is_needed;
 };
 
-/* NVIDIA's own lists leave the processor to apt. */
+/* NVIDIA's own lists leave the architecture to apt. */
 static bool host_has(const struct step_context *ctx, const char *url, const char *suite)
 {
     const char *generic = str_format("%.*s/$(ARCH)", (int)(strrchr(url, '/') - url), url);
@@ -79,7 +79,7 @@ static void plan_toolkit(const struct step_context *ctx, struct plan *plan, bool
 static void plan_cuda_pin(const struct step_context *ctx, struct plan *plan,
                           struct repositories needed)
 {
-    const char *url = cuda_folder(ctx, mirror_url(ctx->cluster, SOURCE_CUDA));
+    const char *url = cuda_directory(ctx, mirror_url(ctx->cluster, SOURCE_CUDA));
     if (needed.cuda_only_for_nvlsm && !host_has(ctx, url, "/"))
         plan_file(plan,
                   (struct file_change){CUDA_PIN, template_text("files/cuda.pref"), .mode = 0644});
@@ -90,10 +90,10 @@ static void plan_cuda_pin(const struct step_context *ctx, struct plan *plan,
 /* The package holds the repository's key and upstream's entry; only TLS can vouch for it. */
 static void plan_cuda(const struct step_context *ctx, struct plan *plan, bool is_needed)
 {
-    const char *url = cuda_folder(ctx, mirror_url(ctx->cluster, SOURCE_CUDA));
+    const char *url = cuda_directory(ctx, mirror_url(ctx->cluster, SOURCE_CUDA));
     bool is_mirrored = !str_starts(url, upstream_url(SOURCE_CUDA));
     if (is_needed && !host_has(ctx, url, "/") && !facts_has_path(ctx->facts, CUDA_KEY)) {
-        const char *trusted = cuda_folder(ctx, mirror_trusted_url(ctx->cluster, SOURCE_CUDA));
+        const char *trusted = cuda_directory(ctx, mirror_trusted_url(ctx->cluster, SOURCE_CUDA));
         plan_fetch(plan, "NVIDIA's driver repository package",
                    (struct download){str_format("%s/" CUDA_KEYRING_PACKAGE, trusted), CUDA_KEYRING,
                                      .mode = 0644});

@@ -37,8 +37,8 @@ static int check_packages(const struct step_context *ctx, struct error *err)
             /* apt installs a version that is asked for, whatever its priority. */
             bool is_overridden = strchr(package, '=') && str_contains(why, "priority");
             if (why && !is_overridden && fnmatch(str_split(block, ' ').items[0], name, 0) == 0)
-                return found(err, NULL, "lift that, or install the package by hand",
-                             "the host needs the package %s, and keeps it out with%s", name, why);
+                return found(err, NULL, "remove that restriction, or install the package by hand",
+                             "the host needs the package %s, and blocks it with%s", name, why);
         }
     }
     if (!has_runc || !(strlist_has(names, "containerd.io") || strlist_has(names, "docker-ce")))

@@ -12,7 +12,7 @@
 struct repository {
     const char *name, *title;
     enum source source;
-    const char *folder, *key; /* below the source */
+    const char *directory, *key; /* below the source */
     const char *settings;
     bool is_needed, host_has_it;
 };
@@ -33,13 +33,13 @@ static void plan_repository(struct plan *plan, struct repository repository)
     const char *text =
         str_format("# Written by gkube.\n[gkube-%s]\nname=%s\nbaseurl=%s/%s\ngpgkey=file://%s\n%s",
                    repository.name, repository.title, mirror_url(ctx->cluster, repository.source),
-                   repository.folder, key_path, repository.settings);
+                   repository.directory, key_path, repository.settings);
     plan_file(plan, (struct file_change){path, text, .mode = 0644});
 }
 
-static bool host_has(const struct step_context *ctx, enum source source, const char *folder)
+static bool host_has(const struct step_context *ctx, enum source source, const char *directory)
 {
-    const char *url = str_format("%s%s", mirror_url(ctx->cluster, source), folder);
+    const char *url = str_format("%s%s", mirror_url(ctx->cluster, source), directory);
     struct sources sources = usable_sources(ctx);
     EACH_SOURCE(entry, sources)
         if (source_is_under(entry, url))
@@ -82,15 +82,15 @@ struct strlist build_repositories(const struct step_context *ctx)
 static void plan_nvidias(const struct step_context *ctx, struct plan *plan,
                          struct repositories needed)
 {
-    const char *folder = cuda_folder(ctx, "") + 1;
+    const char *directory = cuda_directory(ctx, "") + 1;
     const char *key = ctx->platform.distribution->cuda_key;
     plan_repository(plan, (struct repository){"nvidia-toolkit", "NVIDIA Container Toolkit",
                                               SOURCE_TOOLKIT, "stable/rpm/$basearch", "gpgkey",
                                               CHECK_INDEX, needed.toolkit,
                                               host_has(ctx, SOURCE_TOOLKIT, "/stable/rpm")});
     plan_repository(plan, (struct repository){
-                              "cuda", "NVIDIA drivers", SOURCE_CUDA, folder,
-                              str_format("%s/%s.pub", folder, key), CHECK_PACKAGES, needed.cuda,
+                              "cuda", "NVIDIA drivers", SOURCE_CUDA, directory,
+                              str_format("%s/%s.pub", directory, key), CHECK_PACKAGES, needed.cuda,
                               host_has(ctx, SOURCE_CUDA,
                                        str_format("/%s", ctx->platform.distribution->cuda_name))});
 }
@@ -107,7 +107,7 @@ void plan_dnf_repositories(const struct step_context *ctx, struct plan *plan)
                                             str_format("%s/gpg", docker), CHECK_PACKAGES,
                                             needed.docker, host_has(ctx, SOURCE_DOCKER, "")});
     plan_nvidias(ctx, plan, needed);
-    /* From 10 on, the plain folder follows CentOS Stream, which is ahead of the others. */
+    /* From 10 on, the plain directory follows CentOS Stream, which is ahead of the others. */
     bool trails = platform_is_el(ctx->platform, "10") && !str_equal(ctx->facts->os, "centos");
     /* Only the driver's installation uses it, so that it changes no other package. */
     plan_repository(plan, (struct repository){

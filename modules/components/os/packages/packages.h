@@ -34,7 +34,7 @@ struct repositories {
 };
 
 struct repositories repositories_needed(const struct step_context *ctx);
-const char *cuda_folder(const struct step_context *ctx, const char *base);
+const char *cuda_directory(const struct step_context *ctx, const char *base);
 /* The host's enabled entries, less those that the `sources` step comments out. */
 struct sources usable_sources(const struct step_context *ctx);
 void plan_apt_repositories(const struct step_context *ctx, struct plan *plan);

@@ -23,7 +23,7 @@ static void remove_files(struct plan *plan, const char *const *paths)
                     json_pack("{s:o}", "files", json_from_strlist(present)));
 }
 
-#define PROGRAMS "/usr/local/bin/kubelet", "/usr/local/bin/kubeadm"
+#define BINARIES "/usr/local/bin/kubelet", "/usr/local/bin/kubeadm"
 #define OWN_FILES                                                                            \
     TOOLKIT_LIST, TOOLKIT_KEY, CUDA_LIST, CUDA_PIN, NON_FREE_LIST,                           \
         DNF_REPOSITORY("nvidia-toolkit"), DNF_KEY("nvidia-toolkit"), DNF_REPOSITORY("cuda"), \
@@ -55,7 +55,7 @@ static int decide_purge(const struct step_context *ctx, struct plan *plan, struc
     if (takes_driver && !has_runfile)
         remove_files(plan, LIST_OF(STREAM_FILE(DRIVER_STREAMS)));
     if (!facts_adopted(ctx->facts))
-        remove_files(plan, LIST_OF(PROGRAMS));
+        remove_files(plan, LIST_OF(BINARIES));
     remove_files(plan, takes_driver ? LIST_OF(OWN_FILES, DRIVER_FILES) : LIST_OF(OWN_FILES));
     if (takes_driver)
         plan_script(plan, "rebuild the initramfs", "steps/os/rebuild-initramfs.sh", NULL);
@@ -68,6 +68,6 @@ const struct step step_purge = {
     .decide = decide_purge,
     .needs = STEPS(&step_forget),
     .files = LIST_OF(INSTALLED_RECORD),
-    .paths = LIST_OF(RUNFILE_MARK, PROGRAMS, STREAM_FILE(DRIVER_STREAMS), OWN_FILES, DRIVER_FILES),
+    .paths = LIST_OF(RUNFILE_MARK, BINARIES, STREAM_FILE(DRIVER_STREAMS), OWN_FILES, DRIVER_FILES),
     .packages = LIST_OF(NVIDIA_PACKAGES),
 };

@@ -25,7 +25,7 @@ struct repositories repositories_needed(const struct step_context *ctx)
     };
 }
 
-const char *cuda_folder(const struct step_context *ctx, const char *base)
+const char *cuda_directory(const struct step_context *ctx, const char *base)
 {
     return str_format("%s/%s/%s", base, ctx->platform.distribution->cuda_name,
                       ctx->platform.processor->cuda_name);

@@ -23,13 +23,13 @@ static bool is_dockers(const struct source_entry *entry)
     return source_is_under(entry, upstream_url(SOURCE_DOCKER));
 }
 
-/* The facts know only the usual folders. */
+/* The facts know only the usual directories. */
 static bool has_own_key(const struct step_context *ctx, const struct source_entry *entry)
 {
-    for (const char *const *folder =
+    for (const char *const *directory =
              LIST_OF("/etc/apt/keyrings/", "/usr/share/keyrings/", "/etc/apt/trusted.gpg.d/");
-         *folder; folder++)
-        if (str_starts(entry->key, *folder) && !strchr(entry->key, ','))
+         *directory; directory++)
+        if (str_starts(entry->key, *directory) && !strchr(entry->key, ','))
             return facts_has_path(ctx->facts, entry->key);
     return entry->key != NULL;
 }
@@ -63,7 +63,7 @@ static const char *fault_of(const struct step_context *ctx, struct sources sourc
     if (entry->is_malformed)
         return str_contains(path, "nvidia") || str_contains(path, "cuda") ||
                        str_contains(path, "docker")
-                   ? "a line that is no entry, as in a saved error page"
+                   ? "a malformed line, such as a saved error page"
                    : NULL;
     if (!is_toolkits(entry) && !is_cudas(entry) && !is_dockers(entry))
         return NULL;
@@ -88,7 +88,7 @@ struct sources usable_sources(const struct step_context *ctx)
     return usable;
 }
 
-static void mend_file(struct plan *plan, struct sources sources, const struct host_file *file)
+static void fix_file(struct plan *plan, struct sources sources, const struct host_file *file)
 {
     const char *text = file->text, *fault = NULL;
     EACH_SOURCE(entry, sources) {
@@ -109,7 +109,7 @@ static int decide_sources(const struct step_context *ctx, struct plan *plan, str
     struct sources sources = sources_read(ctx->facts);
     for (size_t i = 0; i < sources.count; i++)
         if (!i || sources.entries[i].file != sources.entries[i - 1].file)
-            mend_file(plan, sources, sources.entries[i].file);
+            fix_file(plan, sources, sources.entries[i].file);
     return 0;
 }
 

@@ -44,7 +44,7 @@ static struct strlist missing_tools(const struct step_context *ctx)
     return missing;
 }
 
-/* All at once, so that the operator needs one visit to the host. */
+/* All at once, so that the operator can fix the host in one go. */
 static int check_retired_system(const struct step_context *ctx, struct plan *plan,
                                 struct error *err)
 {

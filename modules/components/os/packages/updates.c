@@ -13,7 +13,7 @@ static int decide_updates(const struct step_context *ctx, struct plan *plan, str
         plan_file(plan, (struct file_change){EXCEPTIONS, template_text("files/needrestart.conf"),
                                              .mode = 0644});
     if (facts_found(ctx->facts, "automatic-reboot").count)
-        plan_note(plan, "unattended-upgrades reboots this host by itself, under whatever jobs run: "
+        plan_note(plan, "unattended-upgrades reboots this host automatically, even while jobs run: "
                         "set Unattended-Upgrade::Automatic-Reboot to false in /etc/apt/apt.conf.d");
     return 0;
 }

@@ -42,8 +42,8 @@ int check_interface(const struct step_context *ctx, struct error *err)
         return 0;
     return found(err, strlist_join(ctx->facts->networks, "\n"),
                  str_format("set this host's `internal_address` to %s", nearer),
-                 "it would join as %s, but reaches the master at %s from %s", ctx->address, master,
-                 nearer);
+                 "it would join as %s, but reaches the control-plane node at %s from %s",
+                 ctx->address, master, nearer);
 }
 
 static bool lacks_default_route(const struct step_context *ctx)
@@ -74,7 +74,7 @@ int check_service_route(const struct step_context *ctx, struct error *err)
             return 0;
     return found(err, NULL,
                  str_format("run `ip route add %s dev %s src %s` on the host, and add that route "
-                            "to its network configuration, so that it outlasts a reboot",
+                            "to its network configuration, so that it survives a reboot",
                             services, shell_quote(device_of(ctx)), ctx->address),
                  "it has no default route and none to the services' subnet %s, so its pod network "
                  "could not reach the API",

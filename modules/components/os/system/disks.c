@@ -1,6 +1,6 @@
 /*
  * A service whose data is on a disk of its own waits for that disk. Otherwise etcd would start an
- * empty cluster in the folder beneath, and the runtime would fill the system's disk.
+ * empty cluster in the directory beneath, and the runtime would fill the system's disk.
  */
 #include "components/component.h"
 #include "components/kubernetes/membership/membership.h"
@@ -67,7 +67,7 @@ static int decide_disks(const struct step_context *ctx, struct plan *plan, struc
     if (mount_of(ctx->facts, KUBELET_DIR).is_noexec)
         plan_note(
             plan, KUBELET_DIR
-            " is mounted noexec, so pods cannot run programs from an emptyDir or a ConfigMap");
+            " is mounted noexec, so pods cannot run binaries from an emptyDir or a ConfigMap");
     /* On a new host, the kubelet's unit is about to have systemd reload. */
     if (facts_joined(ctx->facts))
         plan_reload(plan);

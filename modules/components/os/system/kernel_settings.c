@@ -96,7 +96,7 @@ static int check_modules(const struct step_context *ctx, struct error *err)
         struct strlist words = str_words(split_line(found_line, &line) ? line.text : "");
         if (words.count > 1 && needs_module(ctx, words.items[1]) && keeps_out(words))
             return found(err, line.text, "remove that line",
-                         "%s keeps the kernel module %s from loading, and a node needs it",
+                         "%s prevents the kernel module %s from loading, and a node needs it",
                          line.place, words.items[1]);
     }
     return 0;

@@ -1,4 +1,4 @@
-/* Whether a machine has what a node needs, and is nobody else's twin. */
+/* Whether a machine has what a node needs, and is not a clone of another. */
 #include "components/component.h"
 #include "components/network/network.h"
 #include "components/os/system/system.h"
@@ -27,8 +27,8 @@ int check_cpu(const struct step_context *ctx, struct error *err)
     long count = probed_number(ctx, "cpus");
     if (!ctx->host->is_master || !count || count >= MASTER_CPUS)
         return 0;
-    return found(err, NULL, "give it more, or make a larger host the master",
-                 "a master needs %d processors, and this one has %ld", MASTER_CPUS, count);
+    return found(err, NULL, "add CPUs, or make a larger host the control-plane node",
+                 "a control-plane node needs %d CPUs, and this one has %ld", MASTER_CPUS, count);
 }
 
 int check_memory(const struct step_context *ctx, struct error *err)
@@ -37,8 +37,8 @@ int check_memory(const struct step_context *ctx, struct error *err)
     long needs = ctx->host->is_master ? MASTER_MIB : NODE_MIB;
     if (!has || has >= needs)
         return 0;
-    return found(err, NULL, "give it more", "the host needs %ld MiB of memory, and has %ld", needs,
-                 has);
+    return found(err, NULL, "add memory to the host",
+                 "the host needs %ld MiB of memory, and has %ld", needs, has);
 }
 
 /* Lines of "FREE_KIB SIZE_KIB INODES_USED% MOUNT". */
@@ -78,7 +78,8 @@ int check_clock(const struct step_context *ctx, struct error *err)
     return found(err, NULL, "run `timedatectl set-ntp true` on whichever is wrong",
                  "its clock is %s %s %s, so certificates would count as not yet valid or expired",
                  duration_text(SECONDS(MIN(labs(ahead), INT32_MAX))),
-                 ahead > 0 ? "ahead of" : "behind", is_first ? "this machine's" : "the master's");
+                 ahead > 0 ? "ahead of" : "behind",
+                 is_first ? "this machine's" : "the control-plane node's");
 }
 
 int check_machine_id(const struct step_context *ctx, struct error *err)
@@ -113,7 +114,7 @@ int check_ports(const struct step_context *ctx, struct error *err)
     }
     if (!taken.count)
         return 0;
-    return found(err, strlist_join(evidence, "\n"), "stop that program, or move it to another port",
+    return found(err, strlist_join(evidence, "\n"), "stop that process, or move it to another port",
                  "Kubernetes needs ports that are in use: %s", strlist_join(taken, ", "));
 }
 

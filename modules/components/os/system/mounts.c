@@ -6,13 +6,14 @@
 #include "components/os/system/system.h"
 #include "components/runtime/runtime.h"
 
-struct folder_use {
+struct directory_use {
     const char *name;
     bool is_used;
     const char *runs; /* what is run from there, or NULL */
 };
 
-static int check_folder(const struct step_context *ctx, struct folder_use use, struct error *err)
+static int check_directory(const struct step_context *ctx, struct directory_use use,
+                           struct error *err)
 {
     struct mount mount = mount_of(ctx->facts, use.name);
     if (!use.is_used || !mount.folder)
@@ -20,7 +21,7 @@ static int check_folder(const struct step_context *ctx, struct folder_use use, s
     const char *point = shell_quote(mount.point);
     if (mount.unmounted)
         return found(err, NULL,
-                     str_format("run `mount %s`, or take it out of /etc/fstab",
+                     str_format("run `mount %s`, or remove it from /etc/fstab",
                                 shell_quote(mount.unmounted)),
                      "the disk for %s is not mounted, and would later hide what is written to %s",
                      mount.unmounted, mount.folder);
@@ -32,11 +33,12 @@ static int check_folder(const struct step_context *ctx, struct folder_use use, s
                      "%s is mounted read-only, and %s must be written to", mount.point,
                      mount.folder);
     if (mount.is_noexec && use.runs)
-        return found(err, NULL,
-                     str_format("run `mount -o remount,exec %s`, and take `noexec` out of its line "
-                                "in /etc/fstab",
-                                point),
-                     "%s is mounted noexec, and %s from %s", mount.point, use.runs, mount.folder);
+        return found(
+            err, NULL,
+            str_format(
+                "run `mount -o remount,exec %s`, and remove `noexec` from its line in /etc/fstab",
+                point),
+            "%s is mounted noexec, and %s from %s", mount.point, use.runs, mount.folder);
     return 0;
 }
 
@@ -45,18 +47,18 @@ int check_mounts(const struct step_context *ctx, struct error *err)
 {
     struct driver_choice choice = {0};
     bool is_new = !facts_joined(ctx->facts), gets_driver = installs_driver(ctx, &choice);
-    bool gets_programs = is_new || ctx->purpose == TO_OPERATE;
+    bool gets_binaries = is_new || ctx->purpose == TO_OPERATE;
     bool gets_packages = !platform_is_retired(ctx->platform) &&
                          (is_new || gets_driver || lacks_runtime(ctx) || lacks_toolkit(ctx));
-    const struct folder_use uses[] = {
-        {"/etc", gets_programs || gets_packages, NULL},
+    const struct directory_use uses[] = {
+        {"/etc", gets_binaries || gets_packages, NULL},
         {"/usr/bin", gets_packages, NULL},
-        {"/usr/local/bin", gets_programs, "the kubelet runs"},
+        {"/usr/local/bin", gets_binaries, "the kubelet runs"},
         {"/opt/cni/bin", is_new, "the network plugins run"},
         {"/var/lib/dpkg", gets_packages && !platform_uses_rpm(ctx->platform),
          "dpkg runs the packages' scripts"},
         {"/var/lib/dkms", gets_driver && !choice.is_prebuilt, "the driver's build runs"},
-        {STATE_DIR, gets_programs || gets_packages,
+        {STATE_DIR, gets_binaries || gets_packages,
          str_equal(choice.source, DRIVER_FROM_RUNFILE) ? "NVIDIA's installer runs" : NULL},
         {"/boot", is_new && on_gpu_hosts(ctx), NULL},
         {"/var/cache", gets_packages, NULL},
@@ -70,7 +72,7 @@ int check_mounts(const struct step_context *ctx, struct error *err)
         {RUNTIME_DOCKER, is_new && !ctx->host->data_dir && uses_docker(ctx), NULL},
     };
     for (size_t i = 0; i < LENGTH(uses); i++)
-        if (check_folder(ctx, uses[i], err))
+        if (check_directory(ctx, uses[i], err))
             return -1;
     return 0;
 }

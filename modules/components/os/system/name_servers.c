@@ -34,8 +34,8 @@ static const char *fault_of(const struct facts *facts, const char *path)
     struct strlist servers = servers_in(facts_text(facts, path));
     STRLIST_EACH(server, servers)
         if (is_loopback(server))
-            return str_format("names %s, so CoreDNS would forward to itself and exit", server);
-    return servers.count ? NULL : "names no name server, so CoreDNS would exit";
+            return str_format("lists %s, so CoreDNS would forward to itself and exit", server);
+    return servers.count ? NULL : "lists no name server, so CoreDNS would exit";
 }
 
 /* CoreDNS needs an address to forward to, but serves the cluster's names without an answer. */
@@ -50,7 +50,7 @@ static const char *remedy(const struct step_context *ctx)
 int check_name_server(const struct step_context *ctx, struct error *err)
 {
     const char *path = json_text(ctx->cluster->kubernetes.kubelet, "resolvConf");
-    /* Its owners' choice goes with a Corefile that gkube does not know. */
+    /* The adopted cluster's choice belongs with a Corefile that gkube does not know. */
     if (!path && ctx->target->adopted &&
         has_chosen_resolv_conf(ctx->target->adopted->kubelet_defaults))
         return 0;

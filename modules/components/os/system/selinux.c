@@ -1,6 +1,6 @@
 /*
  * SELinux stays as it is. By default neither runtime confines containers, and nothing is needed.
- * Where one does, the control plane and the pod network need their folders, and pods the GPUs.
+ * Where one does, the control plane and the pod network need their directories, and pods the GPUs.
  */
 #include "components/component.h"
 #include "components/kubernetes/kubelet/kubelet.h"
@@ -41,7 +41,7 @@ static bool confines_containers(const struct step_context *ctx)
     return false;
 }
 
-/* An item is a folder, or the name of a boolean. */
+/* An item is a directory, or the name of a boolean. */
 static void plan_items(struct plan *plan, const char *verb, struct strlist items)
 {
     if (items.count)
@@ -56,16 +56,16 @@ static int decide_selinux(const struct step_context *ctx, struct plan *plan, str
 {
     (void)err;
     const struct facts *facts = ctx->facts;
-    struct strlist folders = list_of(LIST_OF(CNI_DIR, "/etc/cni/net.d", "/run/flannel"));
+    struct strlist directories = list_of(LIST_OF(CNI_DIR, "/etc/cni/net.d", "/run/flannel"));
     struct strlist missing = {0};
     if (ctx->host->is_master) {
-        strlist_add(&folders, "/etc/kubernetes");
-        strlist_add(&folders, "/var/lib/etcd");
+        strlist_add(&directories, "/etc/kubernetes");
+        strlist_add(&directories, "/var/lib/etcd");
     }
-    STRLIST_EACH(folder, folders)
+    STRLIST_EACH(directory, directories)
         if (!facts_adopted(facts) &&
-            !str_contains(facts_text(facts, LOCAL_LABELS), str_format("%s(/.*)?", folder)))
-            strlist_add(&missing, folder);
+            !str_contains(facts_text(facts, LOCAL_LABELS), str_format("%s(/.*)?", directory)))
+            strlist_add(&missing, directory);
     if (on_gpu_hosts(ctx) && !str_starts(facts_text(facts, DEVICES_STATE), "1"))
         strlist_add(&missing, DEVICES);
 

@@ -42,9 +42,11 @@ TEST(settings_are_checked)
 {
     assert_contains(inventory_refusal("addons: {jupiter: {}}"), "did you mean \"jupyter\"");
     assert_lacks(inventory_refusal("addons: {jupyter: {password: hunter2}}"), "hunter2");
-    assert_contains(inventory_refusal("addons: {jupyter: {folder: /etc}}"), "a folder of its own");
+    assert_contains(inventory_refusal("addons: {jupyter: {folder: /etc}}"),
+                    "a dedicated directory");
     assert_contains(inventory_refusal("addons: {jupyter: {node: n2}}"), "one of the hosts");
-    assert_contains(inventory_refusal("addons: {load_balancer: true}"), "needs the addresses");
+    assert_contains(inventory_refusal("addons: {load_balancer: true}"),
+                    "needs a pool of addresses");
     assert_contains(
         inventory_refusal("addons: {load_balancer: {addresses: 192.0.2.20-192.0.2.30}}"),
         "the address of n1");
@@ -334,7 +336,7 @@ TEST(a_notebook_that_is_exposed_in_clear_is_reported_and_restarts_with_consent)
     struct step_context *ctx = notebook_of_0_1_0();
     assert_string_equal(doctor_on(ctx), "");
     json_put(json_object_get(ctx->objects, JUPYTER_SERVICE), "spec.type", SERVICE_NODE_PORT);
-    assert_contains(doctor_on(ctx), "in clear");
+    assert_contains(doctor_on(ctx), "unencrypted");
     assert_plan(&step_jupyter, ctx, "apply Service jupyter; wait for jupyter to run");
 
     ctx->cluster = cluster_of("addons: {jupyter: {node: n1, image: 'lab:1', service: NodePort}}");

@@ -78,7 +78,7 @@ TEST(what_cannot_work_is_refused)
     assert_contains(chosen("module: proprietary", B200), "the proprietary module does not support");
     assert_contains(chosen("source: distribution", B200), "needs branch 570 or newer");
     assert_contains(chosen("module: proprietary, branch: 620", H100), "no proprietary module");
-    assert_contains(chosen("source: distribution, branch: 580", H100), "no choice of branch");
+    assert_contains(chosen("source: distribution, branch: 580", H100), "have only one branch");
     assert_contains(chosen("source: distribution, version: 535.247.01", H100), "newest version");
     assert_contains(chosen("source: distribution", H100 NVSWITCH), "no Fabric Manager");
     assert_contains(chosen("source: runfile, branch: 570", H100), "set `driver.version`");

@@ -8,7 +8,7 @@
 #define GPU_NODE                                                                              \
     "{metadata: {name: %s, labels: {nvidia.com/gpu.present: 'true'}}, status: {allocatable: " \
     "{nvidia.com/gpu: '1'}, conditions: [{type: Ready, status: 'True'}]}}"
-#define START "let the new plugin on; wait for the device plugin to start"
+#define START "allow the new plugin on the node; wait for the device plugin to start"
 
 static json_t *api; /* objects by path */
 
@@ -160,7 +160,7 @@ TEST(a_takeover_labels_the_nodes_before_it_confines_the_old_plugin)
     assert_string_equal(
         summaries(perform(&step_plugin_begin, "0.20.0")),
         "leave n1 to the old plugin for now; leave n2 to the old plugin for now; "
-        "confine nvdp/helm to those nodes; apply DaemonSet nvidia-device-plugin-daemonset");
+        "restrict nvdp/helm to those nodes; apply DaemonSet nvidia-device-plugin-daemonset");
     assert_string_equal(
         json_member(json_at(object_at(HELMS), "spec.template.spec.nodeSelector"), PLUGIN_GATE),
         gate("n1"));
@@ -251,8 +251,7 @@ TEST(the_old_pod_is_gone_before_the_new_one_may_start)
         &ctx->node, tree_of("spec: {containers: [{resources: {limits: {nvidia.com/gpu: '1'}}}]}"));
     assert_plan(&step_plugin_switch, ctx,
                 "cordon the node; keep every plugin off the node; stop old; wait for old to stop; "
-                "wait for the "
-                "kubelet to notice; " START);
+                "wait for the node to stop advertising GPUs; " START);
 }
 
 TEST(a_node_is_left_alone_only_if_the_new_plugin_is_its_only_one)

@@ -103,14 +103,14 @@ static const char *refusal(const char *flags, const char *own)
 TEST(a_scheduler_that_cannot_take_the_extender_is_refused_first)
 {
     const char *policy = "--policy-config-file, /config/a/own.yaml, ";
-    assert_contains(refusal(policy, NULL), "is no file on this host");
-    assert_contains(refusal(policy, "kind: Pod"), "is no valid Policy");
+    assert_contains(refusal(policy, NULL), "is not a file on this host");
+    assert_contains(refusal(policy, "kind: Pod"), "is not a valid Policy");
     assert_contains(refusal(policy, "{kind: Policy, extenders: [" EXTENDER "]}"), "already");
     assert_contains(refusal(policy, "{kind: Policy, extenders: [{bindVerb: b}]}"), "only one");
     assert_contains(refusal("--policy-configmap=p, ", NULL), "in a ConfigMap");
 
     struct step_context *ctx = master_context(GPUSHARE, "found scheduler-rival /m/scheduler.bak\n");
-    assert_contains(refusal_of(&step_extender_guard, ctx)->message, "/m/scheduler.bak also");
+    assert_contains(refusal_of(&step_extender_guard, ctx)->message, "/m/scheduler.bak is also");
     context_add_object(ctx, NODES_WITH("node-role.kubernetes.io/master"),
                        tree_of("items: [{metadata: {name: m1}}, {metadata: {name: m2}}]"));
     assert_contains(refusal_of(&step_extender_guard, ctx)->message, "cannot reach m2");
@@ -173,7 +173,7 @@ TEST(the_extender_stays_while_a_node_uses_it)
     context_add_object(ctx, NODES_WITH(SHARING_MARK "=gpushare"),
                        tree_of("items: [{metadata: {name: n1}}]"));
     assert_plan(&step_gpushare_off, ctx, "");
-    assert_contains(notes_of(plan_of(&step_gpushare_off, ctx)), "has left n1");
+    assert_contains(notes_of(plan_of(&step_gpushare_off, ctx)), "is turned off on n1");
 }
 
 TEST(a_first_run_with_gpushare_can_be_planned_and_asks_nothing)

@@ -103,13 +103,14 @@ TEST(the_old_plugin_is_gone_before_the_host_changes)
 {
     struct step_context *ctx = node_with(SLICED, WORKING_T4);
     struct plan *plan = plan_of(&step_sharing, ctx);
-    assert_string_equal(summaries(plan),
-                        "change how the GPUs are shared, to time-slicing with 4 replicas; "
-                        "wait for the old device plugin to stop; wait for the kubelet to notice; "
-                        "create " PLUGIN_CONFIG "; "
-                        "label the node for sharing: time-slicing with 4 replicas; "
-                        "wait for the node to offer 4 nvidia.com/gpu; make a CUDA call in a pod; "
-                        "record the node's sharing");
+    assert_string_equal(
+        summaries(plan),
+        "change how the GPUs are shared, to time-slicing with 4 replicas; "
+        "wait for the old device plugin to stop; wait for the node to stop advertising GPUs; "
+        "create " PLUGIN_CONFIG "; "
+        "label the node for sharing: time-slicing with 4 replicas; "
+        "wait for the node to advertise 4 nvidia.com/gpu; make a CUDA call in a pod; "
+        "record the node's sharing mode");
     assert_tree(tree_of(text_written(plan, PLUGIN_CONFIG)),
                 "{version: v1, sharing: {timeSlicing: {resources: [{name: nvidia.com/gpu, "
                 "replicas: 4}]}}}");
@@ -161,7 +162,7 @@ TEST(only_pods_with_gpus_are_at_stake)
     struct plan *plan = plan_of(&step_sharing, ctx);
     assert_int_equal(effects_on_workloads(plan_effects(plan), ctx, &affected), EFFECT_DISRUPT);
     assert_string_equal(strlist_join(affected, ", "), "pod ml/ali, pod ml/nvi");
-    assert_contains(summaries(plan), "notice; delete pod ml/nvi; create");
+    assert_contains(summaries(plan), "stop advertising GPUs; delete pod ml/nvi; create");
     assert_int_equal(amount_of(node_gpu_use(&ctx->node), GPUSHARE_RESOURCE), 2000);
 }
 
@@ -187,11 +188,11 @@ TEST(gpushare_is_refused_where_it_cannot_work)
                     "memory_unit: GiB");
     assert_contains(
         refusal(&step_sharing_fit, node_with(GPUSHARE, "smi GPU-b, 23028, A10\n" WORKING_T4)),
-        "as large as the first");
+        "as much memory as the first");
     assert_contains(refusal(&step_sharing_fit, node_with(GPUSHARE, WORKING_T4 "machine aarch64\n")),
                     "`gpushare.plugin_image`, or use time-slicing");
     assert_contains(refusal(&step_sharing_fit, node_with(GPUSHARE, A100 MIG_ON("7g.40gb"))),
-                    "someone has turned MIG on");
+                    "MIG was turned on outside gkube");
 
     struct step_context *ctx = node_with(GPUSHARE, WORKING_T4);
     context_set_file(ctx, "/etc/nvidia-container-runtime/config.toml",
@@ -236,7 +237,7 @@ TEST(only_a_change_of_mig_mode_may_reboot)
     const char *layout = MIG("{1g.5gb+me: 1, 2g.10gb: 2}");
     struct step_context *ctx = node_with(layout, A100 MIG_OFF);
     struct plan *plan = plan_of(&step_sharing, ctx);
-    assert_contains(summaries(plan), "enable gkube-mig; reboot if the cards cannot turn MIG on");
+    assert_contains(summaries(plan), "enable gkube-mig; reboot if the GPUs cannot turn MIG on");
     assert_contains(text_written(plan, MIG_SCRIPT), "2g.10gb,2g.10gb,1g.5gb+me");
     assert_tree(wanted_allocatable(ctx),
                 "{nvidia.com/mig-2g.10gb: 2, nvidia.com/mig-1g.5gb.me: 1}");
@@ -255,7 +256,7 @@ TEST(only_a_change_of_mig_mode_may_reboot)
 TEST(verify_asks_for_a_share_that_is_free)
 {
     struct step_context *ctx = node_with(MIG("[3g.20gb, 1g.5gb]"), A100);
-    assert_contains(refusal(&step_gpus, ctx), "has not been moved");
+    assert_contains(refusal(&step_gpus, ctx), "has not been switched");
     for (const char *const *profile = LIST_OF("1g.5gb", "3g.20gb"); *profile; profile++) {
         json_t *pod = action_with(plan_of(&step_cuda, ctx), "CUDA")->object;
         assert_contains(json_compact(pod), str_format("mig-%s\":\"1\"", *profile));
@@ -263,7 +264,7 @@ TEST(verify_asks_for_a_share_that_is_free)
     }
     assert_int_equal(refusal_of(&step_cuda, ctx)->code, ERROR_BUSY);
     assert_contains(summaries(plan_of(&step_cuda, node_with(GPUSHARE, WORKING_T4))),
-                    "out of this node's reach; make a CUDA call");
+                    "this node cannot reach the extender; make a CUDA call");
 }
 
 int main(void)

@@ -116,7 +116,7 @@ TEST(a_lost_or_different_key_is_never_replaced)
         "", with_file(master_with(KEY_FLAG), ENCRYPTION_CONFIG, encryption_config(NULL, true)));
     assert_contains(
         refusal_of(&step_api_server_files, with_key(ctx, encryption_config(NULL, true)))->message,
-        "another key");
+        "a different key");
 }
 
 int main(void)

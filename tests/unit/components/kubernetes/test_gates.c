@@ -87,7 +87,7 @@ TEST(a_kubelet_that_flags_cannot_reach_is_refused)
     const char *wrapped =
         WORKER_BY_HAND "found kubelet-command /bin/sh -c start\nfound kubelet-argument kubelet\n";
     assert_contains(refusal_of(&step_kubelet, node_with(GATE, wrapped))->message,
-                    "does not start it in a way");
+                    "starts it in a way that gkube cannot");
     assert_contains(refusal_of(&step_kubelet, node_with(GATE, WORKER_BY_HAND))->message,
                     "is not running");
     assert_contains(refusal_of(&step_kubelet, node_with("kubernetes: {kubelet: {maxPods: 1}}",

@@ -69,7 +69,7 @@ TEST(only_add_node_readmits_and_only_its_own_host)
     assert_false(step_readmit.applies(ctx));
     ctx->purpose = TO_GROW;
     assert_true(step_readmit.applies(ctx));
-    const struct action *patch = action_with(plan_of(&step_readmit, ctx), "forget");
+    const struct action *patch = action_with(plan_of(&step_readmit, ctx), "clear the record");
     assert_string_equal(patch->path, CLUSTER_RECORD);
     assert_tree(patch->object, "data: {removed.n1: null}");
     assert_plan(&step_readmit, after_removal_of(master_context("", "")), "");

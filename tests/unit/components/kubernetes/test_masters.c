@@ -95,11 +95,11 @@ TEST(a_silent_master_keeps_its_place_in_the_proxies)
 TEST(a_master_joins_with_a_key_that_is_never_shown)
 {
     struct plan *plan = plan_of(&step_join_master, second_master(""));
-    assert_string_equal(
-        summaries(plan),
-        "make room in etcd; run kubeadm init phase upload-certs; create a join token; "
-        "run kubeadm join; delete the join token; delete the shared certificates; "
-        "wait for the node to register");
+    assert_string_equal(summaries(plan),
+                        "prepare etcd for the new member; run kubeadm init phase upload-certs; "
+                        "create a join token; "
+                        "run kubeadm join; delete the join token; delete the shared certificates; "
+                        "wait for the node to register");
     const struct action *upload = action_with(plan, "upload-certs");
     const char *key = json_text(tree_of(script_variable(upload, "config")), "certificateKey");
     const char *join = script_variable(action_with(plan, "kubeadm join"), "config");
@@ -117,7 +117,7 @@ TEST(only_a_master_that_is_not_whole_starts_again)
     ctx->facts = facts_of(JOINED "path " KUBEADM_MARK "\n");
     assert_plan(&step_control_plane, ctx, "");
     struct plan *plan = plan_of(&step_join_master, ctx);
-    assert_true(action_with(plan, "make room") < action_with(plan, "remove Kubernetes' data"));
+    assert_true(action_with(plan, "prepare etcd") < action_with(plan, "remove Kubernetes' data"));
     assert_int_equal(plan_effects(plan), EFFECT_EVICT);
 
     ctx = second_master(WHOLE);
@@ -126,7 +126,7 @@ TEST(only_a_master_that_is_not_whole_starts_again)
     assert_contains(refusal_of(&step_join_master, ctx)->hint, "--readmit n1");
     strlist_add(&((struct step_options *)ctx->options)->readmitted, "n1");
     plan = plan_of(&step_join_master, ctx);
-    assert_true(action_with(plan, "run kubeadm join") < action_with(plan, "was removed"));
+    assert_true(action_with(plan, "run kubeadm join") < action_with(plan, "the node's removal"));
 }
 
 TEST(a_kubelet_moves_only_to_an_endpoint_that_answers)
@@ -169,10 +169,10 @@ TEST(an_endpoint_is_a_host_that_others_can_reach)
 TEST(a_master_that_kube_proxy_depends_on_does_not_leave)
 {
     struct step_context *ctx = master_context("", WHOLE);
-    assert_plan(&step_leave_etcd, ctx, "take the master out of etcd");
+    assert_plan(&step_leave_etcd, ctx, "remove the control-plane node from etcd");
     context_add_object(ctx, KUBE_PROXY_CONFIG,
                        json_pack("{s:{s:s}}", "data", "kubeconfig.conf", DIRECT));
-    assert_contains(refusal_of(&step_leave_etcd, ctx)->message, "only this master");
+    assert_contains(refusal_of(&step_leave_etcd, ctx)->message, "only this control-plane node");
 }
 
 TEST(a_new_certificate_keeps_the_names_of_the_old)

@@ -60,7 +60,7 @@ TEST(a_running_network_is_not_swapped)
     context_follow(ctx, plan_of(&step_network, ctx));
     ctx->cluster = cluster_of(OWN_NETWORK);
     set_manifest(ctx, ONE_OBJECT);
-    assert_contains(refusal_of(&step_network, ctx)->message, "cut every pod off");
+    assert_contains(refusal_of(&step_network, ctx)->message, "disconnect every pod");
 }
 
 static json_t *deployed_container(const char *settings)

@@ -23,7 +23,7 @@ TEST(a_removed_node_is_refused_by_what_the_server_has)
     ctx->purpose = TO_SHRINK;
     assert_plan(
         &step_drain, ctx,
-        "take the node out of the cluster; apply ValidatingWebhookConfiguration gkube-removed-n1");
+        "remove the node from the cluster; apply ValidatingWebhookConfiguration gkube-removed-n1");
 }
 
 TEST(up_bans_the_nodes_that_were_removed_before_unless_they_are_readmitted)

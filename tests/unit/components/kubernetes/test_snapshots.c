@@ -264,7 +264,7 @@ TEST(doctor_reports_a_stopped_timer_and_stale_or_missing_snapshots)
     assert_true(strlist_has(doctor_names(), "snapshots"));
     assert_string_equal(finding(timed("m1", HOURS(30))), "");
     assert_string_equal(finding("found snapshots running\n" TIMER_RUNS), "");
-    assert_contains(finding(snapshot("m1", 0)), "does not run");
+    assert_contains(finding(snapshot("m1", 0)), "is not running");
     assert_contains(finding(timed("m1", HOURS(80))), "3 days old");
     assert_contains(finding(TIMER_RUNS), "no snapshot");
 }

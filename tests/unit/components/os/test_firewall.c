@@ -264,13 +264,13 @@ TEST(a_node_from_a_new_subnet_is_let_in_or_refused)
 
     run->hosts[0].selected = false;
     struct step_context *ctx = context_in(run, 1);
-    assert_contains(refusal_of(&step_firewall, ctx)->message, "m1 does not admit 10.1.3.21");
+    assert_contains(refusal_of(&step_firewall, ctx)->message, "m1 does not allow 10.1.3.21");
     ctx->purpose = TO_GROW;
     assert_plan(&step_firewall, ctx, "");
     assert_true(firewalls_in_the_way(run)[0] && !firewalls_in_the_way(run)[1]);
 
     run->cluster->hosts[0].maintenance = true;
-    assert_contains(notes_of(plan_of(&step_firewall, context_in(run, 1))), "m1 does not admit");
+    assert_contains(notes_of(plan_of(&step_firewall, context_in(run, 1))), "m1 does not allow");
     assert_null(firewalls_in_the_way(run));
     run_free(run);
 }

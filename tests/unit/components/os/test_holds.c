@@ -47,10 +47,10 @@ TEST(an_upgrade_moves_past_gkubes_holds_and_no_others)
     const char *settings = "runtime: {name: containerd, version: '2.3'}";
     assert_plan(&step_upgrade_packages,
                 worker_context(settings, with_file(NODE BOTH_HELD, HELD_RECORD, "containerd.io\n")),
-                "note that containerd must restart; unhold containerd.io; "
+                "record that containerd must restart; unhold containerd.io; "
                 "install containerd.io=2.3.*; hold containerd.io");
     assert_plan(&step_upgrade_packages, worker_context(settings, NODE BOTH_HELD),
-                "note that containerd must restart; install containerd.io=2.3.*");
+                "record that containerd must restart; install containerd.io=2.3.*");
 }
 
 TEST(a_host_that_leaves_keeps_only_its_administrators_holds)

@@ -60,9 +60,9 @@ TEST(faults_are_reported_with_their_file_and_line)
 {
     assert_contains(refusal("1.7.27", IMPORTS, "a = 1\n["), DROP_IN ":2: not valid TOML");
     assert_contains(refusal("1.7.27", "\nimports = ['./x']", NULL),
-                    CONFIG ":2: the import /etc/containerd/x is no file");
+                    CONFIG ":2: the import /etc/containerd/x is not a file");
     assert_contains(refusal("1.7.27", IMPORTS, "\n\nversion = 3"), DROP_IN ":3: containerd 1.7.27");
-    assert_contains(refusal("2.2.0", "version = 4", NULL), "no version above 3");
+    assert_contains(refusal("2.2.0", "version = 4", NULL), "no configuration version above 3");
     assert_contains(
         refusal("1.7.27", "[plugins.cri.containerd.default_runtime]\nruntime_type='x'", NULL),
         CONFIG ":2: the table default_runtime");

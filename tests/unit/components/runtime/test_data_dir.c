@@ -38,14 +38,15 @@ TEST(old_data_is_set_aside_only_after_the_runtime_runs_from_the_copy)
     struct step_context *ctx = worker_context(DATA_DIR, DISK CONTAINERD IN_USE JOINED);
     assert_plan(&step_data_disk, ctx, "check that the data fits into /data");
     struct plan *plan = plan_of(&step_data_dir, ctx);
-    assert_string_equal(summaries(plan),
-                        "stop all containers and copy their data to /data; create " DROP_IN(
-                            "containerd") "; create " CONFIG
-                                          "; restart containerd; start what was stopped; retire "
-                                          "/var/lib/containerd");
+    assert_string_equal(
+        summaries(plan),
+        "stop all containers and copy their data to /data; create " DROP_IN(
+            "containerd") "; create " CONFIG
+                          "; restart containerd; start what was stopped; set aside the old data in "
+                          "/var/lib/containerd");
     assert_int_equal(plan->actions->effects, EFFECT_DISRUPT);
     assert_true(action_with(plan, "start what")->always);
-    assert_false(action_with(plan, "retire")->always);
+    assert_false(action_with(plan, "set aside")->always);
     assert_contains(text_written(plan, CONFIG), "root = \"/data/containerd\"");
     assert_contains(text_written(plan, DROP_IN("containerd")),
                     "RequiresMountsFor=/data/containerd\n");
@@ -97,13 +98,14 @@ TEST(an_unfinished_move_goes_on)
     const char *switched = DISK ROOT("containerd", "/data/containerd") IN_USE
         "path /var/lib/gkube/pending/containerd\npath /var/lib/gkube/stopped-for-move\n";
     assert_plan(&step_data_dir, worker_context(DATA_DIR, with_file(switched, MARK, mark)),
-                "restart containerd; start what was stopped; retire /var/lib/containerd");
+                "restart containerd; start what was stopped; set aside the old data in "
+                "/var/lib/containerd");
 }
 
 TEST(what_could_lose_data_is_refused)
 {
     static const char *const cases[][2] = {
-        {CONTAINERD, "there is no folder /data"},
+        {CONTAINERD, "there is no directory /data"},
         {DISK_OF("nfs") CONTAINERD, "/data is on nfs"},
         {DISK CONTAINERD IN_USE TAKEN, "/data/containerd is not empty"},
         {DISK RUNNING("containerd"), "cannot tell where"},

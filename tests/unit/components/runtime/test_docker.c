@@ -103,7 +103,7 @@ TEST(a_key_that_clashes_with_a_flag_is_named_with_the_flags_file)
 {
     assert_string_equal(clash("--default-runtime runc $MORE_NOT", "{}"),
                         "the key default-runtime of " DAEMON_JSON
-                        " clashes with the flag --default-runtime in " DROP_IN);
+                        " conflicts with the flag --default-runtime in " DROP_IN);
     assert_contains(clash("$MORE", "{}"), "the flag --exec-opt in /etc/default/docker");
     assert_contains(clash("$OPTS", "{\"debug\": false}"), "the key debug of");
     assert_contains(clash("-Hfd://", "{\"hosts\": []}"), "the flag -H in");
@@ -130,7 +130,7 @@ TEST(a_clash_is_only_a_warning_while_docker_is_left_alone)
     const char *config = text_written(plan_of(&step_docker, ctx), DAEMON_JSON);
     struct plan *plan = plan_of(&step_docker, started_with("-D", "nvidia systemd false", config));
     assert_string_equal(summaries(plan), "");
-    assert_contains(notes_of(plan), "clashes with the flag -D");
+    assert_contains(notes_of(plan), "conflicts with the flag -D");
 }
 
 TEST(the_probe_reads_the_units_files)

@@ -126,7 +126,7 @@ TEST(containerd_is_pointed_at_the_registries_folder)
     const char *old = "version = 2\n[" CRI_2 ".registry]\nconfig_path = '/own'\n";
     assert_contains(
         refusal_of(&step_containerd, worker_context(PLAIN, with_file(V2, CONFIG, old)))->message,
-        "only one folder");
+        "only one directory");
     assert_lacks(text_written(plan_of(&step_containerd, worker_context("", V1)), CONFIG),
                  "config_path");
 }
@@ -143,7 +143,7 @@ TEST(settings_that_containerd_cannot_combine_are_refused)
 
     const char *own = with_file(V1, CONTAINERD_CERTS "/r.test/hosts.toml", "server = 'x'\n");
     assert_contains(refusal_of(&step_registries, worker_context(PLAIN, own))->message,
-                    "already says");
+                    "already configures");
     assert_plan(&step_registries, worker_context("", own), "");
     assert_plan(&step_undo_registries, worker_context(PLAIN, own), "");
 }
@@ -173,7 +173,7 @@ TEST(a_mirror_is_trusted_by_its_own_authority)
     change_inventory(ctx, with_authority(""));
     assert_plan(&step_registries, ctx,
                 "remove " CONTAINERD_CERTS "/nvcr.io/hosts.toml; remove " CONTAINERD_CERTS
-                "/r.test/hosts.toml; remove the registries' empty folders");
+                "/r.test/hosts.toml; remove the registries' empty directories");
 }
 
 TEST(ctr_is_given_no_image_that_needs_a_password)
