@@ -5,7 +5,7 @@
 #include "components/legacy/legacy.h"
 
 #define NOTE_PREFIX "addon."
-/* Deleting these would take data along. */
+/* Deleting these would delete data too. */
 #define KEPT_KINDS "Namespace PersistentVolume PersistentVolumeClaim CustomResourceDefinition"
 
 const char *addon_note(const struct step_context *ctx, const char *key)
@@ -45,11 +45,12 @@ static void plan_record(struct plan *plan, const char *name, const json_t *index
     STRLIST_EACH(key, keys)
         json_push(objects, json_object_get(index, key));
     json_t *record = json_pack("{s:o, s:s*}", "objects", objects, "sha256", hash);
-    plan_patch(plan, str_format("%s the objects of %s", keys.count ? "record" : "forget", name),
+    plan_patch(plan,
+               str_format("%s the objects of %s", keys.count ? "record" : "stop tracking", name),
                CLUSTER_RECORD, addon_note_patch(name, keys.count ? json_compact(record) : NULL));
 }
 
-/* Backwards, so that a custom resource goes while its controller still runs. */
+/* In reverse, so that a custom resource is deleted while its controller still runs. */
 static bool plan_pruning(struct plan *plan, struct object_set set, const json_t *had,
                          const json_t *has)
 {
@@ -69,8 +70,7 @@ static bool plan_pruning(struct plan *plan, struct object_set set, const json_t 
         action->object = object;
         action->owner = set.owner;
         action->kept = set.objects;
-        /* Applying a user's object again revives neither its tokens nor what its operator deleted.
-         */
+        /* Reapplying a user's object restores neither its tokens nor what its operator deleted. */
         if (set.source == FROM_THE_USER)
             action->effects = EFFECT_DELETE_DATA;
     }
@@ -211,4 +211,28 @@ void plan_objects(struct plan *plan, struct object_set set)
         plan_changed_set(plan, set, had);
     if (set.owner && (plan_pruning(plan, set, had, has) || !is_own))
         plan_record(plan, set.owner, has, is_own ? NULL : hash_of(set.objects));
+}
+
+void plan_deletions(struct plan *plan, const char *const *paths)
+{
+    for (; *paths; paths++) {
+        json_t *object = context_object(plan->ctx, *paths);
+        if (object)
+            plan_delete(plan,
+                        str_format("delete %s %s", json_text(object, "kind"),
+                                   json_text(object, "metadata.name")),
+                        *paths);
+    }
+}
+
+json_t *first_container(const json_t *pod_spec)
+{
+    return json_array_get(json_at(pod_spec, "containers"), 0);
+}
+
+void remove_named(json_t *list, const char *name)
+{
+    for (size_t i = json_array_size(list); i--;)
+        if (str_equal(json_text(json_array_get(list, i), "name"), name))
+            json_array_remove(list, i);
 }

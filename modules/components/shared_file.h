@@ -1,4 +1,4 @@
-/* Editing files that others also own, and taking those edits back. */
+/* Reading a host's files, editing those that others also own, and reverting the edits. */
 #pragma once
 
 #include "components/component.h"
@@ -8,8 +8,13 @@
 /* Where a file is kept as it was before gkube first changed it, or a mark that there was none. */
 #define ORIGINAL(path) STATE_DIR "/original" path
 #define NO_ORIGINAL(path) ORIGINAL(path) ".absent"
-/* What gkube set in a TOML file. By the time of the undo, the host would lead to other edits. */
+/* What gkube set in a TOML file. By the time of the undo, the facts might give other edits. */
 #define EDITS(path) ORIGINAL(path) ".edits"
+
+/* For these three, a missing file is an empty object. */
+json_t *read_yaml_file(const struct facts *facts, const char *path, struct error *err);
+json_t *read_json_file(const struct facts *facts, const char *path, struct error *err);
+json_t *read_json_or_null(const struct facts *facts, const char *path); /* NULL if it is invalid */
 
 /* Whether gkube has ever written the file; then `*original` is its text before that, or NULL. */
 bool was_edited(const struct facts *facts, const char *path, const char **original);
@@ -30,7 +35,7 @@ struct toml_editor {
 enum permanence {
     UNTIL_UNDONE,
     WITH_ITS_TABLE, /* if they added to its table, which is of no use without it */
-    FOR_GOOD,       /* in any case, as their edits may rely on it */
+    PERMANENT,      /* in any case, as their edits may rely on it */
 };
 
 void editor_set(struct toml_editor *editor, const char *key, const json_t *value,
@@ -47,6 +52,5 @@ int plan_edited_file(struct plan *plan, struct file_change file, const struct to
 typedef void toml_edit(struct toml_editor *editor, const struct step_context *ctx);
 
 int plan_toml_edit(struct plan *plan, struct file_change file, toml_edit *edit, struct error *err);
-/* Restores the original; or, if others have edited the file since, the keys that are still gkube's.
- */
+/* Restores the original, or only gkube's keys if others have edited the file since. */
 int plan_toml_undo(struct plan *plan, struct file_change file, struct error *err);

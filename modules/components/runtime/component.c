@@ -1,9 +1,10 @@
 /* The container runtime: containerd, or Docker with cri-dockerd. */
 #include "components/component.h"
 #include "base/defaults.h"
+#include "cluster/admission.h"
 #include "components/preflight/preflight.h"
 #include "components/runtime/runtime.h"
-#include "format/yaml.h"
+#include "components/shared_file.h"
 #include "host/mounts.h"
 
 static int check_runtime(const struct step_context *ctx, struct error *err)
@@ -40,7 +41,7 @@ static int check_runtime_disk(const struct step_context *ctx, struct error *err)
     if (ctx->host->data_dir || probed(ctx, "own-snapshotter") ||
         !(strlist_has(unfit, mount.type) || str_starts(mount.type, "fuse.")))
         return 0;
-    return found(err, NULL, "set `data_dir` to a folder on a local ext4 or xfs disk",
+    return found(err, NULL, "set `data_dir` to a directory on a local ext4 or xfs disk",
                  "%s is on %s, which cannot hold containers' layers", mount.folder, mount.type);
 }
 
@@ -56,8 +57,8 @@ static int diagnose_runtime(const struct step_context *ctx, struct error *err)
     if (!name || facts_service(ctx->facts, name).active)
         return 0;
     return found(err, probed(ctx, str_format("journal-%s", name)),
-                 "`gkube plan` names a fault in its configuration, and `gkube up` starts it",
-                 "%s does not run", name);
+                 "`gkube plan` shows any error in its configuration, and `gkube up` starts it",
+                 "%s is not running", name);
 }
 
 static int diagnose_cri(const struct step_context *ctx, struct error *err)
@@ -67,20 +68,15 @@ static int diagnose_cri(const struct step_context *ctx, struct error *err)
         return 0;
     return found(
         err, probed(ctx, "journal-cri"),
-        "`gkube up` takes it out of `disabled_plugins`; a key that it rejects is yours to remove",
+        "`gkube up` removes it from `disabled_plugins`; remove any key that it rejects yourself",
         "containerd runs without its CRI plugin, which the kubelet needs");
-}
-
-static json_t *kubelet_config(const struct step_context *ctx)
-{
-    return yaml_read_map(str_or(facts_text(ctx->facts, "/var/lib/kubelet/config.yaml"), ""), "",
-                         &(struct error){0});
 }
 
 /* The probe prints "RUNTIME true|false" for each of containerd's. */
 static int diagnose_cgroup_driver(const struct step_context *ctx, struct error *err)
 {
-    const char *kubelets = json_text(kubelet_config(ctx), "cgroupDriver");
+    json_t *config = read_yaml_file(ctx->facts, KUBELET_CONFIG, &(struct error){0});
+    const char *kubelets = json_text(config, "cgroupDriver");
     const char *runtimes = uses_docker(ctx) ? ctx->facts->docker.cgroup_driver : NULL;
     struct strlist lines = facts_found(ctx->facts, "systemd-cgroup");
     STRLIST_EACH(line, lines)
@@ -94,7 +90,7 @@ static int diagnose_cgroup_driver(const struct step_context *ctx, struct error *
                  kubelets, runtimes);
 }
 
-/* Someone else's plugin may go by a RuntimeClass instead. */
+/* Someone else's plugin may use a RuntimeClass instead. */
 static int diagnose_default_runtime(const struct step_context *ctx, struct error *err)
 {
     const char *name =

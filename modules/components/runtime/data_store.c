@@ -2,7 +2,6 @@
 
 #include "components/runtime/containerd_config.h"
 #include "components/runtime/docker_flags.h"
-#include "components/runtime/runtime.h"
 #include "components/shared_file.h"
 
 #define DROP_IN(service) "/etc/systemd/system/" service ".service.d/gkube-data-dir.conf"
@@ -47,7 +46,7 @@ int plan_store_root(struct plan *plan, const struct store *store, const json_t *
             json_object_del(config, store->key);
         file.text = json_pretty(config);
     } else {
-        struct toml *config = toml_parse(str_or(facts_text(facts, file.path), ""), file.path, err);
+        struct toml *config = toml_parse(facts_text(facts, file.path), file.path, err);
         if (!config)
             return refuse_invalid_file(err);
         if (root ? toml_set(config, store->key, root, err) : toml_unset(config, store->key, err))

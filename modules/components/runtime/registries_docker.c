@@ -1,5 +1,4 @@
-/* Docker takes mirrors from daemon.json, and logins only with each pull: the kubelet keeps those.
- */
+/* Docker reads mirrors from daemon.json, and gets logins from the kubelet with each pull. */
 #include "base/defaults.h"
 #include "components/component.h"
 #include "components/runtime/docker_flags.h"
@@ -20,7 +19,7 @@ static int check_mirror(const struct cluster *cluster, const struct registry *re
                                                                : NULL;
     if (!limit)
         return 0;
-    error_set(err, ERROR_UNSUPPORTED, "registries.%s.mirror: Docker takes a mirror %s",
+    error_set(err, ERROR_UNSUPPORTED, "registries.%s.mirror: Docker supports a mirror %s",
               registry->name, limit);
     return fail_hint(err, "pull by the mirror's own name; `mirrors.images` does that for gkube's "
                           "images");
@@ -41,7 +40,7 @@ static json_t *wanted_lists(const struct cluster *cluster, struct error *err)
                      json_from_strlist(insecure));
 }
 
-/* Brings gkube's entries of a list in line, and returns those that it has added. */
+/* Updates gkube's entries in a list, and returns those that it has added. */
 static struct strlist merge_list(json_t *config, const char *key, struct strlist previous,
                                  struct strlist wanted)
 {
@@ -54,21 +53,16 @@ static struct strlist merge_list(json_t *config, const char *key, struct strlist
     STRLIST_EACH(entry, before)
         if (!strlist_has(previous, entry))
             strlist_add(&after, entry);
-    /* An empty list stays: a reload passes over a key that has gone. */
+    /* An empty list stays: a reload ignores a key that was removed. */
     if (before.count || after.count)
         json_set(config, key, json_from_strlist(after));
     return added;
 }
 
-static json_t *read_record(const struct facts *facts, const char *path)
-{
-    return json_loads(str_or(facts_text(facts, path), "{}"), 0, NULL);
-}
-
 static int plan_lists(struct plan *plan, const json_t *wanted, struct error *err)
 {
     const struct facts *facts = plan->ctx->facts;
-    const json_t *previous = read_record(facts, DOCKER_LISTS_RECORD);
+    const json_t *previous = read_json_or_null(facts, DOCKER_LISTS_RECORD);
     if (!json_object_size(previous) && !json_array_size(json_at(wanted, MIRRORS)) &&
         !json_array_size(json_at(wanted, INSECURE)))
         return 0;
@@ -109,7 +103,7 @@ static int plan_logins(struct plan *plan, const json_t *logins, struct error *er
     const struct facts *facts = plan->ctx->facts;
     struct strlist names = json_keys(logins);
     struct strlist previous =
-        json_to_strlist(json_at(read_record(facts, EDITS(KUBELET_LOGINS)), "registries"));
+        json_to_strlist(json_at(read_json_or_null(facts, EDITS(KUBELET_LOGINS)), "registries"));
     if (!names.count && (!previous.count || !facts_file(facts, KUBELET_LOGINS)))
         return 0;
     json_t *before = read_json_file(facts, KUBELET_LOGINS, err), *config = json_deep_copy(before);
@@ -117,7 +111,7 @@ static int plan_logins(struct plan *plan, const json_t *logins, struct error *er
         return -1;
 
     json_t *auths = json_object_at(config, "auths");
-    const json_t *originals = json_at(read_record(facts, ORIGINAL(KUBELET_LOGINS)), "auths");
+    const json_t *originals = json_at(read_json_or_null(facts, ORIGINAL(KUBELET_LOGINS)), "auths");
     STRLIST_EACH(name, previous)
         if (json_set_member(auths, login_key(name), json_object_get(originals, login_key(name))))
             json_object_del(auths, login_key(name));

@@ -5,15 +5,17 @@
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/gpu/gpushare/gpushare.h"
+#include "components/kubernetes/control_plane/kubeadm.h"
 #include "components/legacy/legacy.h"
+#include "components/shared_file.h"
 #include "format/yaml.h"
 
-/* The scheduler reads its file only when it starts, which a change of this annotation brings. */
+/* The scheduler reads its file only at startup, and changing this annotation restarts it. */
 #define CONFIG_HASH "gkube/scheduler-config"
 
 static json_t *container_of(const json_t *manifest)
 {
-    return json_array_get(json_at(manifest, "spec.containers"), 0);
+    return first_container(json_at(manifest, "spec"));
 }
 
 static json_t *command_of(const json_t *manifest)
@@ -29,18 +31,13 @@ static const char *flag_in_use(const json_t *manifest)
     return NULL;
 }
 
-static json_t *read_manifest(const struct facts *facts, const char *path, struct error *err)
-{
-    return yaml_read_map(str_or(facts_text(facts, path), ""), path, err);
-}
-
 const char *scheduler_flag_in_use(const struct facts *facts)
 {
     struct error ignored = {0};
-    return flag_in_use(read_manifest(facts, SCHEDULER_MANIFEST, &ignored));
+    return flag_in_use(read_yaml_file(facts, SCHEDULER_MANIFEST, &ignored));
 }
 
-/* NULL takes the flag away. */
+/* NULL removes the flag. */
 static void set_flag(json_t *manifest, const char *flag, const char *value)
 {
     json_t *command = command_of(manifest);
@@ -55,13 +52,6 @@ static void set_flag(json_t *manifest, const char *flag, const char *value)
     }
     if (value)
         json_insert(command, place, json_string(str_format("%s=%s", name, value)));
-}
-
-static void remove_named(json_t *list, const char *name)
-{
-    for (size_t i = json_array_size(list); i--;)
-        if (str_equal(json_text(json_array_get(list, i), "name"), name))
-            json_array_remove(list, i);
 }
 
 static void add_named(json_t *parent, const char *key, json_t *item)
@@ -145,14 +135,15 @@ struct scheduler {
 
 static int read_scheduler(const struct facts *facts, struct scheduler *scheduler, struct error *err)
 {
-    struct strlist rivals = facts_found(facts, "scheduler-rival");
-    if (rivals.count) {
-        error_set(err, ERROR_CHECK, "%s also describes the scheduler, and may be the one that runs",
-                  rivals.items[0]);
-        return fail_hint(err, "move it out of that folder: the kubelet reads backups too");
+    struct strlist duplicates = facts_found(facts, "scheduler-rival");
+    if (duplicates.count) {
+        error_set(err, ERROR_CHECK,
+                  "%s is also a manifest for the scheduler, and may be the one that runs",
+                  duplicates.items[0]);
+        return fail_hint(err, "move it out of that directory: the kubelet reads backup copies too");
     }
-    scheduler->live = read_manifest(facts, SCHEDULER_MANIFEST, err);
-    scheduler->original = scheduler->live ? read_manifest(facts, SCHEDULER_ORIGINAL, err) : NULL;
+    scheduler->live = read_yaml_file(facts, SCHEDULER_MANIFEST, err);
+    scheduler->original = scheduler->live ? read_yaml_file(facts, SCHEDULER_ORIGINAL, err) : NULL;
     if (!scheduler->original)
         return -1;
     if (json_array_size(command_of(scheduler->live)) < 2 ||
@@ -173,7 +164,7 @@ static void plan_change(struct plan *plan, const char *summary, const struct sch
     json_put(variables, "expected", sha256_hex(facts_text(plan->ctx->facts, SCHEDULER_MANIFEST)));
     json_put(variables, "health", health_url(scheduler->live));
     plan_script(plan, summary, "steps/gpu/scheduler.sh", variables)->hint =
-        "mend what the output names, and run the command again";
+        "fix the error above, and run the command again";
 }
 
 /* `*source` becomes the user's file on the host, if there is one. */
@@ -185,7 +176,7 @@ static const char *wanted_config(const struct step_context *ctx, const json_t *p
     const char *text = *source ? facts_probed_text(ctx->facts, *source) : NULL;
     if ((named && !text) || command_flag(command_of(plain), "policy-configmap")) {
         error_set(err, ERROR_UNSUPPORTED,
-                  "the scheduler's configuration %s is no file on this host",
+                  "the scheduler's configuration %s is not a file on this host",
                   str_or(named, "in a ConfigMap"));
         error_set_hint(err, "gkube can add the extender only to a file in a hostPath volume");
         return NULL;

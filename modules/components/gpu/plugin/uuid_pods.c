@@ -1,19 +1,19 @@
-/* Pods that were given a GPU by its UUID. The kubelet keeps that answer for as long as the pod
- * lasts. */
+/* Pods that were given a GPU by its UUID. The kubelet keeps that for the pod's whole life. */
 #include "base/crypto.h"
 #include "components/component.h"
 #include "components/gpu/plugin/plugin.h"
+#include "components/shared_file.h"
 
 const char *pod_uuid(const struct facts *facts, const struct pod *pod)
 {
-    json_t *checkpoint = json_loads(str_or(facts_text(facts, DEVICE_CHECKPOINT), "{}"), 0, NULL);
+    json_t *checkpoint = read_json_or_null(facts, DEVICE_CHECKPOINT);
     JSON_EACH(entry, json_at(checkpoint, "Data.PodDeviceEntries")) {
         if (!str_equal(json_text(entry, "PodUID"), pod->uid) ||
             !str_equal(json_text(entry, "ResourceName"), GPU_RESOURCE))
             continue;
         size_t length = 0;
-        const char *answer = base64_decode(str_or(json_text(entry, "AllocResp"), ""), &length);
-        const char *uuid = answer ? memmem(answer, length, "GPU-", strlen("GPU-")) : NULL;
+        const char *allocation = base64_decode(str_or(json_text(entry, "AllocResp"), ""), &length);
+        const char *uuid = allocation ? memmem(allocation, length, "GPU-", strlen("GPU-")) : NULL;
         if (uuid)
             return uuid;
     }
@@ -41,8 +41,8 @@ static int decide_recreate(const struct step_context *ctx, struct plan *plan, st
             continue;
         if (pod->has_local_data && !ctx->options->may_delete_data)
             plan_note(plan,
-                      "pod %s/%s has local data, and is recreated only with `--allow delete-data`",
-                      pod->namespace, pod->name);
+                      "pod %s has local data, and is recreated only with `--allow delete-data`",
+                      pod_name(pod));
         else
             plan_eviction(plan, pod);
     }

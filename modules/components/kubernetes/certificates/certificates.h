@@ -1,8 +1,13 @@
+/* Certificate expiry and renewal. */
 #pragma once
 
 #include "components/component.h"
 
 #define KUBELET_CERTIFICATE_PROBE "probes/kubelet-certificate.sh"
+
+enum {
+    EXPIRING_DAYS = 30
+};
 
 extern const struct step step_renewal, step_api_is_back, step_kubelet_renewal, step_certificates;
 

@@ -2,13 +2,13 @@
 
 #include "base/crypto.h"
 #include "cluster/encryption.h"
-#include "components/gpu/gpushare/gpushare.h"
 #include "components/kubernetes/control_plane/control_plane.h"
 #include "components/kubernetes/control_plane/kubeadm.h"
 #include "components/kubernetes/membership/membership.h"
 #include "components/shared_file.h"
 #include "format/yaml.h"
 
+#define AUDIT_POLICY API_SERVER_DIR "/audit-policy.yaml"
 #define AUDIT_DIR "/var/log/kubernetes/audit"
 #define ENCRYPTION_FLAG "encryption-provider-config"
 #define AUDIT_FLAG "audit-policy-file"
@@ -16,7 +16,7 @@
 /* On kubeadm's ConfigMap, so that it comes back with a backup that has such Secrets. */
 #define PLAIN_SECRETS "gkube/plain-secrets"
 
-/* A flag goes with the one that leads its group. */
+/* A flag is added only along with the leader of its group. */
 static const struct flag {
     const char *leader, *name, *value;
 } flags[] = {
@@ -35,8 +35,7 @@ static const struct volume {
 
 static json_t *manifest_of(const struct facts *facts)
 {
-    return yaml_read_map(str_or(facts_text(facts, API_SERVER_MANIFEST), ""), API_SERVER_MANIFEST,
-                         &(struct error){0});
+    return read_yaml_file(facts, API_SERVER_MANIFEST, &(struct error){0});
 }
 
 static json_t *container_of(const json_t *manifest)
@@ -117,8 +116,8 @@ static int refuse_key(const char *problem, struct error *err)
     error_set(err, ERROR_CHECK,
               ENCRYPTION_CONFIG " %s, and no Secret can be read without the cluster's key",
               problem);
-    return fail_hint(err, "copy it from another master, or from the kubernetes.tar in a backup or "
-                          "in one of the master's snapshots");
+    return fail_hint(err, "copy it from another control-plane node, or from the kubernetes.tar in "
+                          "a backup or in one of the control-plane node's snapshots");
 }
 
 static int decide_files(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -126,19 +125,19 @@ static int decide_files(const struct step_context *ctx, struct plan *plan, struc
     const struct facts *facts = ctx->facts;
     const char *own = facts_text(facts, ENCRYPTION_CONFIG), *shared = ctx->target->encryption;
     const json_t *command = command_of(facts);
-    bool is_whole = is_whole_master(facts);
+    bool is_complete = is_complete_master(facts);
     bool had_key = has_own_flag(command, ENCRYPTION_FLAG) ||
                    (!command && facts_has_path(facts, NO_ORIGINAL(ENCRYPTION_CONFIG)));
-    if (is_whole && !shared && had_key)
+    if (is_complete && !shared && had_key)
         return refuse_key("is missing", err);
-    if (is_whole && own && !str_equal(encryption_key(own), encryption_key(shared)))
-        return refuse_key(str_format("has another key than that of %s", ctx->target->master_name),
-                          err);
+    if (is_complete && own && !str_equal(encryption_key(own), encryption_key(shared)))
+        return refuse_key(
+            str_format("has a different key from that of %s", ctx->target->master_name), err);
 
     if (shared)
-        plan_key(plan, is_whole && own ? own : shared, NULL,
+        plan_key(plan, is_complete && own ? own : shared, NULL,
                  "install the key that encrypts Secrets");
-    bool audits = is_whole && has_own_flag(command, AUDIT_FLAG);
+    bool audits = is_complete && has_own_flag(command, AUDIT_FLAG);
     plan_file(plan, (struct file_change){AUDIT_POLICY, template_text("files/audit-policy.yaml"),
                                          .mode = 0600, .pending = audits ? RESTART : NULL});
     return 0;
@@ -148,11 +147,10 @@ static int decide_files(const struct step_context *ctx, struct plan *plan, struc
 static void plan_restart(struct plan *plan, const char *summary, const char *manifest)
 {
     const char *live = str_or(facts_text(plan->ctx->facts, API_SERVER_MANIFEST), "");
-    struct action *action =
-        plan_script(plan, summary, "steps/kubernetes/api-server.sh",
-                    json_pack("{s:s?, s:s}", "manifest", manifest, "expected", sha256_hex(live)));
-    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
-    action->hint = "/var/log/pods on the master has the API server's log";
+    json_t *variables =
+        json_pack("{s:s?, s:s}", "manifest", manifest, "expected", sha256_hex(live));
+    plan_etcd_script(plan, summary, "steps/kubernetes/api-server.sh", variables)->hint =
+        "/var/log/pods on the control-plane node has the API server's log";
 }
 
 static bool must_restart(const struct facts *facts)
@@ -182,12 +180,12 @@ static int decide_encryption(const struct step_context *ctx, struct plan *plan, 
     if (!must_start_encrypting(ctx->facts))
         return 0;
     plan_key(plan, encryption_config(encryption_key(ctx->target->encryption), true), RESTART,
-             "make the key the one that writes");
+             "make the key the primary encryption key");
     plan_restart(plan, "restart the API server, which now encrypts Secrets", NULL);
     return 0;
 }
 
-/* `kubeadm upgrade` and a master that joins write the manifest anew, from this. */
+/* `kubeadm upgrade` and a master that joins regenerate the manifest from this. */
 static int decide_defaults(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     json_t *config = cluster_configuration(ctx, err), *command = command_of(ctx->facts);
@@ -224,10 +222,9 @@ static int decide_encrypt_secrets(const struct step_context *ctx, struct plan *p
         plan_patch(plan, "encrypt the existing Secrets", "/api/v1/secrets", json_object());
     action->to_each = true;
     action->timeout = MINUTES(60);
-    action = plan_script(plan, "remove their old revisions from etcd",
-                         "steps/kubernetes/compact-etcd.sh", NULL);
-    action->script = str_format("%s%s", template_text("host/etcd.sh"), action->script);
-    plan_patch(plan, "note that every Secret is encrypted", KUBEADM_CONFIG_MAP,
+    plan_etcd_script(plan, "remove their old revisions from etcd",
+                     "steps/kubernetes/compact-etcd.sh", NULL);
+    plan_patch(plan, "record that every Secret is encrypted", KUBEADM_CONFIG_MAP,
                annotation_patch(PLAIN_SECRETS, NULL));
     return 0;
 }
@@ -236,7 +233,7 @@ static int decide_survey(const struct step_context *ctx, struct plan *plan, stru
 {
     (void)err;
     const struct facts *facts = ctx->facts;
-    if (!is_whole_master(facts) || !command_of(facts))
+    if (!is_complete_master(facts) || !command_of(facts))
         return 0;
     bool encrypts =
         must_start_encrypting(facts) || !command_flag(command_of(facts), ENCRYPTION_FLAG);
@@ -252,14 +249,15 @@ static int decide_survey(const struct step_context *ctx, struct plan *plan, stru
 int check_api_server(const struct step_context *ctx, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    if (!ctx->host->is_master || ctx->target->adopted || !command_of(facts) ||
+    if (!on_own_masters(ctx) || !command_of(facts) ||
         !(edited_manifest(facts) || must_start_encrypting(facts)))
         return 0;
     error_set(err, ERROR_CHECK, "the API server %s",
               must_start_encrypting(facts) || !command_flag(command_of(facts), ENCRYPTION_FLAG)
-                  ? "stores Secrets in clear"
+                  ? "stores Secrets unencrypted"
                   : "keeps no audit log");
-    return fail_hint(err, "run `gkube up` with every master included, and none in maintenance");
+    return fail_hint(
+        err, "run `gkube up` with every control-plane node included, and none in maintenance");
 }
 
 static int undo_api_server(const struct step_context *ctx, struct plan *plan, struct error *err)
@@ -269,16 +267,6 @@ static int undo_api_server(const struct step_context *ctx, struct plan *plan, st
         plan_script(plan, "remove the key for Secrets, and the audit policy",
                     "steps/kubernetes/remove-api-server-files.sh", NULL);
     return 0;
-}
-
-static bool on_own_masters(const struct step_context *ctx)
-{
-    return ctx->host->is_master && !ctx->target->adopted;
-}
-
-static bool on_the_own_master(const struct step_context *ctx)
-{
-    return on_the_master(ctx) && !ctx->target->adopted;
 }
 
 const struct step step_api_server_files = {

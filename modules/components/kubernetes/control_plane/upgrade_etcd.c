@@ -1,7 +1,7 @@
 /* kubeadm moves etcd to a new minor version without asking which patch release it comes from. */
 #include "components/component.h"
 #include "components/kubernetes/control_plane/control_plane.h"
-#include "format/yaml.h"
+#include "components/shared_file.h"
 
 /* The Kubernetes that brings an etcd, and the oldest release that etcd's manual starts from. */
 static const struct {
@@ -14,8 +14,7 @@ static const struct {
 /* NULL unless the image's tag says. A registry's address may have dots and a colon too. */
 static const char *etcd_version(const struct facts *facts)
 {
-    json_t *pod = yaml_read_map(str_or(facts_text(facts, ETCD_MANIFEST), ""), ETCD_MANIFEST,
-                                &(struct error){0});
+    json_t *pod = read_yaml_file(facts, ETCD_MANIFEST, &(struct error){0});
     const char *image =
         json_text(json_find(json_at(pod, "spec.containers"), "name", "etcd"), "image");
     if (str_empty(image))
@@ -38,9 +37,9 @@ void plan_etcd_notes(struct plan *plan)
             version_at_least(etcd, oldest))
             continue;
         plan_note(plan,
-                  "%s, and the etcd %s of Kubernetes %s asks for %s or later on every master "
-                  "first; upgrading to the newest release of %s on its own may bring that, and "
-                  "otherwise keep the backup at hand",
+                  "%s, and the etcd %s of Kubernetes %s needs %s or later on every control-plane "
+                  "node first; upgrading to the newest release of %s on its own may bring that, "
+                  "and otherwise keep the backup at hand",
                   etcd ? str_format("etcd is %s", etcd) : "etcd's version is unknown",
                   etcd_upgrades[i].etcd, kubernetes, oldest, etcd_upgrades[i].before);
     }

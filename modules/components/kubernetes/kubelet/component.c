@@ -1,9 +1,10 @@
 /* The kubelet, and Kubernetes' other binaries. */
 #include "components/component.h"
 #include "base/defaults.h"
+#include "cluster/admission.h"
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/runtime/runtime.h"
-#include "format/yaml.h"
+#include "components/shared_file.h"
 
 static int check_kubelet_package(const struct step_context *ctx, struct error *err)
 {
@@ -29,22 +30,17 @@ static int check_kubelet_flags(const struct step_context *ctx, struct error *err
         for (size_t i = 0; i < LENGTH(removed); i++)
             if (version_at_least(ctx->target->kubernetes_version, removed[i].version) &&
                 strlist_has(str_words(removed[i].flags), flag))
-                return found(err, NULL, "take it out of KUBELET_EXTRA_ARGS",
+                return found(err, NULL, "remove it from KUBELET_EXTRA_ARGS",
                              "/etc/default/kubelet has %s, which the kubelet refuses from %s on",
                              flag, removed[i].version);
     return 0;
 }
 
-static json_t *kubelet_config(const struct step_context *ctx)
-{
-    return yaml_read_map(str_or(facts_text(ctx->facts, "/var/lib/kubelet/config.yaml"), ""), "",
-                         &(struct error){0});
-}
-
 static int diagnose_swap(const struct step_context *ctx, struct error *err)
 {
     const struct facts *facts = ctx->facts;
-    if (!facts->swaps.count || json_is_false(json_at(kubelet_config(ctx), "failSwapOn")) ||
+    json_t *config = read_yaml_file(facts, KUBELET_CONFIG, &(struct error){0});
+    if (!facts->swaps.count || json_is_false(json_at(config, "failSwapOn")) ||
         str_contains(facts_service(facts, "kubelet").command, "fail-swap-on") ||
         facts_adopted(facts))
         return 0;
@@ -56,8 +52,8 @@ static int diagnose_kubelet(const struct step_context *ctx, struct error *err)
 {
     if (facts_service(ctx->facts, "kubelet").active)
         return 0;
-    return found(err, probed(ctx, "journal-kubelet"), "mend what it says, and run `gkube up`",
-                 "the kubelet does not run");
+    return found(err, probed(ctx, "journal-kubelet"),
+                 "fix the error in its log, and run `gkube up`", "the kubelet is not running");
 }
 
 static void add_sources(const struct step_context *ctx, struct strlist *urls)

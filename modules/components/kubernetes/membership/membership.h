@@ -1,3 +1,4 @@
+/* A host's cluster identity, adoption, and removal from the cluster. */
 #pragma once
 
 #include "components/component.h"
@@ -17,8 +18,9 @@ void plan_readmission(struct plan *plan);
 void plan_node_ban(struct plan *plan);
 /* NULL lifts the bans of all removed nodes. */
 void plan_ban_removal(struct plan *plan, const char *host);
+
 struct action *plan_reset(struct plan *plan, const char *runtime);
 /* Restarts a runtime whose settings were undone, unless that would stop someone's containers. */
 void plan_restart_if_harmless(struct plan *plan, const char *service, bool stops_containers);
-/* Readies an adopted node, which runs on, for the removal of NVIDIA's runtime. */
+/* Prepares an adopted node, which keeps running, for the removal of NVIDIA's runtime. */
 void plan_toolkit_removal(struct plan *plan);
