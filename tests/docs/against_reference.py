@@ -22,7 +22,12 @@ SECTIONS = {
     ("clouds.md", "Settings"): ["nodes", "cloud"],
     ("addons.md", "Add-ons"): ["addons"],
     ("addons.md", "jupyter"): ["addons.jupyter"],
-    ("addons.md", "The others"): ["addons", "addons.dashboard", "addons.load_balancer", "addons.manifests"],
+    ("addons.md", "Other add-ons"): [
+        "addons",
+        "addons.dashboard",
+        "addons.load_balancer",
+        "addons.manifests",
+    ],
     ("mirrors.md", "Proxies, mirrors and disks"): ["proxy"],
     ("mirrors.md", "Proxy"): ["proxy"],
     ("mirrors.md", "Mirrors"): ["mirrors"],
