@@ -112,7 +112,8 @@ json_t *objects_to_compare(const struct step_context *ctx, struct object_set set
     struct strlist groups =
         str_words("v1 apps batch policy networking.k8s.io rbac.authorization.k8s.io");
     JSON_EACH(object, set.objects)
-        if (strlist_has(groups, str_split(json_text(object, "apiVersion"), '/').items[0]))
+        if (has_pods_or_data(object) ||
+            strlist_has(groups, str_split(json_text(object, "apiVersion"), '/').items[0]))
             json_push(built_in, object);
     return built_in;
 }

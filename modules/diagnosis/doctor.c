@@ -33,7 +33,8 @@ void doctor_check_host(const struct step_context *ctx, struct findings *findings
         enum check_result result =
             broken & check->needs ? CHECK_UNKNOWN : check->run(ctx, &finding.error);
         error_set_check(&finding.error, check->name);
-        if (result == CHECK_UNKNOWN)
+        json_t *unknown = json_object_get(findings->unknown, ctx->host->name);
+        if (result == CHECK_UNKNOWN && !strlist_has(json_to_strlist(unknown), check->name))
             json_append_under(findings->unknown, ctx->host->name, json_string(check->name));
         if (result != CHECK_FAIL)
             continue;

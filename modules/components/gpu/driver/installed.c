@@ -84,9 +84,9 @@ struct strlist abandoned_driver(const struct step_context *ctx)
 
     bool is_another = false;
     STRLIST_EACH(name, own) {
-        const struct package *package = facts_package(facts, name);
         if (!is_driver_package(name))
             continue;
+        const struct package *package = facts_package(facts, name);
         strlist_add(&left, name);
         /* Only a driver that once loaded was held, and that one waits for its kernel. */
         if (package && package->held)

@@ -24,12 +24,15 @@ bool can_hold(const struct step_context *ctx)
 /* gkube 0.1.0 kept no record. These are the kinds that it held, if it had installed them. */
 static bool was_held_without_record(const struct step_context *ctx, const char *name)
 {
+    bool is_docker = str_equal(name, "docker-ce") || str_equal(name, "docker-ce-cli");
+    if (!is_docker && !is_driver_package(name))
+        return false;
     const struct package *package = facts_package(ctx->facts, name);
     if (!package || !package->held)
         return false;
-    if (str_starts(name, "docker-ce"))
+    if (is_docker)
         return uses_dockershim(ctx) && platform_uses_rpm(ctx->platform);
-    return is_driver_package(name) && version_in(package->version, driver_version(ctx->facts));
+    return version_in(package->version, driver_version(ctx->facts));
 }
 
 struct strlist own_holds(const struct step_context *ctx)
