@@ -386,9 +386,10 @@ const char *facts_program(const struct facts *facts, const char *name)
 
 struct strlist facts_found(const struct facts *facts, const char *key)
 {
-    /* A key may begin with the name of the service that it is about, or end in a path. */
+    /* A key may have the name of a service as its first or last word, or end in a path. */
     const char *name = checks_reads ? str_copy_bytes(key, strcspn(key, ":/")) : NULL;
-    if (name && facts->query && !probes_mention(facts->query, str_or(strrchr(name, '-'), name)))
+    if (name && facts->query && !probes_mention(facts->query, str_or(strrchr(name, '-'), name)) &&
+        !probes_mention(facts->query, str_copy_bytes(name, strcspn(name, "-") + 1)))
         check_declared("probe's finding", key, (struct strlist){0});
     return json_to_strlist(json_object_get(facts->findings, key));
 }

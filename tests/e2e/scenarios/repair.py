@@ -75,7 +75,8 @@ def reboot_under_a_pod_needs_consent(lab):
     waiting = ("up", "--allow", "disrupt", "--wait-for-jobs")
     assert "default/bare to finish" in lab.gkube(*waiting, "2s", status=1).stderr
     assert (lab.container_of("bare"), lab.container_of("owned"), lab.boot_id("g1")) == before
-    assert not lab.is_cordoned("g1")
+    # It is left as it was found before the drain: with a driver that does not work.
+    assert lab.get("node", "g1")["metadata"]["annotations"]["gkube/cordoned"] == "unverified"
 
     pod = lab.running_pod("owned")["metadata"]["name"]
     with lab.started(*waiting, until="wait for default/bare to finish") as process:
