@@ -139,7 +139,7 @@ for round_number in range(ROUNDS):
     add_round(round_number)
 
 
-@scenario("default")
+@scenario("default", slow=True)
 def add_node_outlives_a_cut_link_and_a_kill(lab):
     command = ("add-node", "192.0.2.23", "--name", "g3")
     hit(lab, command, ("g3", "driver-packages", 1), kill)

@@ -17,7 +17,7 @@ def stalled_up(lab):
         lab.ssh("g1", "systemctl stop stall", status=None)
 
 
-@scenario("default")
+@scenario("default", slow=True)
 def second_operator_is_locked_out_until_the_first_is_gone(lab):
     with stalled_up(lab) as first:
         for command in (("up",), ("upgrade-plugin",), ("down", "--confirm", "lab")):

@@ -113,7 +113,7 @@ def check_inspect_plugin(lab):
     assert re.search(r"^g1 +192.0.2.21 +(9/15 +0/15|0/15 +9/15) +9/30$", table, re.MULTILINE)
 
 
-@scenario("default", ci=True)
+@scenario("default", slow=True)
 def gpus_are_shared_and_then_whole_again(lab):
     write_modes(lab, MIXED)
     lab.gkube("up", "--max-unavailable", "2")
