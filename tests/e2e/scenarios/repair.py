@@ -12,6 +12,13 @@ apt-mark unhold libcuda1
 systemctl disable kubelet
 echo '# by hand' >>/etc/systemd/system/kubelet.service
 """
+# What systemd does to some sandboxes under cgroup v1.
+LEAVE_DEVICES_CGROUP = """
+for pid in $(pgrep -x pause); do
+    group=$(sed -n 's/.*:devices:\\(.*\\.scope\\)$/\\1/p' /proc/$pid/cgroup)
+    [ -z "$group" ] || echo $pid >"/sys/fs/cgroup/devices${group%/*}/cgroup.procs"
+done
+"""
 
 
 @scenario(*BOTH, slow=["docker"])
@@ -23,6 +30,7 @@ def gpu_pod_survives_the_repair_of_drift(lab):
     before = lab.ssh("g1", files)
 
     lab.ssh("g1", DRIFT + f"""sed -i '/default.runtime/s/"nvidia"/"runc"/' {path}""")
+    lab.ssh("g1", LEAVE_DEVICES_CGROUP)
     lab.kubectl("label", "node", "g1", "type-")
     lab.kubectl("delete", "daemonset", "-n", "kube-system", "nvidia-device-plugin-daemonset")
     plan = lab.gkube("plan", "--check", status=3).stdout
