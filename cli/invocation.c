@@ -127,7 +127,7 @@ void invocation_report(const struct event *event, void *context)
 
     enum detail detail = detail_for(invocation, event);
     /* The only note of a login is that its host key is new. */
-    if (options->command->traits & ONLY_BOARD && detail == DETAIL_PROGRESS &&
+    if (options->command->traits & ONLY_BOARD && detail == DETAIL_PROGRESS && event->host &&
         str_equal(event->step, "connect")) {
         keep_once(invocation, invocation->new_host_keys, event->host->name, json_true());
         return;

@@ -180,7 +180,8 @@ static int stop_at_failure(struct run *run, struct upgrade *upgrade, const bool 
                          "%s was rolled back to its old driver, and works; no further node was "
                          "changed. Fix the error, and run the command again",
                          strlist_summary(restored, 5));
-    return fail_hint(err, "fix the error, and run the command again to resume; a node whose " "upgrade has begun stays cordoned until then");
+    return fail_hint(err, "fix the error, and run the command again to resume; a node whose "
+                          "upgrade has begun stays cordoned until then");
 }
 
 static int roll_out(struct run *run, struct upgrade *upgrade, bool is_last, struct error *err)

@@ -86,7 +86,8 @@ def powered_off_node_is_removed(lab):
     # Its kubelet still has its certificate.
     lab.edit_inventory("  - g3\n", "")
     lab.control("start", "g3")
-    refused = "journalctl -u kubelet | grep 'this node was removed'"
+    # After a 403 the kubelet looks for its Node, and logs only that it found none.
+    refused = "journalctl -u kubelet | grep 'Unable to register node.*error getting existing node'"
     eventually(lambda: lab.ssh("g3", refused, status=None), "the kubelet to be refused")
     assert nodes(lab) == ["g1", "g2", "m1"]
     lab.edit_inventory("nodes:\n", "nodes:\n  - g3\n")

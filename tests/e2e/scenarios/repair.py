@@ -112,7 +112,9 @@ def node_that_does_not_come_back_shields_the_others(lab):
         assert "did not come back" in lab.gkube("up", "--allow", "disrupt", status=1).stderr
         rebooted = [node for node in boots if lab.boot_id(node) != boots[node]]
         assert len(rebooted) == 1
-        assert [node for node in boots if lab.is_cordoned(node)] == rebooted
+        # The other is cordoned too, for its own broken driver, but was not drained.
+        reasons = {node: lab.get("node", node)["metadata"]["annotations"]["gkube/cordoned"] for node in boots}
+        assert reasons == {node: "true" if node in rebooted else "unverified" for node in boots}
 
     for node in boots:
         lab.ssh(node, "mv /root/nvidia-smi /usr/bin")
