@@ -117,7 +117,7 @@ def driver_that_fails_is_put_back_and_touches_no_other_node(lab):
     before = (lab.boot_id("g2"), lab.disk("g2", *untouched))
 
     lab.edit_inventory("branch: 610", "branch: 595")
-    assert "gkube upgrade" in lab.gkube("plan", "--check").stderr
+    assert "gkube upgrade" in lab.gkube("plan", "--check", status=3).stderr
     done = lab.gkube("upgrade", "--yes", "--json", "--max-unavailable", "2", status=1)
     hosts = events(done)[-1]["hosts"]
     assert [(host["name"], host["rolled_back"]) for host in hosts] == [("g1", True), ("g2", False)]

@@ -138,7 +138,7 @@ static const char *help_for(const char *command, const char *flag)
         if (str_contains(line, str_format(" --%s ", flag)) && !str_contains(line, "gkube "))
             strlist_add(&found, line);
     assert_int_equal(found.count, 1);
-    return found.items[0];
+    return strlist_join(found, "");
 }
 
 TEST(help_says_what_a_flag_does_in_this_command)
