@@ -122,8 +122,8 @@ static size_t choose_hosts(struct invocation *invocation, const bool *selected,
     STRLIST_EACH(name, in_maintenance)
         invocation_note_skipped(invocation, name, SKIPPED_IN_MAINTENANCE);
     if (in_maintenance.count)
-        invocation_warn(invocation, str_format("skipped, being in maintenance: %s",
-                                               hostlist_fold(in_maintenance)));
+        invocation_warn(invocation,
+                        str_format("skipped for maintenance: %s", hostlist_fold(in_maintenance)));
     return count;
 }
 
