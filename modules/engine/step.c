@@ -66,8 +66,8 @@ struct facts_query *workflow_query(const struct workflow *workflow, const struct
         query.gates = gates_flag(cluster->kubernetes.feature_gates);
     add_all_once(&query.probes, LIST_OF(KUBELET_PROBE, MISSING_DISKS_PROBE, "probes/lease.sh"));
     add_all_once(&query.paths, LIST_OF(KUBEADM_MARK, ADOPTED_MARK));
-    add_all_once(&query.files,
-                 LIST_OF(HOST_RECORD, JOINED_MARK, ADMIN_CONF, CLUSTER_CA, API_SERVER_MANIFEST));
+    add_all_once(&query.files, LIST_OF(HOST_RECORD, JOINED_MARK, ADOPTED_MARK, ADMIN_CONF,
+                                       CLUSTER_CA, API_SERVER_MANIFEST));
     /* The engine itself checks what a reload of systemd or a start of the kubelet would harm. */
     if (workflow->takes_lease || workflow->purpose == TO_BUILD) {
         add_all_once(&query.probes, LIST_OF(RELOAD_PROBE, MEMORY_PROBE, SITE_PROXY_PROBE));
