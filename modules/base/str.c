@@ -56,6 +56,17 @@ const char *strlist_seek(struct strlist list, size_t *at)
     return *at < list.count ? list.items[*at] : NULL;
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strlist_sort(struct strlist list)
+{
+    if (list.count)
+        qsort((void *)list.items, list.count, sizeof(*list.items), by_text);
+}
+
 bool strlist_has(struct strlist list, const char *text)
 {
     STRLIST_EACH(item, list)

@@ -25,6 +25,7 @@ struct strlist {
 
 void strlist_add(struct strlist *list, const char *text);
 void strlist_add_once(struct strlist *list, const char *text); /* and NULL never */
+void strlist_sort(struct strlist list);                        /* in place, by bytes */
 bool strlist_has(struct strlist list, const char *text);
 const char *strlist_join(struct strlist list, const char *separator);
 /* Joins with ", " and cuts the list after `most` items: "a, b and 3 more". */

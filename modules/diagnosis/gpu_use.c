@@ -255,17 +255,12 @@ static void add_to_namespaces(json_t *namespaces, const json_t *resource, const 
     }
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static json_t *list_sums(const json_t *sums, bool sorted)
 {
     json_t *list = json_array();
     struct strlist keys = json_keys(sums);
-    if (sorted && keys.count)
-        qsort((void *)keys.items, keys.count, sizeof(*keys.items), by_text);
+    if (sorted)
+        strlist_sort(keys);
     STRLIST_EACH(key, keys)
         json_push(list, json_object_get(sums, key));
     return list;

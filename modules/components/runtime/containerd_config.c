@@ -45,19 +45,13 @@ static const char *import_path(const char *import, const char *parent)
     return str_format("/%s", strlist_join(kept, "/"));
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static struct strlist files_matching(const struct facts *facts, const char *pattern)
 {
     struct strlist paths = {0};
     for (size_t i = 0; i < facts->file_count; i++)
         if (fnmatch(pattern, facts->files[i].path, FNM_PATHNAME) == 0)
             strlist_add(&paths, facts->files[i].path);
-    if (paths.count)
-        qsort(paths.items, paths.count, sizeof *paths.items, by_name);
+    strlist_sort(paths);
     return paths;
 }
 

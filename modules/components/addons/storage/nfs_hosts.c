@@ -31,11 +31,6 @@ static int decide_packages(const struct step_context *ctx, struct plan *plan, st
     return 0;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A run that does not know every node takes nobody's access away. */
 static struct strlist clients_of(const struct step_context *ctx)
 {
@@ -47,7 +42,7 @@ static struct strlist clients_of(const struct step_context *ctx)
     STRLIST_EACH(word, old)
         if (!peers->is_complete && strchr(word, '('))
             strlist_add_once(&clients, str_copy_bytes(word, strcspn(word, "(")));
-    qsort(clients.items, clients.count, sizeof(*clients.items), by_text);
+    strlist_sort(clients);
     return clients;
 }
 

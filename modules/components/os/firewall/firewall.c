@@ -261,11 +261,6 @@ static bool needs_annotation(const struct step_context *ctx)
            api_annotation(ctx->node.node, FIREWALL_ANNOTATION);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Tells a run that does not read this host whether a new node would get through. */
 static int decide_annotation(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
@@ -275,8 +270,7 @@ static int decide_annotation(const struct step_context *ctx, struct plan *plan, 
         return ctx->ahead ? plan_defer(plan, summary) : 0;
     struct strlist sources =
         active_firewalls(ctx->facts).count ? peer_sources(ctx) : (struct strlist){0};
-    if (sources.count)
-        qsort(sources.items, sources.count, sizeof(*sources.items), by_text);
+    strlist_sort(sources);
     const char *admits = str_or(strlist_join(sources, " "), NULL);
     if (!str_equal(api_annotation(ctx->node.node, FIREWALL_ANNOTATION), admits))
         plan_patch(plan, summary, node_path(node_name(ctx->host)),
