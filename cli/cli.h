@@ -22,11 +22,11 @@ struct options {
     struct strlist words; /* after "--", for a command that runs them */
     const char *inventory, *limit, *log, *junit, *kubeconfig, *output, *name, *version, *confirm;
     const char *from, *snapshot, *report, *bundle, *trace, *file_to_check, *file_to_decrypt;
-    const char *reason;
+    const char *reason, *user;
     size_t count, port, masters; /* 0: not given */
     struct strlist labels, skipped_checks, readmitted, collectors;
     size_t parallel, max_unavailable;
-    millis wait_for_jobs, timeout, lock_timeout; /* 0: none */
+    millis wait_for_jobs, timeout, lock_timeout, valid_for; /* 0: none */
     unsigned allowed;
     bool help, json, verbose, quiet, yes, check, strict, merge, force;
     bool if_needed, os, rolling, has_max_unavailable;

@@ -1,5 +1,6 @@
 #include "cli/invocation.h"
-#include "diagnosis/gpu_use.h"
+#include "cluster/claims.h"
+#include "diagnosis/team_use.h"
 #include "workflows/workflows.h"
 
 int command_gpus(struct invocation *invocation, struct error *err)
@@ -18,9 +19,10 @@ int command_gpus(struct invocation *invocation, struct error *err)
     for (size_t i = 0; node && i < cluster->host_count; i++)
         if (selected[i])
             node = node_name(&cluster->hosts[i]);
-    struct gpu_use use;
+    struct gpu_use use = gpu_use_new();
     struct kube *kube = run_api(invocation->run, err);
-    if (!kube || gpu_use_read(kube, node, &use, err))
+    if (!kube || claims_read_all(kube, &use.slices, &use.claims, err) ||
+        gpu_use_read(kube, node, &use, err))
         return -1;
     EACH_HOST(run_host, invocation->run) {
         const struct host *host = run_host->host;
@@ -30,6 +32,10 @@ int command_gpus(struct invocation *invocation, struct error *err)
             gpu_use_locate(&use, node_name(host), run_host->facts);
     }
     invocation->result = gpu_use_report(&use);
+    json_t *teams = node ? json_array() : team_use_read(kube, cluster, invocation->result, err);
+    if (!teams)
+        return -1;
+    json_set(invocation->result, "teams", teams);
     invocation_print(invocation, "%s", gpus_text(invocation->result, options->details));
     return invocation_verdict(invocation, err);
 }

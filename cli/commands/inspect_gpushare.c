@@ -47,7 +47,7 @@ int inspect_gpushare(char **arguments, struct error *err)
     struct strlist paths =
         request.kubeconfig ? list_of(LIST_OF(request.kubeconfig)) : str_split(usual, ':');
     struct kube *kube = kube_open(paths, request.context, err);
-    struct gpu_use use;
+    struct gpu_use use = gpu_use_new();
     bool failed = !kube || gpu_use_read(kube, request.node, &use, err);
     kube_free(kube);
     if (failed)

@@ -5,6 +5,9 @@
 #include "format/yaml.h"
 #include "inventory/names.h"
 #include "ssh/route.h"
+#include "workflows/member.h"
+
+#define DAYS(count) MINUTES((count)*24 * 60)
 
 /* NULL where the address alone says which machine it is. */
 static const char *route_text(const struct route *route)
@@ -99,6 +102,14 @@ static const char *context_name(struct invocation *invocation, const char *path)
     return unique;
 }
 
+static void warn_of_backup(struct invocation *invocation, const char *path, const char *backup)
+{
+    if (backup)
+        invocation_warn(invocation,
+                        str_format("%s had content that could not be preserved; the old file is %s",
+                                   path, backup));
+}
+
 static const char *save_as(struct invocation *invocation, const char *name, const char *path,
                            struct error *err)
 {
@@ -107,10 +118,7 @@ static const char *save_as(struct invocation *invocation, const char *name, cons
     path = path ? path : default_path(invocation->cluster, name);
     if (!config || kubeconfig_save(config, path, &backup, err))
         return NULL;
-    if (backup)
-        invocation_warn(invocation,
-                        str_format("%s had content that could not be preserved; the old file is %s",
-                                   path, backup));
+    warn_of_backup(invocation, path, backup);
     /* A script that names a file goes on to use it, and must not reach the other cluster. */
     return !invocation->options->merge && kubeconfig_switch(path, usual, name, err) ? NULL : path;
 }
@@ -127,14 +135,88 @@ const char *kubectl_config_path(void)
     return str_or(first, path_resolve("~/.kube/config", "."));
 }
 
-static int print_credentials(struct invocation *invocation, struct error *err)
+static int print_config(struct invocation *invocation, json_t *config)
 {
-    const struct run *run = invocation->run;
-    json_t *config = credentials(run, run->master->host, run->cluster->name, err);
     if (!config)
         return -1;
     json_set(invocation->result, "config", config);
     invocation_print(invocation, "%s", yaml_write(config));
+    return 0;
+}
+
+static void report_saved(struct invocation *invocation, const char *name, const char *path)
+{
+    if (!invocation->options->quiet)
+        invocation_print(invocation, "Saved the context %s in %s.\n", name, path);
+    json_put(invocation->result, "kubeconfig", str_printable(path));
+    json_put(invocation->result, "context", name);
+}
+
+static const char *chosen_path(const struct options *options)
+{
+    return options->merge ? kubectl_config_path() : options->output;
+}
+
+static int for_the_operator(struct invocation *invocation, struct error *err)
+{
+    if (invocation_observe_master(invocation, err))
+        return -1;
+    invocation_end_progress(invocation);
+    const struct run *run = invocation->run;
+    const char *path = chosen_path(invocation->options);
+    if (!path)
+        return print_config(invocation,
+                            credentials(run, run->master->host, run->cluster->name, err));
+    const char *name = context_name(invocation, path);
+    if (!save_as(invocation, name, path, err))
+        return -1;
+    report_saved(invocation, name, path);
+    return 0;
+}
+
+static json_t *members_credentials(struct invocation *invocation, struct member *member,
+                                   const char *name, struct error *err)
+{
+    if (invocation_observe_master(invocation, err))
+        return NULL;
+    invocation_end_progress(invocation);
+    struct run *run = invocation->run;
+    millis lifetime = invocation->options->valid_for;
+    json_t *config = credentials(run, run->master->host, name, err);
+    struct kube *kube = config ? run_api(run, err) : NULL;
+    if (!kube || member_certify(kube, member, lifetime ? lifetime : DAYS(30), err))
+        return NULL;
+    kubeconfig_set_user(config, member->pair, member->teams.items[0]);
+    json_put(invocation->result, "user", member->user);
+    json_set(invocation->result, "namespaces", json_from_strlist(member->teams));
+    json_put(invocation->result, "expires", certificate_expiry(member->pair.certificate));
+    return config;
+}
+
+static int for_a_member(struct invocation *invocation, struct error *err)
+{
+    const struct options *options = invocation->options;
+    struct member member;
+    if (member_find(invocation->cluster, options->user, &member, err))
+        return -1;
+    const char *name = str_format("%s@%s", member.name, invocation->cluster->name),
+               *path = chosen_path(options), *backup;
+    if (options->output && kubeconfig_has_other_users(path, name)) {
+        error_set(err, ERROR_USAGE, "%s has someone else's credentials, which %s would get too",
+                  path, member.name);
+        return fail_hint(err, "name a new file");
+    }
+    json_t *config = members_credentials(invocation, &member, name, err);
+    if (!path || !config)
+        return print_config(invocation, config);
+    if (kubeconfig_save(config, path, &backup, err))
+        return -1;
+    warn_of_backup(invocation, path, backup);
+    report_saved(invocation, name, path);
+    if (!options->quiet)
+        invocation_print(invocation, "It lets %s work in %s until %s.\n", member.name,
+                         strlist_join(member.teams, " and "),
+                         json_text(invocation->result, "expires"));
     return 0;
 }
 
@@ -145,19 +227,17 @@ int command_kubeconfig(struct invocation *invocation, struct error *err)
         error_set(err, ERROR_USAGE, "--output and --merge name two different files");
         return fail_hint(err, "use only --output: it also keeps the file's other entries");
     }
-    if (invocation_load(invocation, err) || invocation_observe_master(invocation, err))
+    if (options->valid_for && !options->user) {
+        error_set(err, ERROR_USAGE, "--valid-for is only for a member's credentials");
+        return fail_hint(err, "add --user NAME");
+    }
+    /* The limits of Kubernetes' signer. */
+    if (options->valid_for &&
+        (options->valid_for < MINUTES(10) || options->valid_for > DAYS(365))) {
+        error_set(err, ERROR_USAGE, "--valid-for must be from 10m to 365d");
+        return fail_hint(err, "write it with a unit, as in 12h or 90d");
+    }
+    if (invocation_load(invocation, err))
         return -1;
-    invocation_end_progress(invocation);
-    if (!options->output && !options->merge)
-        return print_credentials(invocation, err);
-
-    const char *path = options->output ? options->output : kubectl_config_path();
-    const char *name = context_name(invocation, path);
-    if (!save_as(invocation, name, path, err))
-        return -1;
-    if (!options->quiet)
-        invocation_print(invocation, "Saved the context %s in %s.\n", name, path);
-    invocation->result =
-        json_pack("{s:s, s:s}", "kubeconfig", str_printable(path), "context", name);
-    return 0;
+    return options->user ? for_a_member(invocation, err) : for_the_operator(invocation, err);
 }

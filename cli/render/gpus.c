@@ -6,7 +6,8 @@
 enum {
     BAR_WIDTH = 8,
     LINE_WIDTH = 100,
-    MOST_IDLE = 10
+    MOST_IDLE = 10,
+    MOST_WAITING = 5
 };
 
 /* Only what is free looks empty, and only what is full looks full. */
@@ -338,9 +339,53 @@ static const char *pending_text(const json_t *pending, bool with_pods)
     return text.data;
 }
 
+static const char *number_text(const json_t *object, const char *key)
+{
+    return str_format("%g", json_number_value(json_at(object, key)));
+}
+
+static void add_waiting(struct sheet *sheet, const json_t *waiting, bool shows_all)
+{
+    JSON_EACH(job, waiting) {
+        if (!shows_all && job_at == MOST_WAITING) {
+            add_line(sheet,
+                     str_format("and %zu more; -d lists them.", json_array_size(waiting) - job_at));
+            break;
+        }
+        const char *gpus = number_text(job, "gpus");
+        add_line(
+            sheet,
+            str_format("%s %s waits%s: %s", json_text(job, "kind"), json_text(job, "name"),
+                       json_is_null(json_at(job, "gpus"))
+                           ? ""
+                           : str_format(" for %s GPU%s", gpus, str_equal(gpus, "1") ? "" : "s"),
+                       json_text(job, "reason")));
+    }
+}
+
+static const char *teams_text(const json_t *teams, bool shows_all)
+{
+    struct sheet sheet = {0};
+    add_row(&sheet, LIST_OF("TEAM", "SHARE", "USED", "BORROWED", "WAITING"));
+    JSON_EACH(team, teams) {
+        add_row(&sheet, LIST_OF(json_text(team, "name"), number_text(team, "share"),
+                                number_text(team, "used"),
+                                str_format("%s of %ld", number_text(team, "borrowed"),
+                                           json_long(team, "borrow")),
+                                str_format("%zu", json_array_size(json_at(team, "waiting")))));
+        add_waiting(&sheet, json_at(team, "waiting"), shows_all);
+    }
+    return json_array_size(teams) ? str_format("\n%s", sheet_text(&sheet)) : "";
+}
+
 const char *gpus_text(const json_t *report, bool with_pods)
 {
-    const char *pending = pending_text(json_at(report, "pending"), with_pods);
+    json_t *others = json_array();
+    JSON_EACH(pod, json_at(report, "pending"))
+        if (!json_find(json_at(report, "teams"), "name", str_or(json_text(pod, "namespace"), "")))
+            json_push(others, pod);
+    const char *pending = str_format("%s%s", teams_text(json_at(report, "teams"), with_pods),
+                                     pending_text(others, with_pods));
     if (!json_array_size(json_at(report, "nodes")))
         return str_printable(str_format("No GPUs are allocatable.\n%s", pending));
     return str_printable(str_format("%s%s%s%s", nodes_text(report, with_pods),

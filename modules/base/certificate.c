@@ -92,6 +92,24 @@ struct key_pair ca_new(const char *name, long days)
     return pair_new(name, days, true);
 }
 
+const char *certificate_request_new(const char *name, const char **pem_key)
+{
+    EVP_PKEY *key = EVP_EC_gen("P-256");
+    X509_REQ *request = X509_REQ_new();
+    BIO *public = BIO_new(BIO_s_mem()), *private = BIO_new(BIO_s_secmem());
+    if (!key || !request || !public || !private ||
+        !X509_NAME_add_entry_by_txt(X509_REQ_get_subject_name(request), "CN", MBSTRING_UTF8,
+                                    (const unsigned char *)name, -1, -1, 0) ||
+        !X509_REQ_set_pubkey(request, key) || !X509_REQ_sign(request, key, EVP_sha256()) ||
+        !PEM_write_bio_X509_REQ(public, request) ||
+        !PEM_write_bio_PrivateKey(private, key, NULL, NULL, 0, NULL, NULL))
+        abort();
+    X509_REQ_free(request);
+    EVP_PKEY_free(key);
+    *pem_key = take_text(private);
+    return take_text(public);
+}
+
 static X509 *certificate_read(const char *pem)
 {
     BIO *input = BIO_new_mem_buf(str_or(pem, ""), -1);
@@ -169,6 +187,17 @@ bool certificate_days_left(const char *pem, long *days)
     X509_free(certificate);
     *days = whole_days - (seconds < 0);
     return known;
+}
+
+const char *certificate_expiry(const char *pem)
+{
+    X509 *certificate = certificate_read(pem);
+    struct tm time;
+    char text[32];
+    bool known = certificate && ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &time) &&
+                 strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &time);
+    X509_free(certificate);
+    return known ? str_copy(text) : NULL;
 }
 
 struct strlist certificate_names(const char *pem)

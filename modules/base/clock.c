@@ -64,8 +64,8 @@ bool duration_parse(const char *text, millis *duration)
             return false;
         if (*unit == 's' || (!*unit && rest == text))
             total += SECONDS(count);
-        else if (*unit == 'm' || *unit == 'h')
-            total += MINUTES(*unit == 'h' ? count * 60 : count);
+        else if (*unit == 'm' || *unit == 'h' || *unit == 'd')
+            total += MINUTES(count * (*unit == 'd' ? 24 * 60 : *unit == 'h' ? 60 : 1));
         else
             return false;
         rest = *unit ? unit + 1 : unit;

@@ -21,7 +21,7 @@ const char *clock_timestamp(millis offset);
 /* How long ago such a time was. It may have an offset, or no zone for UTC. NEVER if it is none. */
 millis clock_since(const char *timestamp);
 
-/* "90s", "5m", "1h30m"; a bare number is seconds. */
+/* "90s", "5m", "1h30m", "30d"; a bare number is seconds. */
 bool duration_parse(const char *text, millis *duration);
 /* "0.4s", "12s", "3m05s", "1h02m" */
 const char *duration_text(millis duration);

@@ -28,6 +28,9 @@ struct key_pair {
 /* A self-signed TLS server certificate for the host `name`, with a new key. */
 struct key_pair self_signed_new(const char *name, long days);
 struct key_pair ca_new(const char *name, long days);
+/* A request, in PEM, for a certificate with only this common name, and for a new `key`. */
+const char *certificate_request_new(const char *name, const char **key);
+const char *certificate_expiry(const char *pem); /* as in 2026-01-31T12:00:00Z; or NULL */
 /* A TLS server certificate for the key of the certificate `holder`, and for host names and IPv4
  * addresses. It expires with the CA's. NULL if either cannot be read. */
 const char *certificate_issue(struct key_pair ca, const char *holder, struct strlist names);

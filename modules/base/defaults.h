@@ -21,6 +21,8 @@
 #define CONTAINERD_SERIES "2.3"
 #define LAST_DOCKER_FOR_DOCKERSHIM "28"
 #define HELM_VERSION "4.3.2"
+#define KUEUE_VERSION "0.17.8"
+#define DRA_DRIVER_VERSION "0.4.1"
 #define CNI_PLUGINS_VERSION "1.9.1"
 /* Its releases have no checksum files. These sums are the ones that Kubespray records. */
 #define CRI_DOCKERD_VERSION "0.3.25"
@@ -52,6 +54,8 @@
 #define FLANNEL_IMAGE "ghcr.io/flannel-io/flannel:v0.28.9"
 #define FLANNEL_CNI_IMAGE "ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3"
 #define PLUGIN_IMAGE "nvcr.io/nvidia/k8s-device-plugin"
+#define DRA_DRIVER_IMAGE KUBERNETES_REGISTRY "/dra-driver-nvidia/dra-driver-nvidia-gpu"
+#define KUEUE_IMAGES KUBERNETES_REGISTRY "/kueue"
 #define EARLY_PLUGIN_IMAGE "docker.io/nvidia/k8s-device-plugin"
 /* The newest that upstream names, in its chart. */
 #define GPUSHARE_IMAGES "registry.cn-beijing.aliyuncs.com/acs"

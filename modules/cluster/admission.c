@@ -102,7 +102,7 @@ void admission_describe_pod(struct pod *pod, const json_t *object)
 
     pod->has_sysctls = json_array_size(json_at(spec, "securityContext.sysctls"));
     pod->awaits_gpus =
-        pod->gpu_limits &&
+        pod->gpu_limits && !pod->claims.count &&
         (any_awaits_gpus(json_at(spec, "initContainers"),
                          json_at(status, "initContainerStatuses")) ||
          any_awaits_gpus(json_at(spec, "containers"), json_at(status, "containerStatuses")));

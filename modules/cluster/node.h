@@ -25,6 +25,10 @@
 #define QUARANTINE_MARK "gkube/quarantined"
 /* A GPU node registers with this taint, which keeps pods off until gkube has cordoned it. */
 #define UNVERIFIED_TAINT "gkube/unverified"
+/* gkube's NVIDIA plugin does not run on a node that has this label. */
+#define PLUGIN_GATE "gkube/plugin"
+/* Its value where the DRA driver runs instead. */
+#define GATE_DRA "dra"
 #define ISOLATION_VERIFIED "gkube/isolation-proof"
 #define DNS_VERIFIED "gkube/dns-proof"
 #define CUDA_VERIFIED "gkube/cuda-proof"

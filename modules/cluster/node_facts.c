@@ -2,6 +2,7 @@
 
 #include "base/version.h"
 #include "cluster/admission.h"
+#include "cluster/claims.h"
 #include "cluster/gpu_resources.h"
 
 /* A claim does not say what kind of device it is for. */
@@ -65,6 +66,7 @@ void node_facts_add_pod(struct node_facts *facts, const json_t *object)
         .plugin = plugin_container(json_at(object, "spec")),
         .is_ending = json_at(object, "metadata.deletionTimestamp") != NULL,
         .has_claims = json_array_size(json_at(object, "spec.resourceClaims")) > 0,
+        .claims = pod_claim_paths(object),
     };
     pod.gpus = MAX(amount_of(pod.gpu_limits, GPU_RESOURCE),
                    amount_of(pod.gpu_limits, ALPHA_GPU_RESOURCE)) +
@@ -111,7 +113,9 @@ int node_facts_read(struct kube *kube, const char *name, struct node_facts *fact
     if (kube_get(kube, node_path(name), &facts->node, err))
         return -1;
     const char *path = str_format(UNFINISHED_PODS ",spec.nodeName=%s", name);
-    return kube_list(kube, path, visit_own_pod, facts, err);
+    return kube_list(kube, path, visit_own_pod, facts, err)
+               ? -1
+               : node_facts_read_claims(kube, facts, err);
 }
 
 struct listing {

@@ -31,6 +31,7 @@ struct pod {
     bool is_workload;   /* a user's pod, so stopping it needs consent */
     bool loses_data;    /* when evicted: no controller brings it back, or it has local storage */
     bool has_claims;    /* on devices, through Dynamic Resource Allocation */
+    struct strlist claims, claimed_gpus; /* paths and UUIDs: see claims.h */
 
     /* See admission.h. */
     const char *created;
@@ -46,7 +47,7 @@ bool pod_is_job(const struct pod *pod);
 const char *pod_name(const struct pod *pod); /* NAMESPACE/NAME */
 
 struct node_facts {
-    json_t *node; /* NULL while the API does not know it */
+    json_t *node; /* NULL while the API does not know it. See also node_count_slices(). */
     struct pod *pods;
     size_t pod_count; /* of those that have not finished */
 };

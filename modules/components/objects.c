@@ -127,16 +127,34 @@ static const json_t *drift_of(const struct step_context *ctx, const json_t *obje
 }
 
 /* The hash notices a field that gkube no longer wants, which a comparison cannot. */
+const char *object_set_hash(json_t *object)
+{
+    const char *hash = str_copy_bytes(sha256_hex(json_compact(object)), 16);
+    json_set_member(json_object_at(object, "metadata.annotations"), APPLIED_HASH,
+                    json_string(hash));
+    return hash;
+}
+
+struct action *plan_object(struct plan *plan, json_t *object, const json_t *live)
+{
+    object_set_hash(object);
+    /* The items of a list do not say their kind. */
+    json_t *fields = json_copy(object);
+    json_object_del(fields, "apiVersion");
+    json_object_del(fields, "kind");
+    return api_object_covers(live, fields) ? NULL : plan_apply(plan, object);
+}
+
 static void plan_own(struct plan *plan, const json_t *objects)
 {
-    JSON_EACH(object, objects) {
-        if (!api_object_fit(object, plan->ctx->target->kubernetes_version))
-            continue;
-        json_t *hash = json_stringn(sha256_hex(json_compact(object)), 16);
-        json_set_member(json_object_at(object, "metadata.annotations"), APPLIED_HASH, hash);
-        if (!api_object_covers(api_object_find(plan->ctx->objects, object), object))
-            plan_apply(plan, object);
-    }
+    JSON_EACH(object, objects)
+        if (api_object_fit(object, plan->ctx->target->kubernetes_version))
+            plan_object(plan, object, api_object_find(plan->ctx->objects, object));
+}
+
+json_t *listed_objects(const struct step_context *ctx, const char *list)
+{
+    return json_at(context_object(ctx, list), "items");
 }
 
 /* Objects that have left the set are deleted, and only then is the record written. */

@@ -3,6 +3,11 @@
 
 #include "engine/plan.h"
 
+#define RBAC_OBJECT(kind, name) "/apis/rbac.authorization.k8s.io/v1/" kind "/" name
+#define POLICY_OBJECTS(name)                                                   \
+    "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/" name, \
+        "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/" name
+
 enum object_source {
     /* The step reads them, and each is applied if it differs from what was read. */
     FROM_GKUBE,
@@ -25,6 +30,11 @@ struct object_set {
 };
 
 void plan_objects(struct plan *plan, struct object_set set);
+/* One object of gkube's own, if it differs from `live`, which may be NULL or a list's item. */
+struct action *plan_object(struct plan *plan, json_t *object, const json_t *live);
+const char *object_set_hash(json_t *object); /* as APPLIED_HASH, which plan_object() does itself */
+/* The items of a collection that the step reads. */
+json_t *listed_objects(const struct step_context *ctx, const char *list);
 /* Applies those of the objects that the step `compares` that the cluster lacks. */
 void plan_missing_objects(struct plan *plan);
 /* For the `compares` of a step that installs the set. */

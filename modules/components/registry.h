@@ -24,6 +24,7 @@ struct component;
     X(sharing) \
     X(gpushare) \
     X(backup) \
+    X(dra) \
     X(plugin) \
     X(isolation) \
     X(jupyter) \
@@ -35,6 +36,8 @@ struct component;
     X(nfs) \
     X(metrics_server) \
     X(monitoring) \
+    X(teams) \
+    X(kueue) \
     X(charts) \
     X(manifests)
 /* clang-format on */

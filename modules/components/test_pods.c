@@ -1,6 +1,7 @@
 #include "components/test_pods.h"
 
 #include "base/crypto.h"
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/sharing/allocatable.h"
 #include "components/legacy/legacy.h"
 #include "components/network/network.h"
@@ -39,6 +40,12 @@ void plan_test_pod(struct plan *plan, struct test test)
                            test.claim));
         json_set(first_container(pod), "volumeMounts",
                  json_pack("[{s:s, s:s}]", "name", "data", "mountPath", "/data"));
+    }
+    if (test.claims_gpu) {
+        json_set(pod, "resourceClaims",
+                 json_pack("[{s:s, s:s}]", "name", "gpu", "resourceClaimTemplateName", TEST_CLAIM));
+        json_set(first_container(pod), "resources",
+                 json_pack("{s:[{s:s}]}", "claims", "name", "gpu"));
     }
     api_object_fit(action->object, ctx->target->kubernetes_version);
     action->expected = test.expected;

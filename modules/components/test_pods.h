@@ -9,6 +9,7 @@ struct test {
     json_t *command, *env, *resources;
     const char *claim; /* in kube-system, mounted at /data; or NULL */
     bool is_gpushare;
+    bool claims_gpu; /* through DRA, in place of `resources` */
 };
 /* Runs the pod on the host's node, and records nothing. */
 void plan_test_pod(struct plan *plan, struct test test);

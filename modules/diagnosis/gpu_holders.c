@@ -1,4 +1,4 @@
-/* Finds pods' GPUs in the kubelet's checkpoint, which names devices, and in nvidia-smi's list. */
+/* Finds pods' GPUs in the kubelet's checkpoint or in their claims, and in nvidia-smi's list. */
 #include "components/gpu/plugin/plugin.h"
 #include "diagnosis/gpu_use.h"
 
@@ -92,9 +92,16 @@ void gpu_use_locate(struct gpu_use *use, const char *node, const struct facts *f
             continue;
         const json_t *registered =
             json_object_get(json_at(checkpoint, "Data.RegisteredDevices"), name);
-        list_gpus(resource, json_to_strlist(registered), indexes);
+        const json_t *offered = json_object_get(use->slices, node);
+        struct strlist all = offered ? json_keys(offered) : json_to_strlist(registered);
+        for (size_t i = 0; offered && i < all.count; i++)
+            all.items[i] = str_or(json_member(offered, all.items[i]), "");
+        list_gpus(resource, all, indexes);
         JSON_EACH(claim, json_at(resource, "pods")) {
-            struct strlist devices = devices_of(checkpoint, name, json_text(claim, "uid"));
+            const char *uid = str_or(json_text(claim, "uid"), "");
+            const json_t *claimed = json_object_get(use->claimed, uid);
+            struct strlist devices =
+                claimed ? json_to_strlist(claimed) : devices_of(checkpoint, name, uid);
             STRLIST_EACH(device, devices)
                 gpu_use_place(resource, claim, index_of(indexes, device), 1);
         }

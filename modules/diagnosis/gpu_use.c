@@ -1,6 +1,7 @@
 #include "diagnosis/gpu_use.h"
 
 #include "base/clock.h"
+#include "cluster/claims.h"
 #include "http/http.h"
 
 enum {
@@ -56,7 +57,9 @@ static const char *mode_of(const json_t *labels, const json_t *resources)
 
 struct gpu_use gpu_use_new(void)
 {
-    return (struct gpu_use){json_object(), json_array(), json_object(), json_object()};
+    return (struct gpu_use){
+        json_object(),         json_array(), json_object(), json_object(), .claimed = json_object(),
+        .taken = json_object()};
 }
 
 /* Someone else's labels may count MIG instances, and then say nothing of the GPUs. */
@@ -71,6 +74,7 @@ void gpu_use_add_node(struct gpu_use *use, const json_t *object)
 {
     const char *name = json_text(object, "metadata.name");
     const json_t *labels = json_at(object, "metadata.labels");
+    const json_t *slices = name ? json_object_get(use->slices, name) : NULL;
     const json_t *allocatable = json_at(object, "status.allocatable");
     json_t *node = json_pack("{s:s?, s:s?, s:b, s:s?, s:n, s:[]}", "name", name, "address",
                              node_address(object), "ready", node_is_ready(object), "model",
@@ -78,6 +82,9 @@ void gpu_use_add_node(struct gpu_use *use, const json_t *object)
     json_set(node, "cordoned", json_boolean(node_is_cordoned(object)));
     json_set(node, "quarantined", json_boolean(api_annotation(object, QUARANTINE_MARK)));
     json_set(node, "devices", json_null());
+    json_put(node, "allocator", slices || node_uses_dra(object) ? ALLOCATOR_DRA : ALLOCATOR_PLUGIN);
+    if (json_object_size(slices) && !quantity_of(allocatable, GPU_RESOURCE))
+        add_to(resource_of(node, GPU_RESOURCE), "total", (long)json_object_size(slices));
     struct strlist names = json_keys(allocatable);
     STRLIST_EACH(resource, names)
         if (is_gpu_resource(resource) && quantity_of(allocatable, resource))
@@ -166,11 +173,37 @@ static json_t *claim_of(const json_t *pod, long amount)
     return claim;
 }
 
+/* Its limits, or what its claims have or ask for. A claim that pods share counts for the first. */
+static const json_t *amounts_of(struct gpu_use *use, const json_t *pod)
+{
+    const char *node = json_text(pod, "spec.nodeName");
+    json_t *limits = pod_gpu_limits(json_at(pod, "spec"));
+    struct strlist paths = pod_claim_paths(pod), uuids = {0}, own = {0};
+    long asked = 0;
+    STRLIST_EACH(path, paths) {
+        const json_t *claim = json_object_get(use->claims, path);
+        asked += claim_asks_for(claim);
+        if (node)
+            claim_add_gpus(claim, json_object_get(use->slices, node), &uuids);
+    }
+    STRLIST_EACH(uuid, uuids) {
+        const char *key = str_format("%s %s", node, uuid);
+        if (!json_object_get(use->taken, key))
+            strlist_add(&own, uuid);
+        json_set_member(use->taken, key, json_true());
+    }
+    if (uuids.count)
+        json_set_member(use->claimed, json_text(pod, "metadata.uid"), json_from_strlist(own));
+    return uuids.count                ? json_pack("{s:I}", GPU_RESOURCE, (json_int_t)own.count)
+           : limits || node || !asked ? limits
+                                      : json_pack("{s:I}", GPU_RESOURCE, (json_int_t)asked);
+}
+
 void gpu_use_add_pod(struct gpu_use *use, const json_t *pod)
 {
     const char *node_name = json_text(pod, "spec.nodeName");
     json_t *node = node_name ? json_object_get(use->nodes, node_name) : NULL;
-    const json_t *limits = pod_gpu_limits(json_at(pod, "spec"));
+    const json_t *limits = amounts_of(use, pod);
     struct strlist names = json_keys(limits);
     STRLIST_EACH(name, names) {
         long amount = amount_of(limits, name);
@@ -198,7 +231,6 @@ static void visit_pod(const json_t *pod, void *use)
 
 int gpu_use_read(struct kube *kube, const char *node, struct gpu_use *use, struct error *err)
 {
-    *use = gpu_use_new();
     if (!node)
         return kube_list(kube, "/api/v1/nodes", visit_node, use, err) ||
                        kube_list(kube, UNFINISHED_PODS, visit_pod, use, err)

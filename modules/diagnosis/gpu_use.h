@@ -8,17 +8,20 @@
 extern const struct step step_gpu_use;
 
 struct gpu_use {
-    json_t *nodes;   /* by name */
-    json_t *pending; /* what pods without a node ask for */
-    json_t *counts;  /* by name: how many GPUs a Node's labels say that it has */
-    json_t *limits;  /* by name: `gpu.count`, where the caller sets it */
+    json_t *nodes;           /* by name */
+    json_t *pending;         /* what pods without a node ask for */
+    json_t *counts;          /* by name: how many GPUs a Node's labels say that it has */
+    json_t *limits;          /* by name: `gpu.count`, where the caller sets it */
+    json_t *slices, *claims; /* as claims_read_all() gives them; or NULL */
+    json_t *claimed;         /* by a pod's uid, the UUIDs that its claims have */
+    json_t *taken;           /* "NODE UUID" of those, as a set */
 };
 
 struct gpu_use gpu_use_new(void);
 /* These keep only copies. Nodes come before their pods. */
 void gpu_use_add_node(struct gpu_use *use, const json_t *object);
 void gpu_use_add_pod(struct gpu_use *use, const json_t *pod);
-/* Both of those, from the API: for all nodes, or for one by name. */
+/* Both of those, from the API: for all nodes, or for one by name. Claims must be read first. */
 int gpu_use_read(struct kube *kube, const char *node, struct gpu_use *use, struct error *err);
 /* Counts `amount` of a pod's claim on a node's resource against one GPU, if there is such a GPU. */
 void gpu_use_place(json_t *resource, json_t *claim, long index, long amount);

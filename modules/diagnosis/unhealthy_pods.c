@@ -1,5 +1,6 @@
 /* Pods that a GPU's path depends on, or that use one, and that do not run as they should. */
 #include "cluster/pod_state.h"
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/sharing/allocatable.h"
 #include "diagnosis/diagnosis.h"
 
@@ -21,9 +22,10 @@ static const char *role_of(const json_t *pod)
                *name = json_member(labels, "name");
     if (json_member(labels, TEST_LABEL))
         return NULL;
-    if (plugin_container(json_at(pod, "spec")) || str_equal(name, GPUSHARE_PLUGIN))
+    if (plugin_container(json_at(pod, "spec")) || str_equal(name, GPUSHARE_PLUGIN) ||
+        str_equal(name, DRA_DRIVER))
         return ROLE_PLUGIN;
-    if (pod_gpu_limits(json_at(pod, "spec")))
+    if (pod_gpu_limits(json_at(pod, "spec")) || json_at(pod, "spec.resourceClaims"))
         return ROLE_GPU_USER;
     if (!strlist_has(str_words("kube-system kube-flannel calico-system tigera-operator"),
                      namespace))

@@ -23,10 +23,11 @@ static void follow(struct task *task, const struct run_host *owner, const struct
 static int decide(struct run *run, struct task *task, struct step_context *ctx, struct error *err)
 {
     const struct step *step = task->step;
-    ctx->declared_objects = task->objects;
+    ctx->declared_objects = step->more_objects ? NULL : task->objects;
     if ((step->reads_node || step->objects) && !ctx->api_answers && !ctx->ahead)
         return fail_for_unreadable_api(run, err);
-    if (ctx->api_answers && drift_read(run->kube, step, ctx, err))
+    if (ctx->api_answers &&
+        (step_read_more(run->kube, step, ctx, err) || drift_read(run->kube, step, ctx, err)))
         return -1;
     return plan_decide(&task->predicted, step, err);
 }

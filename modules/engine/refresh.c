@@ -92,7 +92,7 @@ int job_observe(struct job *job, bool afresh, struct error *err)
     pthread_mutex_unlock(&run->lock);
     struct kube *kube = run_api(run, err);
     job->ctx.api_answers = kube != NULL;
-    job->ctx.declared_objects = job->task->objects;
+    job->ctx.declared_objects = step->more_objects ? NULL : job->task->objects;
     if (!kube)
         return uses_api ? -1 : 0;
 
@@ -103,6 +103,10 @@ int job_observe(struct job *job, bool afresh, struct error *err)
     if (stale && step->objects)
         job->ctx.objects = api_objects_read(kube, list_of(step->objects), err);
     if (step->objects && !job->ctx.objects)
+        return -1;
+    if (step->more_objects && !stale)
+        job->ctx.objects = job->task->predicted.ctx->objects;
+    else if (step_read_more(kube, step, &job->ctx, err))
         return -1;
     if (step->compares && !stale)
         job->ctx.drift = job->task->predicted.ctx->drift;

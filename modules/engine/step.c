@@ -25,6 +25,36 @@ const struct strlist *step_objects(const struct step *step)
     return paths;
 }
 
+int step_read_more(struct kube *kube, const struct step *step, struct step_context *ctx,
+                   struct error *err)
+{
+    if (!step->more_objects)
+        return 0;
+    struct strlist *declared = (struct strlist *)step_objects(step);
+    json_t *objects = json_object();
+    STRLIST_EACH(path, *declared)
+        if (json_object_get(ctx->objects, path))
+            json_set_member(objects, path, json_object_get(ctx->objects, path));
+    ctx->objects = objects;
+    for (ctx->declared_objects = NULL;;) {
+        struct strlist wanted = {0}, unread = {0};
+        step->more_objects(ctx, &wanted);
+        STRLIST_EACH(path, wanted)
+            if (!strlist_has(*declared, path)) {
+                strlist_add(declared, path);
+                strlist_add(&unread, path);
+            }
+        if (!unread.count)
+            break;
+        json_t *found = api_objects_read(kube, unread, err);
+        if (!found)
+            return -1;
+        json_object_update(objects, found);
+    }
+    ctx->declared_objects = declared;
+    return 0;
+}
+
 struct step_list {
     const struct step **items;
     size_t count;

@@ -27,6 +27,9 @@ struct step {
     /* What it reads: see struct facts_query. `objects` are API paths. */
     const char *const *files, *const *paths, *const *services, *const *packages, *const *sysctls;
     const char *const *probes, *const *objects;
+    /* Adds paths that depend on the inventory or on other objects. It is called again with those
+     * read, until it adds no new one. */
+    void (*more_objects)(const struct step_context *ctx, struct strlist *paths);
     const struct step *const *uses; /* it calls their code, so it reads their facts too */
     bool reads_node;
     /* Whether it needs the Nodes that take new pods. They are listed only just before an action
@@ -83,5 +86,8 @@ bool steps_include(const struct step *const *steps, const struct step *step);
 const struct step *const *workflow_all_steps(const struct workflow *workflow);
 /* The objects that a step may ask for: once anything has changed, it gets only its own. */
 const struct strlist *step_objects(const struct step *step);
+/* Reads the step's `more_objects` into the context, and declares them. */
+int step_read_more(struct kube *kube, const struct step *step, struct step_context *ctx,
+                   struct error *err);
 /* The facts that a run of the workflow gathers. */
 struct facts_query *workflow_query(const struct workflow *workflow, const struct cluster *cluster);

@@ -25,3 +25,29 @@ int read_chart_values(const struct field *field, void *values)
     *(json_t **)values = yaml_tree_json(field->value);
     return 0;
 }
+
+static int read_addon_version(const struct field *field, void *addon)
+{
+    struct chart_overrides *overrides = ((struct addon *)addon)->settings;
+    return read_chart_version(field, &overrides->version);
+}
+
+static int read_addon_values(const struct field *field, void *addon)
+{
+    struct chart_overrides *overrides = ((struct addon *)addon)->settings;
+    return read_chart_values(field, &overrides->values);
+}
+
+int read_chart_addon(const struct field *field, struct addon *addon)
+{
+    static const struct key keys[] = {
+        {"version", .read = read_addon_version}, {"values", .read = read_addon_values}, {0}};
+    addon->settings = NEW(struct chart_overrides);
+    return addon_read_keys(field, keys, addon);
+}
+
+json_t *describe_chart_addon(const struct addon *addon)
+{
+    const struct chart_overrides *overrides = addon ? addon->settings : NULL;
+    return addon ? json_pack("{s:s?}", "version", overrides->version) : NULL;
+}

@@ -6,6 +6,7 @@
 #include "inventory/hosts/driver_settings.h"
 #include "inventory/hosts/gpu_settings.h"
 #include "inventory/ssh_settings.h"
+#include "inventory/teams.h"
 
 enum {
     GPU_COUNT_ANY = -1,
@@ -20,6 +21,7 @@ struct host {
     bool is_master;
     bool is_node; /* runs workloads */
     bool maintenance;
+    bool uses_dra; /* in place of the device plugin */
     struct ssh_settings ssh;
     int gpu_count;                /* GPU_COUNT_ANY when not set */
     struct strlist excluded_gpus; /* UUIDs, spelled as the driver does */
@@ -101,6 +103,8 @@ struct cluster {
     struct plugin_settings plugin;
     struct gpushare_settings gpushare;
     struct health_settings health;
+    struct team *teams;
+    size_t team_count;
     struct strlist warnings; /* about settings that gkube ignores or advises against */
     json_t *mirrors;         /* see mirrors.h */
     struct proxy *proxy;

@@ -31,6 +31,7 @@ json_t *inventory_describe_host(const struct host *host)
     json_set(out, "gpu.exclude", json_from_strlist(host->excluded_gpus));
     json_set(out, "gpu.isolation",
              host->isolation ? json_boolean(host->isolation == ISOLATION_ON) : json_null());
+    json_put(out, "gpu.allocator", host->uses_dra ? ALLOCATOR_DRA : ALLOCATOR_PLUGIN);
     sharing_describe(&host->sharing, out);
     json_object_update(out, driver_settings_describe(host));
     json_put(out, "data_dir", host->data_dir);
@@ -74,6 +75,7 @@ json_t *inventory_describe(const struct cluster *cluster)
     json_set(out, "registries", registries_describe(cluster));
     json_set(out, "cloud", cloud_describe(cluster->cloud));
     json_set(out, "addons", addons_describe(cluster));
+    json_set(out, "teams", teams_describe(cluster));
     json_set(out, "hosts", hosts);
     return out;
 }

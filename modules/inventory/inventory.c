@@ -61,6 +61,7 @@ const struct key top_keys[] = {
     {"proxy", .read = read_proxy},
     {"registries", .read = read_registries},
     {"addons", .read = read_addons},
+    {"teams", .read = read_teams},
     {"data_dir", .read = read_data_dir},
     {"cloud", .read = read_cloud},
     {0},
@@ -87,7 +88,8 @@ struct cluster *inventory_read(const struct field *root)
     if (check_format_version(root) || limits_check_top(root) || settings_check_size(root) ||
         field_map(root, top_keys, &draft) || resolve_hosts(root, &draft) ||
         resolve_groups(root, &draft) || check_subnets(root, cluster) ||
-        check_isolation(root, cluster) || check_addons(root, cluster))
+        check_isolation(root, cluster) || check_allocator(root, cluster) ||
+        check_teams(root, cluster) || check_addons(root, cluster))
         return NULL;
     return cluster;
 }

@@ -259,3 +259,23 @@ int kubeconfig_switch(const char *path, const char *name, const char *to, struct
     json_put(saved, "current-context", to);
     return file_write(path, yaml_write(saved), PRIVATE_MODE, err);
 }
+
+void kubeconfig_set_user(json_t *config, struct key_pair pair, const char *namespace)
+{
+    const char *key = base64_encode(pair.key, strlen(pair.key));
+    secret_register(key);
+    json_set(first_entry(config, "users"), "user",
+             json_pack("{s:s, s:s}", "client-certificate-data",
+                       base64_encode(pair.certificate, strlen(pair.certificate)), "client-key-data",
+                       key));
+    json_put(first_entry(config, "contexts"), "context.namespace", namespace);
+}
+
+bool kubeconfig_has_other_users(const char *path, const char *name)
+{
+    const json_t *users = json_at(saved_at(path), "users");
+    JSON_EACH(user, users)
+        if (!str_equal(json_text(user, "name"), name))
+            return true;
+    return false;
+}

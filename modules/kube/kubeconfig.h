@@ -1,6 +1,7 @@
 /* The operator's kubeconfig. */
 #pragma once
 
+#include "base/crypto.h"
 #include "base/json.h"
 
 /* An admin.conf with its cluster, user and context named `name`, pointing at `server`. */
@@ -34,3 +35,8 @@ bool kubeconfig_has_cluster(const char *path, const char *name);
 bool kubeconfig_name_is_taken(const char *path, const json_t *configs);
 /* Makes `to` the current context, if that is now of another cluster named `name`. */
 int kubeconfig_switch(const char *path, const char *name, const char *to, struct error *err);
+
+/* Replaces the credentials in a config for the operator, and sets its context's namespace. */
+void kubeconfig_set_user(json_t *config, struct key_pair pair, const char *namespace);
+/* Whether the file has the credentials of anyone but `name`. */
+bool kubeconfig_has_other_users(const char *path, const char *name);

@@ -1,5 +1,6 @@
 /* Reads the API for a run as a whole. */
 #include "cluster/adoption.h"
+#include "cluster/claims.h"
 #include "engine/internal.h"
 #include "observe/internal.h"
 
@@ -15,7 +16,8 @@ static int read_nodes(struct run *run, struct error *err)
     run->unlisted_nodes = json_array();
     if (!only_selected &&
         (node_facts_list_nodes(run->kube, names, nodes, run->unlisted_nodes, err) ||
-         (!run->workflow->skips_pods && node_facts_list_pods(run->kube, names, nodes, err))))
+         (!run->workflow->skips_pods && node_facts_list_pods(run->kube, names, nodes, err)) ||
+         node_facts_list_claims(run->kube, nodes, names.count, err)))
         return -1;
     for (size_t i = 0; i < names.count; i++) {
         const struct run_host *run_host = &run->hosts[i];

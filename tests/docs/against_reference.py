@@ -27,6 +27,8 @@ SECTIONS = {
     ("ssh.md", "Host keys"): ["ssh"],
     ("sharing.md", "Sharing GPUs"): ["gpu"],
     ("sharing.md", "gpushare"): ["gpushare"],
+    ("teams.md", "Settings"): ["teams.*", "teams.*.members", "teams.*.notebook"],
+    ("teams.md", "Queues"): ["addons.kueue"],
     ("health.md", "Quarantine"): ["health"],
     ("clouds.md", "Settings"): ["nodes", "cloud"],
     ("addons.md", "Add-ons"): ["addons"],

@@ -26,6 +26,8 @@ def defaults_are_the_shipped_profiles_versions() -> Iterator[str]:
         "TOOLKIT_PACKAGE_VERSION": f"{golang.version_of('toolkit')}-1",
         "CONTAINERD_SERIES": golang.version_of("containerd").rpartition(".")[0],
         "CNI_PLUGINS_VERSION": golang.version_of("cni-plugins"),
+        "KUEUE_VERSION": golang.version_of("kueue"),
+        "DRA_DRIVER_VERSION": golang.version_of("dra-driver"),
         "HELM_VERSION": golang.version_of("helm"),
         # The lab has only stand-ins under these two names: try a new release by hand.
         "FLANNEL_IMAGE": images.FLANNEL,

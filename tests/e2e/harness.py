@@ -212,6 +212,7 @@ class Lab:
             self.original_inventory = INVENTORY.read_text()
         else:
             self.build_plain_cluster(profile)
+        (WORK / "shared.yml").write_text(self.original_inventory)
         self.profile = profile
 
     def build_plain_cluster(self, profile):
@@ -224,7 +225,7 @@ class Lab:
 
     def adopt(self, profile):
         self.profile = profile
-        self.original_inventory = (ROOT / "build/lab/inventory.yml").read_text()
+        self.original_inventory = (WORK / "shared.yml").read_text()
         self.tidy()
 
     def spoil(self):

@@ -1,5 +1,6 @@
 #include "inventory/hosts/gpu_settings.h"
 
+#include "base/version.h"
 #include "inventory/draft.h"
 #include "inventory/hosts/settings.h"
 #include "inventory/names.h"
@@ -129,6 +130,8 @@ const struct key gpu_keys[] = {
     {"profiles", .read = read_profiles},
     {"strategy", .type = KEY_CHOICE, .setting = "gpu.strategy", .choices = STRATEGIES},
     {"isolation", .type = KEY_BOOLEAN, .setting = "gpu.isolation"},
+    {"allocator", .type = KEY_CHOICE, .setting = "gpu.allocator",
+     .choices = ALLOCATOR_PLUGIN " " ALLOCATOR_DRA},
     {0},
 };
 
@@ -155,6 +158,9 @@ void gpu_settings_apply(const json_t *settings, struct host *host)
                       : json_is_true(isolation) ? ISOLATION_ON
                                                 : ISOLATION_OFF;
 
+    host->uses_dra =
+        host->gpu_count && str_equal(json_member(settings, "gpu.allocator"), ALLOCATOR_DRA);
+
     const char *mode = json_member(settings, "gpu.sharing");
     struct sharing_settings *sharing = &host->sharing;
     *sharing = (struct sharing_settings){.mode = str_equal(mode, NO_SHARING) ? NULL : mode};
@@ -178,6 +184,10 @@ int gpu_settings_check(const struct field *entry, const json_t *own, const struc
                           "%s has no effect on %s, whose sharing is %s", key, host->name,
                           str_or(sharing->mode, NO_SHARING));
     }
+    if (host->uses_dra && sharing->mode)
+        return reject(entry, "give this host `sharing: none`, or `allocator: " ALLOCATOR_PLUGIN "`",
+                      "%s on %s needs the device plugin, which DRA replaces", sharing->mode,
+                      host->name);
     if (json_is_true(json_object_get(own, "gpu.isolation")) &&
         str_equal(sharing->mode, SHARING_GPUSHARE))
         return reject(entry, "remove `isolation`, or use time-slicing",
@@ -211,6 +221,41 @@ int check_isolation(const struct field *root, const struct cluster *cluster)
             return reject(&strategy, "leave `list_strategy` out, or write `isolation: false`",
                           "gpu.isolation on %s needs the list strategy volume-mounts",
                           cluster->hosts[i].name);
+    return 0;
+}
+
+const struct host *first_host_with_dra(const struct cluster *cluster)
+{
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (cluster->hosts[i].uses_dra)
+            return &cluster->hosts[i];
+    return NULL;
+}
+
+static const char *obstacle_to_dra(const struct cluster *cluster, const struct host *host)
+{
+    const char *version = cluster->kubernetes.version;
+    long branch =
+        host->driver.version ? strtol(host->driver.version, NULL, 10) : host->driver.branch;
+    if (version && !version_at_least(version, FIRST_WITH_DRA) && !str_equal(version, "1.34"))
+        return str_format("needs Kubernetes " FIRST_WITH_DRA " or later, not %s", version);
+    if (str_equal(cluster->runtime, RUNTIME_DOCKER) || version_in(cluster->runtime_version, "1"))
+        return "needs containerd 2, for CDI";
+    if (cluster_addon(cluster, "gpu_operator"))
+        return "cannot be used with the add-on `gpu_operator`";
+    if (branch && branch < FIRST_BRANCH_WITH_DRA)
+        return str_format("needs driver %d or later, not %ld", FIRST_BRANCH_WITH_DRA, branch);
+    return NULL;
+}
+
+int check_allocator(const struct field *root, struct cluster *cluster)
+{
+    struct field field = field_at(root, "gpu.allocator");
+    for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;
+         host++)
+        if (host->uses_dra && obstacle_to_dra(cluster, host))
+            return reject(&field, "change that, or remove `allocator: " ALLOCATOR_DRA "`",
+                          "DRA on %s %s", host->name, obstacle_to_dra(cluster, host));
     return 0;
 }
 

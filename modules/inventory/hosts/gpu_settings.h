@@ -7,6 +7,14 @@
 #define SHARING_TIME_SLICING "time-slicing"
 #define SHARING_MIG "mig"
 
+#define ALLOCATOR_PLUGIN "device-plugin"
+#define ALLOCATOR_DRA "dra"
+/* What NVIDIA's DRA driver needs. */
+#define FIRST_WITH_DRA "1.34.2"
+#define FIRST_BRANCH_WITH_DRA 565
+/* From here on, the scheduler turns a request for nvidia.com/gpu into a claim. */
+#define FIRST_WITH_DRA_FOR_LIMITS "1.36"
+
 #define MIG_SINGLE "single"
 #define MIG_MIXED "mixed"
 
@@ -42,6 +50,8 @@ void gpu_settings_apply(const json_t *settings, struct host *host);
 int gpu_settings_check(const struct field *entry, const json_t *own, const struct host *host);
 
 int check_isolation(const struct field *root, const struct cluster *cluster);
+int check_allocator(const struct field *root, struct cluster *cluster);
+const struct host *first_host_with_dra(const struct cluster *cluster); /* or NULL */
 
 /* Adds to a host's description. */
 void sharing_describe(const struct sharing_settings *sharing, json_t *host);

@@ -48,6 +48,12 @@ RECIPES = {
         cgo=True,
         linker=LAZY,
     ),
+    "dra-driver": Recipe(
+        "sigs.k8s.io/dra-driver-nvidia-gpu",
+        ("sigs.k8s.io/dra-driver-nvidia-gpu/internal/info.version=v{version}",),
+        cgo=True,
+        linker=LAZY,
+    ),
     "etcd": Recipe("go.etcd.io/etcd/server/v3"),
     "helm": Recipe("helm.sh/helm/v4", ("helm.sh/helm/v4/internal/version.version=v{version}",)),
     "kubernetes": Recipe(
@@ -59,6 +65,7 @@ RECIPES = {
         ),
         tags="selinux,notest,grpcnotrace",
     ),
+    "kueue": Recipe("sigs.k8s.io/kueue", ("sigs.k8s.io/kueue/pkg/version.GitVersion=v{version}",)),
     "local-path": Recipe("github.com/rancher/local-path-provisioner", ("main.VERSION=v{version}",)),
     "metallb": Recipe("go.universe.tf/metallb"),
     "metrics-server": Recipe(

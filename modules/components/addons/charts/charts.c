@@ -5,6 +5,7 @@
 #include "components/gpu/operator/operator.h"
 #include "components/kubernetes/membership/membership.h"
 #include "components/kubernetes/node/node.h"
+#include "components/teams/teams.h"
 
 static bool has_charts(const struct cluster *cluster)
 {
@@ -48,7 +49,8 @@ const struct step step_charts = {
     .applies = applies,
     .if_adopted = on_any_host,
     .decide = decide,
-    .needs = STEPS(&step_cluster, &step_helm, &step_load_balancer, &step_local_storage, &step_nfs),
+    .needs = STEPS(&step_cluster, &step_helm, &step_load_balancer, &step_local_storage, &step_nfs,
+                   &step_teams),
     .follows = &step_operator_test,
     .objects = LIST_OF(CLUSTER_RECORD, HELM_RELEASES),
     .late_probe = probe,

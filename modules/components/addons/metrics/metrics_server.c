@@ -8,7 +8,6 @@
 #define NAME "metrics-server"
 #define API_SERVICE "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.io"
 #define SECRET ADDON_OBJECT("api", "secrets", NAME)
-#define RBAC "/apis/rbac.authorization.k8s.io/v1"
 
 enum {
     CERTIFICATE_DAYS = 3650
@@ -127,9 +126,10 @@ static const struct step step_metrics_server = {
     .objects = LIST_OF(
         ADDON_READS, KUBELET_CA, API_SERVICE, SECRET, ADDON_OBJECT("api", "serviceaccounts", NAME),
         ADDON_OBJECT("api", "configmaps", NAME), ADDON_OBJECT("api", "services", NAME),
-        ADDON_OBJECT("apis/apps", "deployments", NAME), RBAC "/clusterroles/gkube-" NAME,
-        RBAC "/clusterroles/gkube-metrics-reader", RBAC "/clusterrolebindings/gkube-" NAME,
-        RBAC "/namespaces/kube-system/rolebindings/gkube-" NAME),
+        ADDON_OBJECT("apis/apps", "deployments", NAME), RBAC_OBJECT("clusterroles", "gkube-" NAME),
+        RBAC_OBJECT("clusterroles", "gkube-metrics-reader"),
+        RBAC_OBJECT("clusterrolebindings", "gkube-" NAME),
+        RBAC_OBJECT("namespaces/kube-system/rolebindings", "gkube-" NAME)),
     .addon = METRICS_SERVER,
 };
 

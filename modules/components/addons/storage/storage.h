@@ -13,7 +13,6 @@
 
 #define STORAGE_CLASSES "/apis/storage.k8s.io/v1/storageclasses"
 #define TEST_CLAIMS "/api/v1/namespaces/kube-system/persistentvolumeclaims"
-#define RBAC_OBJECT(kind, name) "/apis/rbac.authorization.k8s.io/v1/" kind "/" name
 /* For the `objects` of the step that installs a class. */
 #define PROVISIONER_READS(class)                                                                 \
     ADDON_READS, STORAGE_CLASSES, STORAGE_CLASSES "/" class,                                     \

@@ -32,12 +32,15 @@ static struct strlist uuids_of(const struct facts *facts, const char *own)
     return uuids;
 }
 
-/* Only the kubelet's checkpoint says which devices a pod got. */
+/* With a device plugin, only the kubelet's checkpoint says which devices a pod got. */
 static struct strlist pods_on(const struct step_context *ctx, const struct gpu_health *gpu)
 {
     json_t *checkpoint =
         json_loads(str_or(facts_text(ctx->facts, DEVICE_CHECKPOINT), "{}"), 0, NULL);
     struct strlist uuids = uuids_of(ctx->facts, gpu->uuid), names = {0};
+    for (size_t i = 0; i < ctx->node.pod_count; i++)
+        if (strlist_has(ctx->node.pods[i].claimed_gpus, gpu->uuid))
+            strlist_add(&names, pod_name(&ctx->node.pods[i]));
     JSON_EACH(entry, json_at(checkpoint, "Data.PodDeviceEntries")) {
         const char *devices = json_dumps(json_at(entry, "DeviceIDs"), JSON_COMPACT);
         bool holds = false;

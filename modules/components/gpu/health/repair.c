@@ -4,6 +4,7 @@
  * is quarantined meanwhile, so that nothing but a passed check uncordons it.
  */
 #include "cluster/pod_state.h"
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/driver/driver.h"
 #include "components/gpu/health/health.h"
 #include "components/gpu/plugin/plugin.h"
@@ -48,13 +49,19 @@ static enum verdict next_remedy(struct node_health *health)
 
 static json_t *open_gate(const struct step_context *ctx)
 {
-    return label_patch(PLUGIN_GATE, shares_by(ctx, SHARING_GPUSHARE) ? GATE_GPUSHARE : NULL);
+    return label_patch(PLUGIN_GATE, wanted_gate(ctx));
 }
 
 static int check_repairable(const struct step_context *ctx, struct error *err)
 {
     if (require_node(ctx, err))
         return -1;
+    /* Afterwards the inventory's plugin is let on, which would be a move without its checks. */
+    if (!str_equal(node_label(ctx->node.node, PLUGIN_GATE), GATE_MOVING) &&
+        ctx->host->uses_dra != node_uses_dra(ctx->node.node))
+        return found(err, NULL,
+                     "give the host the `gpu.allocator` that it has now, until it is repaired",
+                     "the node does not have the inventory's allocator");
     if (!on_gpu_hosts(ctx) && has_gpus(ctx))
         return found(err, NULL, "`gkube reboot` resets its GPUs",
                      "the GPU Operator manages this node's GPUs");
@@ -166,7 +173,7 @@ static int decide_plugin(const struct step_context *ctx, struct plan *plan, stru
         has_foreign_plugin(ctx))
         return 0;
     for (const struct pod *pod = ctx->node.pods; pod < ctx->node.pods + ctx->node.pod_count; pod++)
-        if (pod->plugin)
+        if (pod->plugin || str_starts(pod_name(pod), "kube-system/" DRA_DRIVER "-"))
             plan_delete(plan, "restart the device plugin", pod_path_of(pod->namespace, pod->name));
     return 0;
 }

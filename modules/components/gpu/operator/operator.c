@@ -25,32 +25,17 @@ bool operator_has_plugin(const struct step_context *ctx)
     return addon_note(ctx, HANDED_OVER);
 }
 
-static int read_version(const struct field *field, void *addon)
-{
-    struct chart_overrides *overrides = ((struct addon *)addon)->settings;
-    return read_chart_version(field, &overrides->version);
-}
-
-static int read_values(const struct field *field, void *addon)
-{
-    struct chart_overrides *overrides = ((struct addon *)addon)->settings;
-    if (read_chart_values(field, &overrides->values))
-        return -1;
-    for (const char *const *key = LIST_OF("driver.enabled", "toolkit.enabled"); *key; key++)
-        if (json_is_true(json_at(overrides->values, *key)))
-            return reject(field, "remove it",
-                          "gkube installs the driver and the toolkit, so %s must "
-                          "be false",
-                          *key);
-    return 0;
-}
-
 static int read_settings(const struct field *field, struct addon *addon)
 {
-    static const struct key keys[] = {
-        {"version", .read = read_version}, {"values", .read = read_values}, {0}};
-    addon->settings = NEW(struct chart_overrides);
-    return addon_read_keys(field, keys, addon);
+    if (read_chart_addon(field, addon))
+        return -1;
+    const struct chart_overrides *overrides = addon->settings;
+    struct field values = field_at(field, "values");
+    for (const char *const *key = LIST_OF("driver.enabled", "toolkit.enabled"); *key; key++)
+        if (json_is_true(json_at(overrides->values, *key)))
+            return reject(&values, "remove it",
+                          "gkube installs the driver and the toolkit, so %s must be false", *key);
+    return 0;
 }
 
 static int check_settings(const struct field *root, struct cluster *cluster)
@@ -70,12 +55,6 @@ static int check_settings(const struct field *root, struct cluster *cluster)
     if (exporter)
         exporter->is_wanted = false;
     return 0;
-}
-
-static json_t *describe(const struct addon *addon)
-{
-    const struct chart_overrides *overrides = addon ? addon->settings : NULL;
-    return addon ? json_pack("{s:s?}", "version", overrides->version) : NULL;
 }
 
 static struct release_set releases(const struct step_context *ctx, bool runs_plugin)
@@ -237,7 +216,7 @@ const struct step step_operator_test = {CHECKS_ITS_NODES, .name = NAME "-cuda",
 
 const struct component component_gpu_operator = {
     .name = NAME,
-    .addon = {GPU_OPERATOR, read_settings, check_settings, .describe = describe},
+    .addon = {GPU_OPERATOR, read_settings, check_settings, .describe = describe_chart_addon},
     .has_charts = is_wanted,
     .steps = {[INSTALL] =
                   STEPS(&step_operator_removal, &step_operator, &step_wait, &step_operator_test)},

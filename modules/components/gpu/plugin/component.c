@@ -1,6 +1,7 @@
 /* NVIDIA's device plugin, and whether pods get their GPUs. */
 #include "components/component.h"
 #include "base/defaults.h"
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/plugin/plugin.h"
 #include "components/gpu/sharing/allocatable.h"
 #include "components/kubernetes/node/node.h"
@@ -17,16 +18,21 @@ static int diagnose_plugin(const struct step_context *ctx, struct error *err)
     const struct node_facts *node = &ctx->node;
     if (operator_runs_no_plugin(ctx))
         return 0;
+    bool uses_dra = node_uses_dra(node->node);
     if (check_pods_in_role(ctx, ROLE_PLUGIN,
-                           "fix the error in its log; `gkube upgrade-plugin` reinstalls it", err))
+                           uses_dra
+                               ? "fix the error in its log"
+                               : "fix the error in its log; `gkube upgrade-plugin` reinstalls it",
+                           err))
         return -1;
     for (size_t i = 0; i < node->pod_count; i++)
-        if (node->pods[i].plugin || str_contains(node->pods[i].name, "gpushare"))
+        if (node->pods[i].plugin || str_contains(node->pods[i].name, "gpushare") ||
+            str_starts(node->pods[i].name, DRA_DRIVER))
             return 0;
     if (amounts_total(node_allocatable(node->node)) && ctx->target->adopted)
         return 0;
     return found(err, NULL, "`gkube up` restores its DaemonSet and the node's labels",
-                 "no device plugin runs on the node");
+                 "no %s runs on the node", uses_dra ? "DRA driver" : "device plugin");
 }
 
 static int diagnose_allocatable(const struct step_context *ctx, struct error *err)
@@ -80,7 +86,8 @@ static void add_requirements(const struct step_context *ctx, struct requirements
 {
     if (!on_gpu_hosts(ctx))
         return;
-    strlist_add(&requirements->images, plugin_image(ctx->cluster, ctx->target->plugin_version));
+    if (!ctx->host->uses_dra)
+        strlist_add(&requirements->images, plugin_image(ctx->cluster, ctx->target->plugin_version));
     require_image(requirements, ctx, CUDA_TEST_IMAGE);
 }
 

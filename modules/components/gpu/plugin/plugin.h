@@ -8,9 +8,7 @@
 #define PLUGIN_PODS "name=nvidia-device-plugin-ds"
 /* On a DaemonSet while an upgrade is unfinished: how to roll it back. */
 #define ROLLBACK_NOTE "gkube/rollback"
-/* gkube's NVIDIA plugin does not run on a node that has this label. */
-#define PLUGIN_GATE "gkube/plugin"
-/* Its values while upgrade-plugin moves a node: for no plugin, and for the one being taken over. */
+/* PLUGIN_GATE while upgrade-plugin moves a node: for no plugin, and for one being taken over. */
 #define GATE_NONE "none"
 #define GATE_OTHER "other"
 

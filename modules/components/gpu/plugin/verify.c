@@ -89,7 +89,7 @@ static int decide_gpus(const struct step_context *ctx, struct plan *plan, struct
         return await_foreign_plugin(ctx, plan, err);
     if (!ctx->ahead && check_sharing_is_applied(ctx->host, ctx->node.node, err))
         return -1;
-    if (ctx->host->sharing.mode)
+    if (ctx->host->sharing.mode || ctx->host->uses_dra)
         return await_shares(ctx, plan, err);
     if (advertises_every_gpu(ctx->node.node, ctx->facts))
         return 0;
@@ -148,6 +148,8 @@ static int decide_cuda(const struct step_context *ctx, struct plan *plan, struct
         json_push(parts, json_string(driver->gpus[i].uuid));
     if (ctx->host->sharing.mode)
         json_push(parts, json_string(sharing_state(ctx)));
+    if (ctx->host->uses_dra)
+        json_push(parts, json_string(ALLOCATOR_DRA));
     const char *fingerprint = test_fingerprint(ctx, parts);
     if (is_verified(ctx, CUDA_VERIFIED, fingerprint))
         return 0;
@@ -168,6 +170,7 @@ static int decide_cuda(const struct step_context *ctx, struct plan *plan, struct
     }
     struct test test = cuda_test(resource);
     test.fingerprint = fingerprint;
+    test.claims_gpu = ctx->host->uses_dra;
     plan_test(ctx, plan, test);
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "components/gpu/sharing/allocatable.h"
 
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/plugin/plugin.h"
 #include "host/kubelet_facts.h"
 
@@ -31,6 +32,12 @@ int check_sharing_is_applied(const struct host *host, const json_t *node, struct
 {
     const char *wanted = sharing_text(&host->sharing),
                *applied = api_annotation(node, SHARING_MARK);
+    if (node && host->uses_dra != node_uses_dra(node)) {
+        error_set(err, ERROR_CHECK,
+                  "the node has not been switched to the inventory's allocator, %s",
+                  host->uses_dra ? ALLOCATOR_DRA : ALLOCATOR_PLUGIN);
+        return fail_hint(err, "run `gkube up`");
+    }
     bool same_mode = str_equal(host->sharing.mode, node_label(node, SHARING_MARK));
     if (same_mode && str_equal(wanted, applied))
         return 0;
@@ -60,7 +67,7 @@ const char *current_pods(const json_t *workload)
                       str_or(json_member(labels, REVISION_LABEL), ""));
 }
 
-static const char *mig_resource(const struct sharing_settings *sharing, const char *profile)
+const char *mig_resource(const struct sharing_settings *sharing, const char *profile)
 {
     if (str_equal(sharing->strategy, MIG_SINGLE))
         return GPU_RESOURCE;
@@ -96,6 +103,10 @@ bool node_has_allocatable(const json_t *node, const void *allocatable)
 
 void plan_allocatable_wait(struct plan *plan)
 {
+    if (plan->ctx->host->uses_dra) {
+        plan_wait_for_slices(plan);
+        return;
+    }
     json_t *allocatable = wanted_allocatable(plan->ctx);
     const char *amounts = plan->ctx->ahead && !amounts_total(allocatable)
                               ? "its GPUs' memory"

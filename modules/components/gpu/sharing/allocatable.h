@@ -25,6 +25,7 @@ const char *installed_gpushare_unit(const struct step_context *ctx); /* or NULL 
 /* Selects the pods of a DaemonSet's or Deployment's current template. */
 const char *current_pods(const json_t *workload);
 
+const char *mig_resource(const struct sharing_settings *sharing, const char *profile);
 json_t *wanted_allocatable(const struct step_context *ctx);
 bool node_has_allocatable(const json_t *node, const void *allocatable); /* a kube_condition */
 void plan_allocatable_wait(struct plan *plan);

@@ -1,11 +1,13 @@
 /*
- * Switching a node from one sharing mode to another. PLUGIN_GATE first keeps every plugin off the
- * node; then the host is changed; then the labels let the new plugin on. The node's annotation is
- * written last, once a pod has used the new mode, so an interrupted switch resumes.
+ * Switching a node from one sharing mode to another, or between the device plugin and DRA.
+ * PLUGIN_GATE first keeps every plugin off the node; then the host is changed; then the labels let
+ * the new plugin on. The node's annotation is written last, once a pod has used the new mode, so an
+ * interrupted switch resumes.
  */
 #include "components/gpu/sharing/sharing.h"
 
 #include "cluster/pod_state.h"
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/gpushare/gpushare.h"
 #include "components/gpu/plugin/plugin.h"
 #include "components/gpu/sharing/allocatable.h"
@@ -28,7 +30,12 @@ const char *pods_with_open_gpus(void)
 bool node_is_closed_to_plugin(const json_t *node)
 {
     const char *gate = node_label(node, PLUGIN_GATE);
-    return str_equal(gate, GATE_GPUSHARE) || str_equal(gate, GATE_MOVING);
+    return str_equal(gate, GATE_GPUSHARE) || str_equal(gate, GATE_MOVING) || node_uses_dra(node);
+}
+
+const char *wanted_gate(const struct step_context *ctx)
+{
+    return ctx->host->uses_dra ? GATE_DRA : shares_by(ctx, SHARING_GPUSHARE) ? GATE_GPUSHARE : NULL;
 }
 
 bool sharing_needs_config(const struct host *host)
@@ -126,8 +133,8 @@ static bool labels_differ(const json_t *node, const json_t *labels)
 static bool plugin_differs(const struct step_context *ctx)
 {
     const char *gate = node_label(ctx->node.node, PLUGIN_GATE);
-    bool wrong_gate = shares_by(ctx, SHARING_GPUSHARE) ? !str_equal(gate, GATE_GPUSHARE)
-                                                       : node_is_closed_to_plugin(ctx->node.node);
+    bool wrong_gate = wanted_gate(ctx) ? !str_equal(gate, wanted_gate(ctx))
+                                       : node_is_closed_to_plugin(ctx->node.node);
     return wrong_gate || config_differs(ctx) || mig_differs(ctx);
 }
 
@@ -140,14 +147,21 @@ static bool is_in_service(const json_t *node)
 static void plan_plugin_stop(struct plan *plan, const char *path)
 {
     const struct step_context *ctx = plan->ctx;
-    const char *summary = str_format("change how the GPUs are shared, to %s",
-                                     str_or(sharing_text(&ctx->host->sharing), "none"));
+    const char *summary = ctx->host->uses_dra ? "replace the device plugin with the DRA driver"
+                          : node_uses_dra(ctx->node.node)
+                              ? "replace the DRA driver with the device plugin"
+                              : str_format("change how the GPUs are shared, to %s",
+                                           str_or(sharing_text(&ctx->host->sharing), "none"));
     plan_patch(plan, summary, path, label_patch(PLUGIN_GATE, GATE_MOVING))->effects =
         EFFECT_STOP_DEVICE_PODS;
     plan_wait(plan, ACTION_WAIT_FOR_NO_POD, "the old device plugin to stop")->pod_selector =
         pods_with_open_gpus();
     plan_wait_for_node(plan, "the node to stop advertising GPUs", node_has_allocatable,
                        json_object());
+    /* The kubelet would leave them for 30 seconds, in which a GPU could go to two pods. */
+    if (context_object(ctx, DRA_DAEMONSET))
+        plan_delete(plan, "delete the node's ResourceSlices",
+                    node_slices_path(node_name(ctx->host)));
 
     /* A drain leaves a DaemonSet's pods. Their replacements now wait for the new plugin. */
     for (size_t i = 0; i < ctx->node.pod_count; i++) {
@@ -168,12 +182,14 @@ static void plan_plugin_stop(struct plan *plan, const char *path)
 static int check_cluster_is_prepared(const struct step_context *ctx, struct error *err)
 {
     json_t *nvidia = daemonset_plugin(context_object(ctx, PLUGIN_DAEMONSET));
-    bool prepared = shares_by(ctx, SHARING_GPUSHARE)
+    bool prepared = ctx->host->uses_dra ? context_object(ctx, DRA_DAEMONSET) != NULL
+                    : shares_by(ctx, SHARING_GPUSHARE)
                         ? str_equal(installed_gpushare_unit(ctx), gpushare_unit(ctx))
                         : !ctx->host->sharing.mode || plugin_reads_config(nvidia);
     if (prepared || (ctx->ahead && ctx->purpose != TO_GROW))
         return 0;
-    error_set(err, ERROR_CHECK, "the cluster is not set up for %s yet", ctx->host->sharing.mode);
+    error_set(err, ERROR_CHECK, "the cluster is not set up for %s yet",
+              str_or(ctx->host->sharing.mode, "DRA"));
     return fail_hint(
         err, "run `gkube up` with this host in the inventory and the control-plane node included");
 }
@@ -185,21 +201,26 @@ static int decide_move(const struct step_context *ctx, struct plan *plan, struct
     if (check_cluster_is_prepared(ctx, err))
         return -1;
     if (ctx->ahead && (!node || !ctx->facts->driver.works))
-        return plan_defer(plan,
-                          str_format("set the GPU sharing mode to %s", str_or(wanted, "none")));
+        return plan_defer(plan, ctx->host->uses_dra ? "label the node for the DRA driver"
+                                                    : str_format("set the GPU sharing mode to %s",
+                                                                 str_or(wanted, "none")));
 
     json_t *labels = wanted_labels(ctx);
     bool moves = plugin_differs(ctx);
+    if (moves && node_uses_dra(node) && check_dra_can_stop(ctx, plan, err))
+        return -1;
     if (moves && is_in_service(node))
         plan_plugin_stop(plan, path);
     plan_host_side(plan);
     if (moves)
         json_set_member(labels, PLUGIN_GATE,
-                        shares_by(ctx, SHARING_GPUSHARE) ? json_string(GATE_GPUSHARE)
-                                                         : json_null());
+                        wanted_gate(ctx) ? json_string(wanted_gate(ctx)) : json_null());
     if (moves || labels_differ(node, labels))
-        plan_patch(plan, str_format("label the node for sharing: %s", str_or(wanted, "none")), path,
-                   labels_patch(labels));
+        plan_patch(plan,
+                   ctx->host->uses_dra
+                       ? "label the node for the DRA driver"
+                       : str_format("label the node for sharing: %s", str_or(wanted, "none")),
+                   path, labels_patch(labels));
     if (!moves && str_equal(api_annotation(node, SHARING_MARK), wanted))
         return 0;
 
@@ -207,11 +228,14 @@ static int decide_move(const struct step_context *ctx, struct plan *plan, struct
     if (node_has_gpus(node)) {
         plan_allocatable_wait(plan);
         const char *share = free_share(ctx, moves ? &(struct node_facts){0} : &ctx->node);
+        struct test test = cuda_test(str_or(share, GPU_RESOURCE));
+        test.claims_gpu = ctx->host->uses_dra && !dra_serves_limits(ctx);
         if (share)
-            plan_test_pod(plan, cuda_test(share));
+            plan_test_pod(plan, test);
     }
-    plan_patch(plan, "record the node's sharing mode", path,
-               annotation_patch(SHARING_MARK, wanted));
+    if (!str_equal(api_annotation(node, SHARING_MARK), wanted))
+        plan_patch(plan, "record the node's sharing mode", path,
+                   annotation_patch(SHARING_MARK, wanted));
     return 0;
 }
 
@@ -269,13 +293,17 @@ static bool in_adopted_clusters(const struct step_context *ctx)
 static int require_no_sharing(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)plan;
-    for (const char *const *path = LIST_OF(SHARED_NODES, EXTENDER_NODES); *path; path++) {
+    for (const char *const *path = LIST_OF(SHARED_NODES, EXTENDER_NODES, DRA_NODES); *path;
+         path++) {
         json_t *node = json_array_get(json_at(context_object(ctx, *path), "items"), 0);
         if (!node)
             continue;
-        error_set(err, ERROR_CHECK, "gkube's GPU sharing is still set up on %s",
+        error_set(err, ERROR_CHECK, "gkube's %s is still set up on %s",
+                  str_equal(*path, DRA_NODES) ? "DRA driver" : "GPU sharing",
                   json_text(node, "metadata.name"));
-        return fail_hint(err, "write `sharing: none` for every host, and run `gkube up` first");
+        return fail_hint(err, "write `%s` for every host, and run `gkube up` first",
+                         str_equal(*path, DRA_NODES) ? "allocator: " ALLOCATOR_PLUGIN
+                                                     : "sharing: none");
     }
     return 0;
 }
@@ -283,11 +311,12 @@ static int require_no_sharing(const struct step_context *ctx, struct plan *plan,
 #define READS_HOST                                                            \
     .files = LIST_OF(PLUGIN_CONFIG, MIG_FILES), .probes = LIST_OF(MIG_PROBE), \
     .services = LIST_OF(MIG_SERVICE)
-#define MOVES_NODE                                                                                 \
-    .decide = decide_move,                                                                         \
-    .needs = STEPS(&step_sharing_fit, &step_join_master, &step_join, &step_kubelet_settings),      \
-    .objects = LIST_OF(PLUGIN_DAEMONSET, GPUSHARE_DAEMONSET(GPUSHARE_PLUGIN)), .reads_node = true, \
-    READS_HOST
+#define MOVES_NODE                                                                            \
+    .decide = decide_move,                                                                    \
+    .needs = STEPS(&step_sharing_fit, &step_dra_fit, &step_join_master, &step_join,           \
+                   &step_kubelet_settings),                                                   \
+    .objects = LIST_OF(PLUGIN_DAEMONSET, GPUSHARE_DAEMONSET(GPUSHARE_PLUGIN), DRA_DAEMONSET), \
+    .reads_node = true, READS_HOST
 
 const struct step step_sharing_host = {
     .name = "sharing-host",
@@ -302,7 +331,7 @@ const struct step step_sharing = {
     .name = "sharing",
     .applies = towards_nvidias_plugin,
     .if_adopted = on_any_host,
-    .needs_master = STEPS(&step_plugin),
+    .needs_master = STEPS(&step_plugin, &step_dra_driver),
     MOVES_NODE,
 };
 
@@ -326,5 +355,5 @@ const struct step step_sharing_is_off = {
     .name = "sharing-is-off",
     .applies = in_adopted_clusters,
     .decide = require_no_sharing,
-    .objects = LIST_OF(SHARED_NODES, EXTENDER_NODES),
+    .objects = LIST_OF(SHARED_NODES, EXTENDER_NODES, DRA_NODES),
 };

@@ -20,10 +20,10 @@
 extern const struct step step_sharing_fit, step_sharing_host, step_sharing, step_gpushare,
     step_sharing_is_off, step_undo_sharing;
 
-/* Whether the node is gpushare's or between two modes, so that NVIDIA's plugin must stay off. */
-/* A label selector. */
-const char *pods_with_open_gpus(void);
+const char *pods_with_open_gpus(void); /* a label selector */
+/* Whether the node is gpushare's, DRA's or between two modes, so that the plugin must stay off. */
 bool node_is_closed_to_plugin(const json_t *node);
+const char *wanted_gate(const struct step_context *ctx); /* NULL for NVIDIA's device plugin */
 /* Makes NVIDIA's plugin read PLUGIN_CONFIG, where some node needs that. Returns `daemonset`. */
 json_t *with_node_config(const struct step_context *ctx, json_t *daemonset);
 bool plugin_reads_config(const json_t *container);

@@ -10,6 +10,7 @@
 #include "components/kubernetes/control_plane/kubeadm.h"
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/runtime/runtime.h"
+#include "components/teams/teams.h"
 #include "format/yaml.h"
 
 #define WORK "/var/lib/etcd/gkube-restore"
@@ -127,7 +128,8 @@ const struct step step_restore_unpack = {
     .name = "restore-unpack",
     .applies = on_the_master,
     .decide = decide_unpack,
-    .needs = STEPS(&step_kubelet, &step_api_proxy, &step_bundled_images),
+    .needs =
+        STEPS(&step_kubelet, &step_api_proxy, &step_bundled_images, &step_members_before_restore),
 };
 
 const struct step step_restore_withdraw = {

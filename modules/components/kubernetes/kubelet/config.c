@@ -2,6 +2,7 @@
  * gkube merges its settings into a kubelet's configuration, and remembers what it merged, so that
  * a setting dropped from the inventory goes and other people's stay.
  */
+#include "cluster/claims.h"
 #include "components/component.h"
 #include "components/gpu/plugin/plugin.h"
 #include "components/kubernetes/kubelet/kubelet.h"
@@ -141,7 +142,8 @@ void plan_kubelet_in_turn(struct plan *plan, struct service_state service)
         !node_is_ready(ctx->node.node) || !cluster_outlives_run(ctx))
         return;
     /* Until the device plugin has registered again, the kubelet rejects a GPU pod that arrives. */
-    bool cordons = amounts_total(node_allocatable(ctx->node.node)) &&
+    bool has_plugin = !node_uses_dra(ctx->node.node);
+    bool cordons = has_plugin && amounts_total(node_allocatable(ctx->node.node)) &&
                    !node_is_cordoned(ctx->node.node) && ctx->purpose != TO_DESTROY;
     if (cordons) {
         struct action moved = plan->actions[--plan->count];
@@ -151,7 +153,7 @@ void plan_kubelet_in_turn(struct plan *plan, struct service_state service)
     }
     /* Meanwhile `down` is taking the device plugin away. */
     json_t *before = json_deep_copy(ctx->node.node);
-    if (ctx->purpose == TO_DESTROY)
+    if (ctx->purpose == TO_DESTROY || !has_plugin)
         json_object_del(json_at(before, "status"), "allocatable");
     struct action *wait = plan_wait_for_node(plan, "the kubelet to report again", is_back, before);
     wait->timeout = MINUTES(6);

@@ -1,6 +1,7 @@
 /* Whether a node is Ready, and its pods can resolve names. */
 #include "base/defaults.h"
 #include "components/component.h"
+#include "components/gpu/dra/dra.h"
 #include "components/gpu/plugin/plugin.h"
 #include "components/kubernetes/kubelet/kubelet.h"
 #include "components/kubernetes/node/node.h"
@@ -27,9 +28,8 @@ static void plan_second_start(const struct step_context *ctx, struct plan *plan)
                     str_format("%s%s", DNS_PODS, waiting));
     if (has_gpus(ctx))
         plan_delete(plan, "replace the device plugin's pod if it started before the pod network",
-                    str_format("/api/v1/namespaces/kube-system/pods?labelSelector=" PLUGIN_PODS
-                               "%s",
-                               waiting));
+                    str_format("/api/v1/namespaces/kube-system/pods?labelSelector=%s%s",
+                               ctx->host->uses_dra ? "name=" DRA_DRIVER : PLUGIN_PODS, waiting));
 }
 
 static int decide_ready(const struct step_context *ctx, struct plan *plan, struct error *err)

@@ -21,7 +21,7 @@ int check_unfinished(const struct step_context *ctx, struct error *err)
                      "the node's upgrade has not finished");
     if (str_equal(node_label(node, PLUGIN_GATE), GATE_MOVING))
         return found(err, NULL, "`gkube up` finishes it",
-                     "a change of how the GPUs are shared has not finished");
+                     "a change of how the GPUs are shared or allocated has not finished");
     if (!json_find(json_at(node, "spec.taints"), "key", UNVERIFIED_TAINT) &&
         !(reason && node_is_cordoned(node)))
         return 0;

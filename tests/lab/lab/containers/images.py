@@ -157,6 +157,7 @@ def build_catalogue(profile: Profile) -> Catalogue:
     catalogue = _add_ons(tools) | _gpushare(tools) | _optional(tools)
     if profile.shipped:
         catalogue |= real_images.device_plugins(tools) | real_images.metallb() | real_images.add_ons()
+        catalogue |= real_images.kueue() | real_images.dra_driver(tools)
         catalogue["ghcr.io/lab/charts/greeter:1.0.0"] = real_images.chart("greeter", "1.0.0")
     else:
         catalogue |= _device_plugins(tools)

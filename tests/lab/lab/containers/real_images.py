@@ -69,6 +69,22 @@ def add_ons() -> Catalogue:
     }
 
 
+def kueue() -> Catalogue:
+    version = golang.version_of("kueue")
+    layer = layers.files("real-kueue", {"manager": golang.programs("kueue") / "kueue"})
+    return {
+        f"registry.k8s.io/kueue/kueue:v{version}": image([layer], "/manager", user="65532:65532"),
+        f"registry.k8s.io/kueue/charts/kueue:{version}": chart("kueue", version),
+    }
+
+
+def dra_driver(tools: Path) -> Catalogue:
+    programs = [golang.programs("dra-driver") / "gpu-kubelet-plugin", golang.programs("toolkit") / "nvidia-cdi-hook"]
+    layer = layers.files("real-dra-driver", {f"usr/bin/{path.name}": path for path in programs})
+    name = f"registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v{golang.version_of('dra-driver')}"
+    return {name: image([layers.base(tools), layer], env=ALL_GPUS)}
+
+
 def chart(name: str, version: str) -> Image:
     archive = charts.repository() / f"{name}-{version}.tgz"
 

@@ -57,6 +57,12 @@ int nvmlInit_v2(void)
     return NVML_SUCCESS;
 }
 
+int nvmlInitWithFlags(unsigned flags)
+{
+    (void)flags;
+    return nvmlInit_v2();
+}
+
 const char *nvmlErrorString(int status)
 {
     switch (status) {
@@ -167,6 +173,23 @@ int nvmlDeviceGetPciInfo_v3(const struct gpu *gpu, struct nvml_pci *pci)
     return copy_text(pci->short_bus_id, sizeof(pci->short_bus_id), gpu->address);
 }
 
+int nvmlDeviceGetArchitecture(const struct gpu *gpu, unsigned *architecture)
+{
+    *architecture = gpu->device_id >= BLACKWELL ? NVML_DEVICE_ARCH_BLACKWELL
+                    : gpu->device_id >= HOPPER  ? NVML_DEVICE_ARCH_HOPPER
+                    : gpu->device_id >= AMPERE  ? NVML_DEVICE_ARCH_AMPERE
+                    : gpu->device_id >= TURING  ? NVML_DEVICE_ARCH_TURING
+                                                : NVML_DEVICE_ARCH_VOLTA;
+    return NVML_SUCCESS;
+}
+
+int nvmlDeviceGetBrand(const struct gpu *gpu, unsigned *brand)
+{
+    (void)gpu;
+    *brand = NVML_BRAND_NVIDIA;
+    return NVML_SUCCESS;
+}
+
 int nvmlDeviceGetCudaComputeCapability(const struct gpu *gpu, int *major, int *minor)
 {
     static const struct {
@@ -195,6 +218,12 @@ int nvmlDeviceGetMigMode(const struct gpu *gpu, unsigned *current, unsigned *pen
 {
     (void)gpu;
     *current = *pending = 0;
+    return NVML_NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetGpuInstanceProfileInfo(const struct gpu *gpu, unsigned profile, void *info)
+{
+    (void)gpu, (void)profile, (void)info;
     return NVML_NOT_SUPPORTED;
 }
 

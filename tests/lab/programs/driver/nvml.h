@@ -1,5 +1,5 @@
-/* The part of NVML that the stand-ins, the toolkit and the device plugin use. A device's handle is
- * its record. */
+/* The part of NVML that the stand-ins, the toolkit, the device plugin and the DRA driver use. A
+ * device's handle is its record. */
 #ifndef LAB_NVML_H
 #define LAB_NVML_H
 
@@ -24,6 +24,12 @@ enum {
 enum {
     NVML_EVENT_XID = 8,
     NVML_TOPOLOGY_HOSTBRIDGE = 30,
+    NVML_BRAND_NVIDIA = 14,
+    NVML_DEVICE_ARCH_VOLTA = 5,
+    NVML_DEVICE_ARCH_TURING = 6,
+    NVML_DEVICE_ARCH_AMPERE = 7,
+    NVML_DEVICE_ARCH_HOPPER = 9,
+    NVML_DEVICE_ARCH_BLACKWELL = 10,
 };
 
 struct nvml_pci {

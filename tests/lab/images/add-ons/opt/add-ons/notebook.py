@@ -38,10 +38,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("--ServerApp.certfile", "--certfile", dest="certfile")
     parser.add_argument("--ServerApp.keyfile", "--keyfile", dest="keyfile")
+    parser.add_argument("--ServerApp.ip", "--ip", dest="ip", default="")
     options = parser.parse_args([*shlex.split(os.environ.get("NOTEBOOK_ARGS", "")), *sys.argv[1:]])
     tls = None
     if options.certfile or options.keyfile:
         tls = partial(tls_context, options.certfile, options.keyfile)
         tls()
     (HOME / ".local/share/jupyter/runtime").mkdir(parents=True, exist_ok=True)
-    serve(int(os.environ["JUPYTER_PORT"]), page, tls)
+    serve(int(os.environ["JUPYTER_PORT"]), page, tls, options.ip)

@@ -11,7 +11,7 @@ from socketserver import ThreadingTCPServer
 Page = Callable[[str, str, str, bytes], tuple[int, bytes]]
 
 
-def serve(port: int, page: Page, tls: Callable[[], ssl.SSLContext] | None = None) -> None:
+def serve(port: int, page: Page, tls: Callable[[], ssl.SSLContext] | None = None, address: str = "") -> None:
     class Handler(BaseHTTPRequestHandler):
         def setup(self) -> None:
             if tls:
@@ -38,4 +38,4 @@ def serve(port: int, page: Page, tls: Callable[[], ssl.SSLContext] | None = None
             pass
 
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    ThreadingTCPServer(("", port), Handler).serve_forever()
+    ThreadingTCPServer((address, port), Handler).serve_forever()

@@ -1,0 +1,9 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: ${team}
+  name: gkube-members
+  labels:
+    gkube/team: ${team}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gkube-member}
+subjects: ${subjects}

@@ -1,0 +1,3 @@
+controllerManager:
+  manager:
+    image: {repository: registry.k8s.io/kueue/kueue}
