@@ -125,7 +125,7 @@ __attribute__((constructor)) static void assemble(void)
     workflow_bundle.step_count = workflow_plan.step_count = workflow_add_node.step_count =
         workflow_up.step_count;
     workflow_assemble(&workflow_restore, NULL, PHASE(PREPARE),
-                      STEPS(&step_members_before_restore, &step_restore_unpack,
+                      STEPS(&step_restore_unpack, &step_members_before_restore,
                             &step_restore_withdraw, &step_restore, &step_teams));
     workflow_assemble(&workflow_remove_node, NULL, PHASE(UNINSTALL) | PHASE(REMOVE_NODE), NULL);
     workflow_assemble(&workflow_down, NULL, PHASE(DOWN) | PHASE(UNINSTALL), NULL);

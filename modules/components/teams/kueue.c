@@ -53,8 +53,9 @@ static const char *configuration(const struct step_context *ctx)
     json_t *config = json_array_get(template_objects("values/kueue-config.yaml", parts), 0);
     if (!has_dra)
         json_object_del(json_at(config, "resources"), "deviceClassMappings");
+    /* Never off: turned on again, it would take every running job for one that has not started. */
     if (kueue_places_pods(ctx->cluster))
-        json_object_del(config, "waitForPodsReady");
+        json_put(config, "waitForPodsReady.timeout", "87600h");
     return yaml_write(config);
 }
 

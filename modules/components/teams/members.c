@@ -3,14 +3,19 @@
  * a random part, which only the RoleBindings hold: once it has left them, it is never bound again.
  */
 #include "base/crypto.h"
+#include "components/kubernetes/backup/backup.h"
 #include "components/teams/teams.h"
 
 #define USER_PREFIX "gkube:"
 /* On a RoleBinding that has lost a subject, until the ServiceAccounts in it have been replaced. */
 #define TO_REPLACE "gkube/service-accounts-to-replace"
+/* Changes with each such replacement, so that a restore can tell whether it undoes one. */
+#define GENERATION "gkube/service-accounts"
 
 enum {
-    ID_LENGTH = 8
+    ID_LENGTH = 8,
+    /* An object's annotations have 256 KiB, and members decide how large their accounts are. */
+    LONGEST_SAVED = 128 * 1024,
 };
 
 static const char *binding_path(const struct team *team)
@@ -47,13 +52,19 @@ json_t *member_users(const json_t *bindings)
     return users;
 }
 
+static json_t *saved_before_restore(const struct step_context *ctx)
+{
+    const char *text = facts_text(ctx->facts, MEMBERS_BEFORE_RESTORE);
+    json_t *saved = text ? json_loads(text, 0, NULL) : NULL;
+    return !text ? NULL : json_is_object(saved) ? saved : json_object();
+}
+
 /* A backup's RoleBindings may have users that were removed since. */
 static json_t *known_users(const struct step_context *ctx)
 {
-    const char *before = facts_text(ctx->facts, MEMBERS_BEFORE_RESTORE);
-    json_t *users =
-        before ? json_loads(before, 0, NULL) : member_users(listed_objects(ctx, TEAM_BINDINGS));
-    return json_is_object(users) ? users : json_object();
+    json_t *saved = saved_before_restore(ctx);
+    return saved ? json_object_at(saved, "users")
+                 : member_users(listed_objects(ctx, TEAM_BINDINGS));
 }
 
 static void add_subjects(json_t *subjects, const char *kind, const char *prefix,
@@ -104,19 +115,22 @@ static json_t *live_binding(const struct step_context *ctx, const struct team *t
     return NULL;
 }
 
-static bool must_end_tokens(const json_t *live, const json_t *subjects)
+static bool must_end_tokens(const struct step_context *ctx, const struct team *team, json_t *users)
 {
-    return missing_from(subjects, json_at(live, "subjects")).count ||
-           api_annotation(live, TO_REPLACE);
+    const json_t *live = live_binding(ctx, team), *saved = saved_before_restore(ctx);
+    bool has_older_accounts = live && saved &&
+                              !str_equal(json_member(json_at(saved, "generations"), team->name),
+                                         str_or(api_annotation(live, GENERATION), "?"));
+    return has_older_accounts || api_annotation(live, TO_REPLACE) ||
+           missing_from(subjects_of(ctx, team, users), json_at(live, "subjects")).count;
 }
 
 void add_member_objects(const struct step_context *ctx, struct strlist *paths)
 {
     strlist_add(paths, TEAM_BINDINGS);
     json_t *users = known_users(ctx);
-    EACH_TEAM(team, ctx)
-    {
-        if (!must_end_tokens(live_binding(ctx, team), subjects_of(ctx, team, users)))
+    EACH_TEAM(team, ctx) {
+        if (!must_end_tokens(ctx, team, users))
             continue;
         strlist_add(paths, accounts_path(team));
         strlist_add(paths, binding_path(team));
@@ -169,7 +183,7 @@ static bool may_use_its_token(const struct step_context *ctx, const struct team 
 static void plan_end_of_tokens(struct plan *plan, const struct team *team, const json_t *accounts)
 {
     const struct step_context *ctx = plan->ctx;
-    bool was_restored = facts_text(ctx->facts, MEMBERS_BEFORE_RESTORE);
+    bool was_restored = ctx->options->backup || saved_before_restore(ctx);
     JSON_EACH(account, accounts) {
         const char *name = json_text(account, "metadata.name");
         struct action *deletion = plan_delete(
@@ -184,30 +198,44 @@ static void plan_end_of_tokens(struct plan *plan, const struct team *team, const
     }
 }
 
+static json_t *binding_of(const struct step_context *ctx, const struct team *team, json_t *users,
+                          const char *generation)
+{
+    json_t *values = json_pack("{s:o, s:s}", "subjects", subjects_of(ctx, team, users),
+                               "generation", str_or(generation, random_text(ID_LENGTH)));
+    return json_array_get(team_manifest("members.yaml", team, values), 0);
+}
+
+static void plan_unbinding(struct plan *plan, const struct team *team, json_t *users)
+{
+    const json_t *live = live_binding(plan->ctx, team);
+    json_t *binding = binding_of(plan->ctx, team, users, NULL);
+    const char *accounts = json_compact(accounts_to_replace(plan->ctx, team));
+    json_object_update_recursive(
+        binding, annotation_patch(TO_REPLACE, strlen(accounts) < LONGEST_SAVED ? accounts : "[]"));
+    struct strlist gone = missing_from(json_at(binding, "subjects"), json_at(live, "subjects"));
+    plan_apply(plan, binding)->summary =
+        str_format("remove %s from the team %s",
+                   str_or(strlist_summary(gone, 5), "its former members"), team->name);
+}
+
 static void plan_binding(struct plan *plan, const struct team *team, json_t *users)
 {
     const json_t *live = live_binding(plan->ctx, team);
-    json_t *subjects = subjects_of(plan->ctx, team, users);
-    json_t *binding = json_array_get(
-        team_manifest("members.yaml", team, json_pack("{s:o}", "subjects", subjects)), 0);
-    struct strlist gone = missing_from(subjects, json_at(live, "subjects")),
-                   added = missing_from(json_at(live, "subjects"), subjects);
-    bool ends_tokens = must_end_tokens(live, subjects);
-    if (ends_tokens) {
-        json_t *accounts = accounts_to_replace(plan->ctx, team), *marked = json_deep_copy(binding);
-        json_object_update_recursive(marked, annotation_patch(TO_REPLACE, json_compact(accounts)));
-        plan_apply(plan, marked)->summary =
-            str_format("remove %s from the team %s",
-                       str_or(strlist_summary(gone, 5), "its former members"), team->name);
-        plan_end_of_tokens(plan, team, accounts);
-    }
+    bool ends_tokens = must_end_tokens(plan->ctx, team, users);
+    if (ends_tokens)
+        plan_end_of_tokens(plan, team, accounts_to_replace(plan->ctx, team));
     if (team_is_former(plan->ctx, team)) {
         if (live)
             plan_delete(plan, str_format("delete the RoleBinding of the team %s", team->name),
                         str_format("%s/" MEMBERS_BINDING, binding_path(team)));
         return;
     }
-    struct action *action = plan_object(plan, binding, ends_tokens ? NULL : live);
+    live = ends_tokens ? NULL : live;
+    json_t *binding = binding_of(plan->ctx, team, users, api_annotation(live, GENERATION));
+    struct strlist added = missing_from(json_at(live_binding(plan->ctx, team), "subjects"),
+                                        json_at(binding, "subjects"));
+    struct action *action = plan_object(plan, binding, live);
     if (action)
         action->summary =
             added.count ? str_format("add %s to the team %s", strlist_summary(added, 5), team->name)
@@ -221,15 +249,19 @@ void plan_members(struct plan *plan)
     struct strlist were_bound = json_keys(member_users(listed_objects(ctx, TEAM_BINDINGS))),
                    renamed = {0};
     EACH_TEAM(team, ctx)
-    STRLIST_EACH(name, team->members)
-        if (!json_member(users, name) && strlist_has(were_bound, name))
-            strlist_add_once(&renamed, name);
+        STRLIST_EACH(name, team->members)
+            if (!json_member(users, name) && strlist_has(were_bound, name))
+                strlist_add_once(&renamed, name);
     if (renamed.count)
         plan_note(plan,
                   "after the restore, %s must get a new kubeconfig from `gkube kubeconfig --user`",
                   strlist_summary(renamed, 10));
+    /* All of them first, so that nothing in one namespace can delay a removal from another. */
     EACH_TEAM(team, ctx)
-    plan_binding(plan, team, users);
+        if (must_end_tokens(ctx, team, users))
+            plan_unbinding(plan, team, users);
+    EACH_TEAM(team, ctx)
+        plan_binding(plan, team, users);
     plan_file(plan, (struct file_change){.path = MEMBERS_BEFORE_RESTORE});
 }
 
@@ -243,9 +275,16 @@ static bool before_a_restore(const struct step_context *ctx)
 static int decide_remember(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
-    if (!facts_text(ctx->facts, MEMBERS_BEFORE_RESTORE))
-        plan_file(plan, (struct file_change){MEMBERS_BEFORE_RESTORE, json_pretty(known_users(ctx)),
-                                             .mode = 0600});
+    if (saved_before_restore(ctx))
+        return 0;
+    json_t *saved = json_pack("{s:o, s:{}}", "users", known_users(ctx), "generations");
+    for (size_t i = 0; i < ctx->cluster->team_count; i++) {
+        const json_t *live = live_binding(ctx, &ctx->cluster->teams[i]);
+        if (api_annotation(live, GENERATION) && !api_annotation(live, TO_REPLACE))
+            json_put(json_at(saved, "generations"), ctx->cluster->teams[i].name,
+                     api_annotation(live, GENERATION));
+    }
+    plan_file(plan, (struct file_change){MEMBERS_BEFORE_RESTORE, json_pretty(saved), .mode = 0600});
     return 0;
 }
 
@@ -259,6 +298,7 @@ const struct step step_members_before_restore = {
     .name = "save-members",
     .applies = before_a_restore,
     .decide = decide_remember,
+    .needs = STEPS(&step_restore_unpack),
     .files = LIST_OF(MEMBERS_BEFORE_RESTORE),
     .more_objects = add_bindings,
 };

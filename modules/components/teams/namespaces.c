@@ -79,8 +79,8 @@ static int check_teams_fit(const struct step_context *ctx, struct error *err)
         return fail_hint(err, "upgrade it, or remove `teams`");
     }
     EACH_TEAM(team, ctx)
-    if (check_namespace(ctx, team, err))
-        return -1;
+        if (check_namespace(ctx, team, err))
+            return -1;
     return 0;
 }
 
@@ -89,17 +89,18 @@ static int decide_teams(const struct step_context *ctx, struct plan *plan, struc
 {
     if (ctx->options->backup && ctx->ahead)
         return plan_defer(plan, "end the access of members who were removed since the backup");
+    if (!has_or_had_teams(ctx))
+        return 0;
     if (check_teams_fit(ctx, err))
         return -1;
     struct strlist names = {0};
     EACH_TEAM(team, ctx)
-    strlist_add(&names, team->name);
+        strlist_add(&names, team->name);
     if (names.count > recorded_teams(ctx).count)
         plan_record(plan, "record the teams", names);
     plan_objects(plan, (struct object_set){.objects = template_objects("manifests/teams/rules.yaml",
                                                                        json_object())});
-    EACH_TEAM(team, ctx)
-    {
+    EACH_TEAM(team, ctx) {
         if (team_is_former(ctx, team))
             continue;
         plan_object(plan, json_array_get(team_manifest("namespace.yaml", team, NULL), 0),
@@ -126,9 +127,9 @@ static int decide_forget(const struct step_context *ctx, struct plan *plan, stru
     (void)err;
     struct strlist kept = {0}, forgotten = {0};
     EACH_TEAM(team, ctx)
-    strlist_add(team_is_former(ctx, team) && !team_object(ctx, TEAM_QUEUES, team) ? &forgotten
-                                                                                  : &kept,
-                team->name);
+        strlist_add(team_is_former(ctx, team) && !team_object(ctx, TEAM_QUEUES, team) ? &forgotten
+                                                                                      : &kept,
+                    team->name);
     STRLIST_EACH(name, forgotten)
         plan_note(plan, "the namespace %s stays, with its data and its running pods", name);
     if (forgotten.count)
@@ -142,10 +143,16 @@ static bool has_former_teams(const struct step_context *ctx)
     return on_the_master(ctx) && all_teams(ctx)[ctx->cluster->team_count].name;
 }
 
+/* A backup may have teams that neither the inventory nor the cluster has any more. */
+static bool may_have_teams(const struct step_context *ctx)
+{
+    return has_or_had_teams(ctx) || (on_the_master(ctx) && ctx->options->backup);
+}
+
 /* It waits for no node, so that no drain delays the end of someone's access. */
 const struct step step_teams = {
     .name = "teams",
-    .applies = has_or_had_teams,
+    .applies = may_have_teams,
     .if_adopted = on_any_host,
     .decide = decide_teams,
     .needs = STEPS(&step_cluster, &step_restore),

@@ -92,7 +92,7 @@ static int decide_notebooks(const struct step_context *ctx, struct plan *plan, s
 {
     (void)err;
     EACH_TEAM(team, ctx)
-    (team->notebook.is_wanted ? plan_notebook : plan_removal)(plan, team);
+        (team->notebook.is_wanted ? plan_notebook : plan_removal)(plan, team);
     return 0;
 }
 
@@ -100,8 +100,7 @@ static void add_objects(const struct step_context *ctx, struct strlist *paths)
 {
     strlist_add(paths, NOTEBOOKS);
     add_weight_objects(ctx, paths);
-    EACH_TEAM(team, ctx)
-    {
+    EACH_TEAM(team, ctx) {
         if (!team->notebook.is_wanted)
             continue;
         strlist_add(paths, path_of(team, "apis/apps", "deployments"));

@@ -196,7 +196,7 @@ static int decide_queues(const struct step_context *ctx, struct plan *plan, stru
     else
         plan_end_of_retries(plan);
     EACH_TEAM(team, ctx)
-    (is_wanted && !team_is_former(ctx, team) ? plan_queue : plan_end_of_queue)(plan, team);
+        (is_wanted && !team_is_former(ctx, team) ? plan_queue : plan_end_of_queue)(plan, team);
     return 0;
 }
 

@@ -158,8 +158,7 @@ static int decide_shares(const struct step_context *ctx, struct plan *plan, stru
 {
     (void)err;
     json_t *weights = context_weights(ctx);
-    EACH_TEAM(team, ctx)
-    {
+    EACH_TEAM(team, ctx) {
         bool is_former = team_is_former(ctx, team);
         if (is_former && !team_object(ctx, ALL_NAMESPACES, team))
             continue;

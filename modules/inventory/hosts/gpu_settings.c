@@ -248,7 +248,21 @@ static const char *obstacle_to_dra(const struct cluster *cluster, const struct h
     return NULL;
 }
 
-int check_allocator(const struct field *root, struct cluster *cluster)
+int check_limits_are_served(const struct field *notebook, const struct cluster *cluster)
+{
+    const char *version = cluster->kubernetes.version;
+    for (size_t i = 0; i < cluster->host_count; i++)
+        if (cluster->hosts[i].is_node && cluster->hosts[i].gpu_count && !cluster->hosts[i].uses_dra)
+            return 0;
+    if (!version || version_at_least(version, FIRST_WITH_DRA_FOR_LIMITS) ||
+        !first_host_with_dra(cluster))
+        return 0;
+    return reject(notebook, "give it `gpus: 0`, or keep a node with the device plugin",
+                  "before Kubernetes " FIRST_WITH_DRA_FOR_LIMITS
+                  ", a notebook gets no GPU through DRA");
+}
+
+int check_allocator(const struct field *root, const struct cluster *cluster)
 {
     struct field field = field_at(root, "gpu.allocator");
     for (const struct host *host = cluster->hosts; host < cluster->hosts + cluster->host_count;

@@ -50,7 +50,9 @@ void gpu_settings_apply(const json_t *settings, struct host *host);
 int gpu_settings_check(const struct field *entry, const json_t *own, const struct host *host);
 
 int check_isolation(const struct field *root, const struct cluster *cluster);
-int check_allocator(const struct field *root, struct cluster *cluster);
+int check_allocator(const struct field *root, const struct cluster *cluster);
+/* For a notebook that asks for GPUs. */
+int check_limits_are_served(const struct field *notebook, const struct cluster *cluster);
 const struct host *first_host_with_dra(const struct cluster *cluster); /* or NULL */
 
 /* Adds to a host's description. */

@@ -144,7 +144,9 @@ int check_teams(const struct field *root, struct cluster *cluster)
                           "teams need Kubernetes " FIRST_WITH_TEAMS " or later, not %s", version);
     for (struct team *team = cluster->teams; team < cluster->teams + cluster->team_count; team++) {
         struct field field = field_at(&teams, team->name);
-        if (check_members(&field, cluster, team))
+        if (check_members(&field, cluster, team) ||
+            (team->notebook.is_wanted && team->notebook.gpus &&
+             check_limits_are_served(&field, cluster)))
             return -1;
         if (team->borrow != LEFT_OUT)
             addon_imply(root, cluster, KUEUE);

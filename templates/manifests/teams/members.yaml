@@ -5,5 +5,7 @@ metadata:
   name: gkube-members
   labels:
     gkube/team: ${team}
+  annotations:
+    gkube/service-accounts: ${generation}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gkube-member}
 subjects: ${subjects}

@@ -14,8 +14,9 @@ spec:
   validations:
     - expression: >-
         (object.spec.containers + object.spec.?initContainers.orValue([])).all(c,
-        c.?resources.?limits.orValue({}).all(name,
-        name in variables.counted || !name.matches('^(nvidia.com/(gpu|mig-)|aliyun.com/gpu)')))
+        [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].all(amounts, amounts.all(name,
+        name in variables.counted ||
+        !name.matches('^(nvidia.com/(gpu|mig-)|aliyun.com/gpu|deviceclass.resource.kubernetes.io/.*nvidia.com)'))))
       messageExpression: "'a team can ask only for these GPU resources: ' + variables.counted.join(', ')"
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -46,9 +46,11 @@ spec:
   variables:
     - name: isNewPod
       expression: request.kind.kind == 'Pod' && oldObject == null
+    # A member can run a pod as any ServiceAccount of the namespace.
     - name: isTrusted
       expression: >-
-        request.userInfo.username.startsWith('system:') ||
+        (request.userInfo.username.startsWith('system:') &&
+        !request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')) ||
         authorizer.group('').resource('namespaces').check('update').allowed()
     - name: spec
       expression: dyn(object).spec
@@ -84,6 +86,8 @@ spec:
         ['kueue.x-k8s.io/managed', 'batch.kubernetes.io/controller-uid'].all(l,
         !(l in variables.oldLabels) || object.metadata.?labels[?l].orValue('') == variables.oldLabels[l]))
       message: a pod cannot be taken out of its team's queue, or out of its Job
+    - expression: variables.isTrusted || oldObject != null || !variables.spec.?manualSelector.orValue(false)
+      message: a Job cannot have a manualSelector, by which its pods could leave it
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

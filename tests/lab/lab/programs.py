@@ -33,7 +33,7 @@ def driver(version: str) -> Path:
             flags = ["-shared", "-fPIC", f"-Wl,-soname,{library}.1", f'-DVERSION="{version}"']
             run(*GCC, *flags, "-o", out / f"{library}.{version}", sources / source, sources / "module.c")
             symlink(out / f"{library}.1", f"{library}.{version}")
-        symlink(out / "firmware", "/run/lab/nvidia")
+        symlink(out / "firmware", "../../../../../run/lab/nvidia")
         parts = [sources / f"{name}.c" for name in ("nvidia-smi", "control", "fields", "mig", "users", "xml")]
         run(*GCC, "-o", out / "nvidia-smi", *parts, out / "libnvidia-ml.so.1")
 

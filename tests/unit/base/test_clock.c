@@ -9,7 +9,9 @@ TEST(durations_parse)
     assert_int_equal(duration, SECONDS(90));
     assert_true(duration_parse("1h30m5s", &duration));
     assert_int_equal(duration, MINUTES(90) + SECONDS(5));
-    const char *bad[] = {"", "m", "-1", "1m30", "1.5h", "1d", "5ms", "99999999999999999999"};
+    assert_true(duration_parse("2d", &duration));
+    assert_int_equal(duration, MINUTES(48 * 60));
+    const char *bad[] = {"", "m", "-1", "1m30", "1.5h", "1w", "5ms", "99999999999999999999"};
     for (size_t i = 0; i < LENGTH(bad); i++)
         assert_false(duration_parse(bad[i], &duration));
 }

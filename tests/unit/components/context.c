@@ -76,6 +76,22 @@ const char *inventory_refusal(const char *settings)
     return str_format("%s; %s", err.message, err.hint);
 }
 
+void merge_patch(json_t *target, const json_t *patch)
+{
+    struct strlist keys = json_keys(patch);
+    STRLIST_EACH(key, keys) {
+        json_t *value = json_object_get(patch, key);
+        if (json_is_object(value) && !json_object_get(target, key))
+            json_set_member(target, key, json_object());
+        if (json_is_object(value))
+            merge_patch(json_object_get(target, key), value);
+        else if (json_is_null(value))
+            json_object_del(target, key);
+        else
+            json_set_member(target, key, value);
+    }
+}
+
 json_t *tree_of(const char *yaml)
 {
     struct error err = {0};
@@ -245,7 +261,12 @@ static int decide(const struct step *step, struct plan *plan, struct error *err)
     struct step_context *ctx = (struct step_context *)plan->ctx;
     struct facts *facts = (struct facts *)ctx->facts;
     facts->query = query_for(step, ctx->cluster);
-    ctx->declared_objects = step_objects(step);
+    struct strlist *declared = (struct strlist *)step_objects(step), more = {0};
+    if (step->more_objects)
+        step->more_objects(ctx, &more);
+    STRLIST_EACH(path, more)
+        strlist_add(declared, path);
+    ctx->declared_objects = declared;
     int result = step->decide(ctx, plan, err);
     facts->query = NULL;
     ctx->declared_objects = NULL;

@@ -32,6 +32,7 @@ struct cluster *cluster_of(const char *settings);
 /* The message and the hint with which such an inventory is refused. */
 const char *inventory_refusal(const char *settings);
 json_t *tree_of(const char *yaml);
+void merge_patch(json_t *target, const json_t *patch);
 
 struct step_context *master_context(const char *settings, const char *lines);
 struct step_context *worker_context(const char *settings, const char *lines);

@@ -49,7 +49,7 @@ TEST(pods_are_read_page_by_page_with_a_certificate)
     struct server *server = server_start("IP:127.0.0.1", true, script);
     struct kube *kube =
         open_with(server, "client-certificate: client.crt, client-key: client.key", NULL);
-    struct gpu_use use;
+    struct gpu_use use = gpu_use_new();
     assert_int_equal(gpu_use_read(kube, NULL, &use, &err), 0);
     assert_contains(json_compact(json_at(gpu_use_report(&use), "totals")), "\"allocated\":2");
     kube_free(kube);
@@ -65,7 +65,7 @@ TEST(a_token_logs_in_and_a_node_that_is_not_there_is_named)
     struct server *server = server_start("DNS:kubernetes", false, script);
     cluster_fields = ", tls-server-name: kubernetes";
     struct kube *kube = open_with(server, "token: hush-hush", "x");
-    struct gpu_use use;
+    struct gpu_use use = gpu_use_new();
     assert_int_equal(gpu_use_read(kube, "a/b", &use, &err), -1);
     assert_contains(err.message, "no node \"a/b\"");
     kube_free(kube);

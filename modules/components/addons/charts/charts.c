@@ -57,9 +57,26 @@ const struct step step_charts = {
     .addon = CHARTS,
 };
 
+static int check_namespaces(const struct field *root, struct cluster *cluster)
+{
+    (void)root;
+    const struct chart_entries *entries = cluster_addon(cluster, CHARTS)->settings;
+    for (const struct chart_entry *entry = entries->items; entry < entries->items + entries->count;
+         entry++)
+        if (cluster_team(cluster, entry->chart.namespace))
+            strlist_add(
+                &cluster->warnings,
+                str_format(
+                    "the members of the team %s get the Secrets of the chart %s, and the rights of "
+                    "its ServiceAccounts; an operator belongs in a namespace of its own",
+                    entry->chart.namespace, entry->chart.name));
+    return 0;
+}
+
 const struct component component_charts = {
     .name = CHARTS,
-    .addon = {CHARTS, charts_read, .describe = charts_describe, .load = charts_load},
+    .addon = {CHARTS, charts_read, check_namespaces, .describe = charts_describe,
+              .load = charts_load},
     .has_charts = has_charts,
     .steps = {[INSTALL] = STEPS(&step_charts)},
 };

@@ -85,6 +85,9 @@ static int read_settings(const struct field *field, struct addon *addon)
 
 static int check_settings(const struct field *root, struct cluster *cluster)
 {
+    struct field own = field_at(root, "addons." JUPYTER);
+    if (jupyter_of(cluster)->gpus && check_limits_are_served(&own, cluster))
+        return -1;
     if (!jupyter_has_service(cluster, SERVICE_CLUSTER_IP))
         cluster->exposed_port.number = jupyter_of(cluster)->node_port;
     if (jupyter_has_service(cluster, SERVICE_LOAD_BALANCER))

@@ -128,8 +128,7 @@ const struct step step_restore_unpack = {
     .name = "restore-unpack",
     .applies = on_the_master,
     .decide = decide_unpack,
-    .needs =
-        STEPS(&step_kubelet, &step_api_proxy, &step_bundled_images, &step_members_before_restore),
+    .needs = STEPS(&step_kubelet, &step_api_proxy, &step_bundled_images),
 };
 
 const struct step step_restore_withdraw = {
@@ -137,7 +136,7 @@ const struct step step_restore_withdraw = {
     .applies = on_other_used_masters,
     .decide = decide_withdraw,
     .needs = STEPS(&step_kubelet),
-    .needs_master = STEPS(&step_restore_unpack),
+    .needs_master = STEPS(&step_restore_unpack, &step_members_before_restore),
 };
 
 const struct step step_restore = {
@@ -145,6 +144,6 @@ const struct step step_restore = {
     .applies = on_the_master,
     .decide = decide_restore,
     .probes = LIST_OF("probes/running-pods.sh"),
-    .needs = STEPS(&step_restore_unpack),
+    .needs = STEPS(&step_restore_unpack, &step_members_before_restore),
     .needs_masters = STEPS(&step_restore_withdraw),
 };

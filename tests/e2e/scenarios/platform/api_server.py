@@ -118,3 +118,19 @@ def api_server_settings_start_with_the_cluster_and_outlast_upgrade_and_restore(l
     )
     check_settings(lab, token, "m1")
     lab.gkube("plan", "--check")
+
+
+@scenario("default", spoils=True, slow=True)
+def users_and_groups_of_the_provider_are_members(lab):
+    token = start_provider(lab)
+    write_settings(lab, oidc=OIDC)
+    members = {"by-user": {"oidc_user": "a"}, "by-group": {"oidc_group": "system:masters"}, "other": "a"}
+    teams = {name: {"members": [member], "gpus": 1} for name, member in members.items()}
+    lab.edit_inventory(append=f"teams: {json.dumps(teams)}\n")
+    lab.gkube("up")
+
+    def sees(team):
+        url = f"https://127.0.0.1:6443/api/v1/namespaces/{team}/pods"
+        return "PodList" in lab.ssh("m1", f"curl -sk -H 'Authorization: Bearer {token}' {url} || true")
+
+    eventually(lambda: [sees(team) for team in teams] == [True, True, False], "the provider's members", 60)

@@ -121,6 +121,8 @@ def shares_count_claims(lab):
 
     write_teams(lab, vision={**vision, "borrow": 2}, nlp=nlp)
     lab.gkube("up")
+    implicit = pod_of("implicit", resource="deviceclass.resource.kubernetes.io/gpu.nvidia.com")
+    assert "only for these GPU resources" in alice.refusal(manifest=implicit)
     alice.create(job_of(pod_of("own"), pods=2))
     own = alice.await_running("own", 2)
     alice.create(job_of(claiming_pod("borrows", "one"), pods=2))
@@ -158,7 +160,7 @@ def running_cluster_moves_from_dra_and_back(lab):
     with lab.started("up", "--allow", "disrupt", until="the old device plugin to stop"):
         pass
     assert sum(lab.is_cordoned(node) for node in ("g1", "g2")) == 1
-    lab.gkube("up", "--allow", "disrupt")
+    lab.gkube("up", "--allow", "disrupt", "--lock-timeout", "1m")
     assert [allocators_on(lab, node) for node in ("g1", "g2")] == [["gkube-dra-driver"]] * 2
     lab.kubectl("rollout", "status", "deployment/service", "--timeout=120s")
     eventually(lambda: len(lab.gpus_seen_by("service")) == 1, "the service's GPU")

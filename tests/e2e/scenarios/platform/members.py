@@ -116,6 +116,9 @@ def removed_member_loses_all_access(lab):
     alice, bob = Member(lab, "alice"), Member(lab, "bob")
     add_robot(lab)
     tokens = mint_tokens(lab, bob)
+    lab.kubectl("-n", "vision", "create", "rolebinding", "edits", "--clusterrole=edit", "--serviceaccount=vision:robot")
+    door = ("--as=system:serviceaccount:vision:robot", "-n", "vision", "create", "service", "nodeport", "door", "--tcp=80")
+    assert "only an administrator" in lab.run(LAB, "kubectl", *door, status=1).stderr
 
     write_teams(lab, vision={**VISION, "members": ["alice"]})
     assert "vision/holder from using the API" in lab.gkube("up", status=1).stderr

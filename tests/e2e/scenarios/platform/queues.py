@@ -91,6 +91,9 @@ def member_cannot_leave_the_queue(lab):
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "mine", "controller": True}
     owned["metadata"]["ownerReferences"] = [{**owner, "uid": carol.kubectl("get", "job", "mine", "-o", "jsonpath={.metadata.uid}")}]
     assert "only a controller" in carol.refusal(manifest=owned)
+    manual = job_of(pod_of("manual"))
+    manual["spec"].update(manualSelector=True, selector={"matchLabels": {"app": "manual"}})
+    assert "manualSelector" in carol.refusal(manifest=manual)
     assert "forbidden" in carol.refusal("delete", "workloads", "--all")
     assert team_report(lab, "nlp")["used"] == 2
     clear(lab)

@@ -71,11 +71,14 @@ static void apply(const struct record *record, struct gpu *gpu)
 
 static FILE *open_state(void)
 {
-    /* Under NVIDIA's own toolkit, a container has only the link among the driver's firmware. */
-    const char *path = access(MODULE_STATE, F_OK) == 0 ? MODULE_STATE
-                                                       : "/lib/firmware/nvidia/" VERSION
-                                                         "/gsp_lab.bin";
-    return access("/dev/nvidiactl", R_OK | W_OK) == 0 ? fopen(path, "r") : NULL;
+    /* Under NVIDIA's own toolkit, a container has only the link among the driver's firmware. The
+     * DRA driver has neither, and loads this library from the host's root. */
+    const char *const paths[] = {MODULE_STATE, "/lib/firmware/nvidia/" VERSION "/gsp_lab.bin",
+                                 "/driver-root" MODULE_STATE};
+    size_t i = 0;
+    while (i + 1 < sizeof(paths) / sizeof(*paths) && access(paths[i], F_OK) != 0)
+        i++;
+    return access("/dev/nvidiactl", R_OK | W_OK) == 0 ? fopen(paths[i], "r") : NULL;
 }
 
 int module_read(struct module *module)

@@ -31,29 +31,13 @@ static struct step_context *node_with(const char *settings, const char *lines)
     return ctx;
 }
 
-static void merge(json_t *target, const json_t *patch)
-{
-    struct strlist keys = json_keys(patch);
-    STRLIST_EACH(key, keys) {
-        json_t *value = json_object_get(patch, key);
-        if (json_is_object(value) && !json_object_get(target, key))
-            json_set_member(target, key, json_object());
-        if (json_is_object(value))
-            merge(json_object_get(target, key), value);
-        else if (json_is_null(value))
-            json_object_del(target, key);
-        else
-            json_set_member(target, key, value);
-    }
-}
-
 static void carry_out(struct step_context *ctx, struct plan plan, size_t actions)
 {
     plan.count = MIN(plan.count, actions);
     context_follow(ctx, &plan);
     for (size_t i = 0; i < plan.count; i++)
         if (plan.actions[i].kind == ACTION_PATCH)
-            merge(ctx->node.node, plan.actions[i].object);
+            merge_patch(ctx->node.node, plan.actions[i].object);
 }
 
 static void change_inventory(struct step_context *ctx, const char *settings)
