@@ -118,22 +118,38 @@ static bool has_free_slot(const struct run *run, size_t slots, bool is_master)
     return is_master ? !run->lacks_a_master : run->lacks_a_master || !run->waiting_masters;
 }
 
+/* How this run's attempt to uncordon the node stands. */
+static enum outcome closing_outcome(const struct run *run, const struct run_host *run_host)
+{
+    EACH_TASK(task, run_host, run)
+        if (task->applies && task->step->closes_window)
+            return task->outcome;
+    return OUTCOME_SKIPPED;
+}
+
+/* Nodes that an earlier run took out of service count, until this one has brought them back. */
+static size_t count_slots(struct run *run)
+{
+    size_t slots = run->options.max_unavailable, hopeless = 0;
+    EACH_HOST(run_host, run) {
+        if (run_host->host->maintenance ||
+            !str_equal(node_cordon_reason(run_host->node.node), CORDONED_TO_DRAIN))
+            continue;
+        enum outcome outcome = closing_outcome(run, run_host);
+        slots -= slots && outcome != OUTCOME_OK && outcome != OUTCOME_CHANGED;
+        if (outcome > OUTCOME_CHANGED && ++hopeless == run->options.max_unavailable)
+            run->left_broken = run_host->host;
+    }
+    return slots;
+}
+
 static int take_slot(struct job *job, struct error *err)
 {
     struct run *run = job->run;
-    /* Nodes that an earlier run took out of service still count. */
-    size_t slots = run->options.max_unavailable;
-    EACH_HOST(run_host, run) {
-        if (run_host->host->maintenance || !slots ||
-            !str_equal(node_cordon_reason(run_host->node.node), CORDONED_TO_DRAIN))
-            continue;
-        if (--slots == 0)
-            run->left_broken = run_host->host;
-    }
     bool is_master = job->run_host->host->is_master;
     int result = 0;
     run->waiting_masters += is_master;
-    while (!result && !run->left_broken && !has_free_slot(run, slots, is_master))
+    while (!result && !has_free_slot(run, count_slots(run), is_master) && !run->left_broken)
         result = await_progress(job, "another node to come back", err);
     run->waiting_masters -= is_master;
     if (result)

@@ -8,6 +8,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char order[64];
 static int decisions[3];
 static bool is_unforeseen; /* without a Node, the worker takes the slot at once */
+static bool is_resumed;    /* a killed run has left the worker cordoned */
 
 static void record(char sign, const struct step_context *ctx)
 {
@@ -79,6 +80,9 @@ static struct run *execute(struct step uncordon, size_t parallel)
         run_host->node.node = is_unforeseen ? NULL : json_object();
         run_host->window.is_open = run_host->window.has_changes = true;
     }
+    if (is_resumed)
+        run->hosts[2].node.node = tree_of(
+            "{spec: {unschedulable: true}, metadata: {annotations: {gkube/cordoned: 'true'}}}");
     run_execute(run);
     return run;
 }
@@ -110,9 +114,21 @@ TEST(a_node_keeps_its_slot_even_if_its_checks_then_cannot_run)
     run_free(run);
 }
 
+TEST(the_others_wait_for_a_node_that_a_killed_run_left_cordoned)
+{
+    is_resumed = true;
+    struct run *run = execute((struct step){0}, 3);
+    is_resumed = false;
+    assert_null(run->left_broken);
+    assert_int_equal(strlen(order), strlen("-c+c-a+a-b+b"));
+    assert_true(str_starts(order, "-c+c"));
+    run_free(run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_others_wait_for_a_node_that_a_killed_run_left_cordoned),
         cmocka_unit_test(a_node_keeps_its_slot_even_if_its_checks_then_cannot_run),
         cmocka_unit_test(a_node_is_drained_only_after_the_steps_that_its_checks_need),
         cmocka_unit_test(nodes_whose_checks_need_each_other_are_not_drained),
