@@ -9,7 +9,9 @@ SLEEP = ["sh", "-c", "trap exit TERM; sleep 3600 & wait"]
 
 def write_teams(lab, more="", **teams):
     lines = "".join(f"  {name}: {json.dumps(team)}\n" for name, team in teams.items())
-    INVENTORY.write_text(lab.original_inventory.partition("teams:")[0] + more + (lines and f"teams:\n{lines}"))
+    INVENTORY.write_text(
+        lab.original_inventory.partition("teams:")[0] + more + (lines and f"teams:\n{lines}")
+    )
 
 
 class Member:
@@ -51,7 +53,9 @@ class Member:
 def pod_of(name, gpus=1, resource="nvidia.com/gpu", **spec):
     pod = gpu_pod(name)
     limits = {resource: gpus} if gpus else {}
-    pod["spec"]["containers"][0].update(command=SLEEP, resources={"limits": limits, "requests": {"cpu": "1m"}})
+    pod["spec"]["containers"][0].update(
+        command=SLEEP, resources={"limits": limits, "requests": {"cpu": "1m"}}
+    )
     pod["spec"].update(spec)
     return pod
 

@@ -19,9 +19,16 @@ def cluster_with_dra(lab):
 def template_of(name, count=1, uuid=None):
     request = {"deviceClassName": "gpu.nvidia.com", "count": count}
     if uuid:
-        request["selectors"] = [{"cel": {"expression": f"device.attributes['gpu.nvidia.com'].uuid == '{uuid}'"}}]
+        request["selectors"] = [
+            {"cel": {"expression": f"device.attributes['gpu.nvidia.com'].uuid == '{uuid}'"}}
+        ]
     spec = {"spec": {"devices": {"requests": [{"name": "gpu", "exactly": request}]}}}
-    return {"apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaimTemplate", "metadata": {"name": name}, "spec": spec}
+    return {
+        "apiVersion": "resource.k8s.io/v1",
+        "kind": "ResourceClaimTemplate",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
 
 
 def claiming_pod(name, template, **spec):
@@ -140,8 +147,17 @@ def running_cluster_moves_from_dra_and_back(lab):
     service["spec"]["replicas"] = 2
     lab.create(service)
     lab.kubectl("rollout", "status", "deployment/service")
-    free = next(uuid for uuid in uuids_of(lab, "g1") + uuids_of(lab, "g2") if uuid not in json.dumps(
-        [lab.kubectl("exec", pod["metadata"]["name"], "--", "nvidia-smi", "-L") for pod in lab.get("pods")["items"]]))
+    free = next(
+        uuid
+        for uuid in uuids_of(lab, "g1") + uuids_of(lab, "g2")
+        if uuid
+        not in json.dumps(
+            [
+                lab.kubectl("exec", pod["metadata"]["name"], "--", "nvidia-smi", "-L")
+                for pod in lab.get("pods")["items"]
+            ]
+        )
+    )
     start_on_gpu(lab, "job", free, restartPolicy="Never")
 
     lab.edit_inventory(DRA, "")

@@ -23,7 +23,9 @@ def check_confinement(alice):
         ({"nfs": {"server": "192.0.2.11", "path": "/export"}}, "only through a PersistentVolumeClaim"),
     ):
         assert reason in alice.refusal(manifest=pod_of("bad", 0, volumes=[{"name": "v", **volume}]))
-    assert "system priority" in alice.refusal(manifest=pod_of("bad", 0, priorityClassName="system-node-critical"))
+    assert "system priority" in alice.refusal(
+        manifest=pod_of("bad", 0, priorityClassName="system-node-critical")
+    )
     assert "only for these GPU" in alice.refusal(manifest=pod_of("bad", resource="nvidia.com/mig-1g.5gb"))
     assert "only an administrator" in alice.refusal("create", "service", "nodeport", "door", "--tcp=80")
     alice.kubectl("create", "service", "clusterip", "inside", "--tcp=80")
@@ -45,7 +47,9 @@ def member_works_within_their_team(lab):
     lab.gkube("plan", "--check")
     alice = Member(lab, "alice")
     assert alice.path.stat().st_mode & 0o777 == 0o600
-    assert not lab.kubectl("get", "csr", "--field-selector=spec.signerName=kubernetes.io/kube-apiserver-client")
+    assert not lab.kubectl(
+        "get", "csr", "--field-selector=spec.signerName=kubernetes.io/kube-apiserver-client"
+    )
     eventually(lambda: "requests.nvidia" in alice.kubectl("get", "quota"), "the quota")
     check_confinement(alice)
     lab.ssh("m1", """grep -q '"username":"gkube:alice:' /var/log/kubernetes/audit/audit.log""")
@@ -92,11 +96,22 @@ def works(lab, token):
 def mint_tokens(lab, member):
     """Of a ServiceAccount that the administrator has given rights: from a Secret, and from a pod."""
     metadata = {"name": "mine", "annotations": {"kubernetes.io/service-account.name": "robot"}}
-    member.create({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": "kubernetes.io/service-account-token"})
-    stored = eventually(lambda: member.kubectl("get", "secret", "mine", "-o", "jsonpath={.data.token}"), "the token")
+    member.create(
+        {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": metadata,
+            "type": "kubernetes.io/service-account-token",
+        }
+    )
+    stored = eventually(
+        lambda: member.kubectl("get", "secret", "mine", "-o", "jsonpath={.data.token}"), "the token"
+    )
     member.create(pod_of("holder", 0, serviceAccountName="robot"))
     member.await_running("holder")
-    mounted = member.kubectl("exec", "holder", "--", "cat", "/var/run/secrets/kubernetes.io/serviceaccount/token")
+    mounted = member.kubectl(
+        "exec", "holder", "--", "cat", "/var/run/secrets/kubernetes.io/serviceaccount/token"
+    )
     tokens = [base64.b64decode(stored).decode(), mounted]
     assert all(works(lab, token) for token in tokens)
     return tokens
@@ -105,8 +120,18 @@ def mint_tokens(lab, member):
 def add_robot(lab):
     secrets = [{"name": "registry"}]
     metadata = {"namespace": "vision", "name": "robot"}
-    lab.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "imagePullSecrets": secrets})
-    lab.kubectl("-n", "vision", "create", "rolebinding", "robot", "--clusterrole=view", "--serviceaccount=vision:robot")
+    lab.create(
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata, "imagePullSecrets": secrets}
+    )
+    lab.kubectl(
+        "-n",
+        "vision",
+        "create",
+        "rolebinding",
+        "robot",
+        "--clusterrole=view",
+        "--serviceaccount=vision:robot",
+    )
 
 
 @scenario("default", ci=True)
@@ -116,8 +141,25 @@ def removed_member_loses_all_access(lab):
     alice, bob = Member(lab, "alice"), Member(lab, "bob")
     add_robot(lab)
     tokens = mint_tokens(lab, bob)
-    lab.kubectl("-n", "vision", "create", "rolebinding", "edits", "--clusterrole=edit", "--serviceaccount=vision:robot")
-    door = ("--as=system:serviceaccount:vision:robot", "-n", "vision", "create", "service", "nodeport", "door", "--tcp=80")
+    lab.kubectl(
+        "-n",
+        "vision",
+        "create",
+        "rolebinding",
+        "edits",
+        "--clusterrole=edit",
+        "--serviceaccount=vision:robot",
+    )
+    door = (
+        "--as=system:serviceaccount:vision:robot",
+        "-n",
+        "vision",
+        "create",
+        "service",
+        "nodeport",
+        "door",
+        "--tcp=80",
+    )
     assert "only an administrator" in lab.run(LAB, "kubectl", *door, status=1).stderr
 
     write_teams(lab, vision={**VISION, "members": ["alice"]})
@@ -153,7 +195,7 @@ def restore_revives_no_credentials(lab):
     lab.gkube("up")
     bob_again = Member(lab, "bob", "bob-again")
 
-    lab.gkube("restore", "--from", str(backup), "--yes")
+    lab.gkube("restore", "--from", str(backup), "--confirm", "lab")
     assert [member.has_access() for member in (alice, bob, bob_again)] == [True, False, True]
     eventually(lambda: not any(works(lab, token) for token in tokens), "his tokens to end", 20)
     lab.gkube("plan", "--check")
@@ -161,7 +203,7 @@ def restore_revives_no_credentials(lab):
     # Without the API, nothing says who has been removed since the backup.
     lab.ssh("m1", "mv /etc/kubernetes/manifests/kube-apiserver.yaml /root")
     eventually(lambda: not alice.has_access(), "the API server to stop")
-    done = lab.gkube("restore", "--from", str(backup), "--yes")
+    done = lab.gkube("restore", "--from", str(backup), "--confirm", "lab")
     assert "alice, bob must get a new kubeconfig" in done.stderr
     assert not any(member.has_access() for member in (alice, bob, bob_again))
     assert Member(lab, "alice").has_access()
@@ -174,10 +216,20 @@ def team_has_a_notebook_within_its_share(lab):
     alice = Member(lab, "alice")
     alice.kubectl("rollout", "status", "deployment/jupyter", "--timeout=120s")
     assert "exceeded quota" in alice.refusal(manifest=pod_of("second"))
-    password = base64.b64decode(alice.kubectl("get", "secret", "jupyter", "-o", "jsonpath={.data.password}")).decode()
+    password = base64.b64decode(
+        alice.kubectl("get", "secret", "jupyter", "-o", "jsonpath={.data.password}")
+    ).decode()
 
     def put_file():
-        command = [LAB, "kubectl", "--kubeconfig", str(alice.path), "port-forward", "deployment/jupyter", "18888:8888"]
+        command = [
+            LAB,
+            "kubectl",
+            "--kubeconfig",
+            str(alice.path),
+            "port-forward",
+            "deployment/jupyter",
+            "18888:8888",
+        ]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as forward:
             forward.stdout.readline()
             curl = ("curl", "-sf", "-H", f"Authorization: token {password}", "-XPUT", "-dwork")

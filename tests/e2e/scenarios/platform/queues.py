@@ -86,10 +86,14 @@ def member_cannot_leave_the_queue(lab):
     for pod in (pod_of("plain"), elsewhere):
         carol.create(pod)
     why_waiting(lab, "nlp", "elsewhere", "doesn't exist")
-    assert "out of its team's queue" in carol.refusal("patch", "pod", "plain", "--type=merge", '-p={"spec": {"schedulingGates": null}}')
+    assert "out of its team's queue" in carol.refusal(
+        "patch", "pod", "plain", "--type=merge", '-p={"spec": {"schedulingGates": null}}'
+    )
     owned = pod_of("owned")
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "mine", "controller": True}
-    owned["metadata"]["ownerReferences"] = [{**owner, "uid": carol.kubectl("get", "job", "mine", "-o", "jsonpath={.metadata.uid}")}]
+    owned["metadata"]["ownerReferences"] = [
+        {**owner, "uid": carol.kubectl("get", "job", "mine", "-o", "jsonpath={.metadata.uid}")}
+    ]
     assert "only a controller" in carol.refusal(manifest=owned)
     manual = job_of(pod_of("manual"))
     manual["spec"].update(manualSelector=True, selector={"matchLabels": {"app": "manual"}})
@@ -168,4 +172,7 @@ def time_slices_count_as_parts_of_a_gpu(lab):
 
     INVENTORY.write_text(INVENTORY.read_text().replace(', "borrow": 0', ""))
     assert "a quota cannot add up" in lab.gkube("up").stderr
-    assert lab.get("-n", "vision", "quota", "gkube-share")["spec"]["hard"]["requests.nvidia.com/gpu.shared"] == "4"
+    assert (
+        lab.get("-n", "vision", "quota", "gkube-share")["spec"]["hard"]["requests.nvidia.com/gpu.shared"]
+        == "4"
+    )

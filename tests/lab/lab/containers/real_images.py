@@ -79,7 +79,10 @@ def kueue() -> Catalogue:
 
 
 def dra_driver(tools: Path) -> Catalogue:
-    programs = [golang.programs("dra-driver") / "gpu-kubelet-plugin", golang.programs("toolkit") / "nvidia-cdi-hook"]
+    programs = [
+        golang.programs("dra-driver") / "gpu-kubelet-plugin",
+        golang.programs("toolkit") / "nvidia-cdi-hook",
+    ]
     layer = layers.files("real-dra-driver", {f"usr/bin/{path.name}": path for path in programs})
     name = f"registry.k8s.io/dra-driver-nvidia/dra-driver-nvidia-gpu:v{golang.version_of('dra-driver')}"
     return {name: image([layers.base(tools), layer], env=ALL_GPUS)}
