@@ -29,7 +29,7 @@ struct options {
     millis wait_for_jobs, timeout, lock_timeout, valid_for; /* 0: none */
     unsigned allowed;
     bool help, json, verbose, quiet, yes, check, strict, merge, force;
-    bool if_needed, os, rolling, has_max_unavailable;
+    bool deep, fabric, if_needed, os, rolling, has_max_unavailable;
     bool no_write, purge, recreate_pods, details, sudo, ask_sudo_password, template, list, man,
         encrypt, diff;
 };

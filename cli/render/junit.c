@@ -1,16 +1,6 @@
 #include "cli/render/render.h"
 
-static const char *escaped(const char *text)
-{
-    struct strbuf xml = {0};
-    for (text = str_printable(text); *text; text++) {
-        if (strchr("&<>\"", *text))
-            strbuf_addf(&xml, "&#%d;", *text);
-        else
-            strbuf_add_bytes(&xml, text, 1);
-    }
-    return strbuf_text(&xml);
-}
+#include "workflows/acceptance/acceptance.h"
 
 struct suite {
     struct strbuf cases;
@@ -22,15 +12,16 @@ static void add_case(struct suite *suite, const char *host, const char *name, en
 {
     suite->count++;
     strbuf_addf(&suite->cases, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.3f\">",
-                escaped(host), name, (double)duration / 1000);
+                markup_escaped(host), markup_escaped(name), (double)duration / 1000);
     if (outcome == OUTCOME_FAILED) {
         suite->failures++;
         strbuf_addf(&suite->cases, "<failure type=\"%s\" message=\"%s\">%s</failure>",
-                    error_code_name(err->code), escaped(err->message), escaped(error_text(err)));
+                    error_code_name(err->code), markup_escaped(err->message),
+                    markup_escaped(error_text(err)));
     } else if (outcome != OUTCOME_OK && outcome != OUTCOME_CHANGED) {
         suite->skipped++;
         strbuf_addf(&suite->cases, "<skipped message=\"%s\"/>",
-                    err ? escaped(err->message) : "not run");
+                    err ? markup_escaped(err->message) : "not run");
     }
     strbuf_add(&suite->cases, "</testcase>\n");
 }
@@ -51,16 +42,30 @@ static void add_host(struct suite *suite, const struct run_host *run_host, const
                  &(struct error){.message = "in maintenance"}, 0);
 }
 
-const char *junit_report(const struct run *run, const struct error *err)
+static void add_check(struct suite *suite, const json_t *check)
+{
+    const char *status = json_text(check, "status");
+    struct error err = {0};
+    error_set(&err, ERROR_CHECK, "%s", str_or(json_text(check, "message"), ""));
+    add_case(suite, json_text(check, "node"), check_title(check),
+             str_equal(status, PASSED)   ? OUTCOME_OK
+             : str_equal(status, FAILED) ? OUTCOME_FAILED
+                                         : OUTCOME_SKIPPED,
+             &err, 0);
+}
+
+const char *junit_report(const struct run *run, const json_t *checks, const struct error *err)
 {
     struct suite suite = {0};
     if (err)
         add_case(&suite, run->cluster->name, "cluster", OUTCOME_FAILED, err, 0);
     EACH_HOST(run_host, run)
         add_host(&suite, run_host, run);
+    JSON_EACH(check, checks)
+        add_check(&suite, check);
     return str_format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
                       "  <testsuite name=\"gkube %s\" tests=\"%zu\" failures=\"%zu\" "
                       "skipped=\"%zu\">\n%s  </testsuite>\n</testsuites>\n",
-                      escaped(run->cluster->name), suite.count, suite.failures, suite.skipped,
-                      strbuf_text(&suite.cases));
+                      markup_escaped(run->cluster->name), suite.count, suite.failures,
+                      suite.skipped, strbuf_text(&suite.cases));
 }

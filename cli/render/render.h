@@ -27,6 +27,8 @@ enum detail {
 };
 const char *event_text(const struct event *event, enum detail detail);
 const char *indented(const char *text, const char *prefix);
+/* For XML and HTML: as an element's text, or within double quotes. */
+const char *markup_escaped(const char *text);
 
 /* Rows of cells, in aligned columns. Starts as {0}. */
 struct text_table {
@@ -89,8 +91,14 @@ long gpus_unplaced(const json_t *resource);
 /* health.c: the `hosts` of `health --json`. */
 const char *health_text(const json_t *hosts);
 
-/* junit.c: a test case for each step on each host. `err` ended the run early, or is NULL. */
-const char *junit_report(const struct run *run, const struct error *err);
+/* junit.c: a test case for each step on each host, and for each of an acceptance test's `checks`.
+ * `err` ended the run early, or is NULL. */
+const char *junit_report(const struct run *run, const json_t *checks, const struct error *err);
+
+/* acceptance.c: the result of `verify --deep` or `--fabric`. */
+const char *check_title(const json_t *check);
+const char *acceptance_text(const json_t *result);
+const char *acceptance_page(const json_t *result, const struct error *cut_short); /* in HTML */
 
 /* trace.c */
 struct trace;

@@ -120,3 +120,15 @@ const char *unknown_checks_text(const json_t *unknown)
     }
     return folds_text(folds, COLOR_YELLOW);
 }
+
+const char *markup_escaped(const char *text)
+{
+    struct strbuf xml = {0};
+    for (text = str_printable(text); *text; text++) {
+        if (strchr("&<>\"", *text))
+            strbuf_addf(&xml, "&#%d;", *text);
+        else
+            strbuf_add_bytes(&xml, text, 1);
+    }
+    return strbuf_text(&xml);
+}

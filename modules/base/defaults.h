@@ -65,6 +65,9 @@
 #define GPUSHARE_PLUGIN_IMAGE GPUSHARE_IMAGES "/k8s-gpushare-plugin" GPUSHARE_PLUGIN_TAG
 #define GPUSHARE_EARLIER_TAGS ":1.11-d170d8a", ":v2-1.11-aff8a23"
 #define CUDA_TEST_IMAGE "nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0"
+#define DCGM_IMAGE "nvcr.io/nvidia/cloud-native/dcgm:4.6.0-1-ubuntu24.04"
+/* It has nccl-tests too. */
+#define PYTORCH_IMAGE "nvcr.io/nvidia/pytorch:26.01-py3"
 #define JUPYTER_IMAGE "quay.io/jupyter/tensorflow-notebook:cuda-2026-11-02"
 #define DASHBOARD_IMAGE "ghcr.io/headlamp-k8s/headlamp:v0.46.0"
 #define DNS_TEST_IMAGE "registry.k8s.io/e2e-test-images/busybox:1.36.1-1"

@@ -13,6 +13,7 @@ struct component;
     X(packages) \
     X(driver) \
     X(health) \
+    X(rdma) \
     X(toolkit) \
     X(runtime) \
     X(kubelet) \

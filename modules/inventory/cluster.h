@@ -13,6 +13,12 @@ enum {
     API_PORT = 6443
 };
 
+enum rdma_setting {
+    RDMA_WHERE_ACTIVE,
+    RDMA_ON,
+    RDMA_OFF
+};
+
 struct host {
     const char *name;
     const char *node_name; /* set by a run that finds the Node under another: see node_name() */
@@ -27,6 +33,7 @@ struct host {
     struct strlist excluded_gpus; /* UUIDs, spelled as the driver does */
     struct sharing_settings sharing;
     enum isolation_setting isolation;
+    enum rdma_setting rdma;
     struct driver_settings driver;
     struct toolkit_settings toolkit;
     const char *data_dir;

@@ -34,6 +34,7 @@ json_t *inventory_describe_host(const struct host *host)
     json_put(out, "gpu.allocator", host->uses_dra ? ALLOCATOR_DRA : ALLOCATOR_PLUGIN);
     sharing_describe(&host->sharing, out);
     json_object_update(out, driver_settings_describe(host));
+    json_set(out, "rdma", host->rdma ? json_boolean(host->rdma == RDMA_ON) : json_null());
     json_put(out, "data_dir", host->data_dir);
     json_set(out, "labels", labels_with(host->labels, host->own_labels));
     json_set(out, "taints", taints_with(host->taints, host->own_taints));

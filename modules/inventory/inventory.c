@@ -52,6 +52,7 @@ const struct key top_keys[] = {
     {"driver", .read = read_driver},
     {"toolkit", .type = KEY_MAP, .keys = toolkit_keys},
     {"gpu", .type = KEY_MAP, .keys = gpu_keys},
+    {"rdma", .type = KEY_BOOLEAN, .setting = "rdma"},
     {"gpushare", .read = read_gpushare},
     {"plugin", .read = read_plugin},
     {"health", .read = read_health},

@@ -9,9 +9,11 @@
 #include "components/kubernetes/membership/membership.h"
 #include "components/kubernetes/node/node.h"
 #include "components/os/firewall/firewall.h"
+#include "components/rdma/rdma.h"
 #include "components/teams/teams.h"
 #include "diagnosis/diagnosis.h"
 #include "diagnosis/gpu_use.h"
+#include "workflows/acceptance/acceptance.h"
 
 enum {
     MOST_STEPS = 256
@@ -112,6 +114,11 @@ struct workflow workflow_remove_node = {
 struct workflow workflow_down = {
     .purpose = TO_DESTROY, .confirmation = CONFIRMS_REMOVAL, .takes_lease = true};
 struct workflow workflow_verify = {.verifies_again = true};
+static const struct step step_read_hardware = {.name = "hardware",
+                                               .probes = LIST_OF(RDMA_PROBE, "probes/model.sh")};
+static const struct workflow hardware = {WITH_STEPS(&step_read_hardware)};
+struct workflow workflow_acceptance = {
+    .verifies_again = true, .takes_lease = true, .stages = STAGES(&hardware)};
 struct workflow workflow_uncordon = {
     .verifies_again = true, .admits = admits_all_but_uncordon, .takes_lease = true};
 struct workflow workflow_status = {.purpose = TO_REPORT};
@@ -130,6 +137,7 @@ __attribute__((constructor)) static void assemble(void)
     workflow_assemble(&workflow_remove_node, NULL, PHASE(UNINSTALL) | PHASE(REMOVE_NODE), NULL);
     workflow_assemble(&workflow_down, NULL, PHASE(DOWN) | PHASE(UNINSTALL), NULL);
     workflow_assemble(&workflow_verify, NULL, PHASE(VERIFY), NULL);
+    workflow_assemble(&workflow_acceptance, NULL, PHASE(VERIFY), NULL);
     workflow_assemble(&workflow_uncordon, STEPS(&step_repair_plugin), PHASE(VERIFY),
                       STEPS(&step_return_to_service, &step_release));
     workflow_assemble(&workflow_status, NULL, PHASE(STATUS), NULL);
@@ -145,6 +153,6 @@ const struct workflow workflow_renew_certs = {
 const struct workflow workflow_gpus = {WITH_STEPS(&step_gpu_use), .purpose = TO_REPORT,
                                        .skips_pods = true};
 /* It is only observed. */
-const struct workflow workflow_health = {WITH_STEPS(&step_health), .purpose = TO_REPORT,
-                                         .admits = admits_none};
+const struct workflow workflow_health = {WITH_STEPS(&step_health, &step_read_rdma),
+                                         .purpose = TO_REPORT, .admits = admits_none};
 const struct workflow workflow_credentials = {.purpose = TO_OPERATE};

@@ -16,7 +16,7 @@ MODULES = """
     bare first_up isolation secrets doctor repair settings jobs reports status health lock plugin addons
     adoption ansible membership chaos release backup field_faults identity networks interruptions logins
     mixed_fleet drivers ubuntu disks sharing runtimes closed_site upgrade maintenance masters bundle
-    charts metrics storage api_server gpu_operator members queues dra
+    charts metrics storage api_server gpu_operator members queues dra acceptance rdma
     real_parts cloud_api cloud_cluster ci_script shipping down shipped simulated_faults daily_use
     conformance
 """

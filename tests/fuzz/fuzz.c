@@ -43,6 +43,7 @@ const struct fuzz_parser fuzz_parsers[] = {
      "deb deb-src [ ] signed-by= # Types: URIs: Suites: Enabled: Signed-By: no baseurl= enabled= "
      ":// @"},
     {"host", "unit_flags", fuzz_unit_flags, "--host -H = $A ${A} ${ } A= \" ' \\ # ;"},
+    {"host", "acceptance", fuzz_acceptance, "# busbw nan inf -1 1e999 { } [ ] null \" BW"},
     {"host", "health", fuzz_health,
      "<gpu> </gpu> <a/> id= &amp; <![CDATA[ ]]> N/A Yes Xid SXid Fatal \t : . -1 "
      "99999999999999999999"},

@@ -51,6 +51,7 @@ bool fuzz_ansible_values(struct input input);
 /* remote.c */
 bool fuzz_facts(struct input input);
 bool fuzz_health(struct input input);
+bool fuzz_acceptance(struct input input);
 bool fuzz_unit_flags(struct input input);
 bool fuzz_sudo(struct input input);
 bool fuzz_sources(struct input input);

@@ -8,6 +8,7 @@
 #include "host/sources.h"
 #include "ssh/exec/script.h"
 #include "ssh/exec/sudo.h"
+#include "workflows/acceptance/outputs.h"
 
 bool fuzz_facts(struct input input)
 {
@@ -51,6 +52,20 @@ bool fuzz_health(struct input input)
     HOLDS(json_text(host, "verdict") && json_member(vendor_report(&ctx), "summary.txt"));
     HOLDS(json_array_size(json_at(host, "gpus")) == assess_health(&ctx)->gpu_count);
     return json_array_size(json_at(host, "gpus"));
+}
+
+/* The input is the log of each tool. */
+bool fuzz_acceptance(struct input input)
+{
+    const char *problem;
+    double figures[] = {nccl_tests_parse(input.text).bandwidth,
+                        all_reduce_parse(input.text).bandwidth, ib_write_bw_parse(input.text)};
+    for (size_t i = 0; i < LENGTH(figures); i++)
+        HOLDS(figures[i] >= 0 && figures[i] < 1e9);
+    const json_t *results = dcgm_parse(input.text, &problem);
+    JSON_EACH(result, results)
+        HOLDS(json_text(result, "test") && json_text(result, "status"));
+    return results;
 }
 
 /* The input is a unit's command line, its Environment and its EnvironmentFile at once. */

@@ -128,6 +128,7 @@ const struct key entry_keys[] = {
     {"labels", .read = read_setting},
     {"taints", .read = read_setting},
     {"data_dir", .read = read_setting},
+    {"rdma", .read = read_setting},
     {"count", .type = KEY_FIELD, INTO(entry, count)},
     {"type", .read = read_kind},
     {"accelerator", .read = read_kind},

@@ -150,6 +150,8 @@ void settings_apply(const json_t *inherited, const json_t *own, struct shared_se
     host->internal_address = json_member(settings, "internal_address");
     host->data_dir = json_member(settings, "data_dir");
     host->maintenance = json_is_true(json_object_get(settings, "maintenance"));
+    const json_t *rdma = json_object_get(settings, "rdma");
+    host->rdma = !rdma ? RDMA_WHERE_ACTIVE : json_is_true(rdma) ? RDMA_ON : RDMA_OFF;
     gpu_settings_apply(settings, host);
     driver_settings_apply(settings, host);
 

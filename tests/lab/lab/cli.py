@@ -64,6 +64,9 @@ def _parser() -> argparse.ArgumentParser:
     refuse.add_argument("status", type=int, nargs="+", help="an HTTP status, or 0 for no answer")
     throttle = commands.add_parser("throttle", help="slow each download down")
     throttle.add_argument("rate", type=float, help="megabytes a second, or 0 for no limit")
+    link = commands.add_parser("link", help="slow a host's network link down")
+    link.add_argument("host")
+    link.add_argument("rate", type=int, help="megabits a second, or 0 for no limit")
     isolate = commands.add_parser("isolate", help="leave the hosts only a proxy and private registries")
     isolate.add_argument("--only-mirrors", action="store_true", help="the proxy refuses upstream's names")
     planted = commands.add_parser("cloud", help="plant faults in the cloud, and list what it holds")
@@ -94,6 +97,8 @@ def _manage(options: argparse.Namespace) -> None:
     elif options.command == "throttle":
         state.load()
         web.throttle(options.rate)
+    elif options.command == "link":
+        network.limit_link(state.load().host(options.host), options.rate)
     elif options.command == "isolate":
         isolation.isolate(state.load(), options.only_mirrors)
     elif options.command == "updates":

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from .cache import cached
-from .profiles import BASE_PACKAGES, MIRROR_PACKAGES, TOOL_PACKAGES, Profile
+from .profiles import BASE_PACKAGES, MIRROR_PACKAGES, RDMA_PACKAGES, TOOL_PACKAGES, Profile
 from .util import copy, remove, run, say, write
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -63,6 +63,7 @@ def mirror_packages(profile: Profile) -> Path:
     """A folder of the .deb files that hosts can install."""
     root = base(profile)
     packages = f"{MIRROR_PACKAGES} {profile.docker_packages}"
+    packages += f" {RDMA_PACKAGES}" if profile.training else ""
 
     def build(out: Path) -> None:
         say(f"downloading Debian {profile.release} packages for the mirror")

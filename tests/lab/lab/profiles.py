@@ -16,6 +16,7 @@ class Profile:
     newer_kubernetes: tuple[str, ...] = ()  # also offered, to upgrade to
     rpm_drivers: tuple[str, ...] = ()  # with these, hosts pose as Rocky Linux; they are runfiles too
     shipped: bool = False  # upstream's programs are the real ones, at the versions that go/ pins
+    training: bool = False  # the registry has PyTorch and perftest, and the mirror RDMA's packages
     conformance: bool = False  # the registry has the images of Kubernetes' conformance tests
 
 
@@ -46,6 +47,7 @@ PREVIOUS_KUBERNETES, SHIPPED_KUBERNETES = golang.releases("kubernetes")
 PROFILES["shipped"] = replace(
     PROFILES["default"], kubernetes=SHIPPED_KUBERNETES, drivers=("595.91.07",), shipped=True
 )
+PROFILES["training"] = replace(PROFILES["shipped"], training=True)
 PROFILES["conformance"] = replace(PROFILES["shipped"], conformance=True)
 PROFILES["shipped-upgrade"] = replace(
     PROFILES["shipped"], kubernetes=PREVIOUS_KUBERNETES, newer_kubernetes=(SHIPPED_KUBERNETES,)
@@ -59,6 +61,8 @@ MIRROR_PACKAGES = (
     "curl ca-certificates iptables nftables conntrack socat ethtool kmod containerd python3 haproxy "
     "nfs-common nfs-kernel-server"
 )
+
+RDMA_PACKAGES = "rdma-core ibverbs-providers ibverbs-utils infiniband-diags perftest"
 
 # Unpacked to make images and downloads from.
 TOOL_PACKAGES = (

@@ -44,9 +44,9 @@ TEST(no_flag_of_any_command_overwrites_the_inventory)
     write_inputs();
     write_home_file("~/old", "");
     const json_t *operands =
-        json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:s}", "drain", "m1", "uncordon", "m1", "restore",
-                  "--from old", "exec", "--rolling -- true", "open", "api", "remove-node", "n1",
-                  "bundle", "-o new");
+        json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:s, s:s}", "verify", "--deep", "drain", "m1",
+                  "uncordon", "m1", "restore", "--from old", "exec", "--rolling -- true", "open",
+                  "api", "remove-node", "n1", "bundle", "-o new");
     size_t tried = 0;
     EACH_COMMAND(command) {
         EACH_FLAG(flag, command) {

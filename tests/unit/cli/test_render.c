@@ -73,7 +73,7 @@ TEST(junit_escapes_what_hosts_print)
     error_set_detail(&err, "]]>\033[31m\xff");
     struct run *run = run_of(&workflow_verify, "", "");
     run_host_fail(run, &run->hosts[1], "connect", &err);
-    const char *report = junit_report(run, NULL);
+    const char *report = junit_report(run, NULL, NULL);
     run_free(run);
 
     assert_contains(report, "failures=\"1\"");
@@ -87,7 +87,7 @@ TEST(junit_holds_no_secret)
     secret_register("0123456789abcdef");
     error_set(&err, ERROR_API, "refused 0123456789abcdef");
     struct run *run = run_of(&workflow_verify, "", "");
-    const char *report = junit_report(run, &err);
+    const char *report = junit_report(run, NULL, &err);
     run_free(run);
     assert_lacks(report, "0123456789abcdef");
 }

@@ -46,7 +46,7 @@ TEST(the_description_has_every_field)
         "replicas: ~, rename: false, profiles: [], strategy: ~}, "
         "driver: {source: ~, module: ~, branch: ~, version: ~, sha256: ~}, "
         "toolkit: {package: ~, version: ~}, "
-        "data_dir: ~, labels: {}, taints: []}]}");
+        "rdma: ~, data_dir: ~, labels: {}, taints: []}]}");
 }
 
 TEST(entries_take_many_forms)

@@ -1,6 +1,7 @@
 /* The verdicts in `verify`, `status` and `doctor`. */
 #include "components/gpu/health/health.h"
 #include "components/gpu/plugin/plugin.h"
+#include "components/rdma/rdma.h"
 
 static int report_fault(const struct step_context *ctx, const struct gpu_health *gpu,
                         struct error *err)
@@ -38,7 +39,7 @@ const struct step step_health = {
     .decide = decide_health,
     .files = LIST_OF(GPU_HISTORY, HEALTH_HISTORY, DEVICE_CHECKPOINT),
     .services = LIST_OF(WATCHER ".service"),
-    .probes = LIST_OF("health/probe.sh"),
+    .probes = LIST_OF("health/probe.sh", RDMA_PROBE),
     .is_check = true,
 };
 

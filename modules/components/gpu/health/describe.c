@@ -4,6 +4,7 @@
 
 #include "components/gpu/health/health.h"
 #include "components/gpu/plugin/plugin.h"
+#include "components/rdma/rdma.h"
 
 enum {
     LONGEST_SILENCE = 120 /* seconds; the watcher looks every 10 */
@@ -146,6 +147,16 @@ static const char *add_node_reasons(const struct step_context *ctx, struct gpu_h
                        : NULL;
 }
 
+static const char *add_rdma_reasons(const struct step_context *ctx, struct gpu_health *host)
+{
+    struct strlist ports = rdma_port_problems(ctx), gpudirect = gpudirect_problems(ctx);
+    STRLIST_EACH(problem, ports)
+        add_reason(host, VERDICT_WARNING, problem);
+    STRLIST_EACH(problem, gpudirect)
+        add_reason(host, VERDICT_WARNING, problem);
+    return ports.count + gpudirect.count ? "`gkube doctor` says what to do" : NULL;
+}
+
 json_t *health_describe(const struct step_context *ctx, const char *unread)
 {
     struct node_health *health = unread ? NEW(struct node_health) : assess_health(ctx);
@@ -160,17 +171,18 @@ json_t *health_describe(const struct step_context *ctx, const char *unread)
     }
     add_reason(&host, VERDICT_UNKNOWN, unread);
     const char *advice = unread ? NULL : add_node_reasons(ctx, &host);
+    advice = unread ? NULL : str_or(advice, add_rdma_reasons(ctx, &host));
     const char *age = unread ? NULL : probed(ctx, "watcher-age");
     if (worst->verdict > VERDICT_WARNING)
         advice = advice_for(ctx, worst);
     return json_pack(
-        "{s:s, s:s, s:b, s:o, s:o, s:s?, s:s?, s:s?, s:o}", "name", ctx->host->name, "verdict",
-        verdict_name(host.verdict), "quarantined",
+        "{s:s, s:s, s:b, s:o, s:o, s:s?, s:s?, s:s?, s:o, s:o?}", "name", ctx->host->name,
+        "verdict", verdict_name(host.verdict), "quarantined",
         api_annotation(ctx->node.node, QUARANTINE_MARK) != NULL, "reasons",
         reasons_of(&host, evidence), "evidence", evidence, "advice", advice, "watched_by",
         !unread && probed(ctx, "nvsentinel") ? "nvsentinel"
         : age                                ? "gkube"
                                              : NULL,
         "watched_at", age ? clock_timestamp(-SECONDS(strtol(age, NULL, 10) % INT32_MAX)) : NULL,
-        "gpus", gpus);
+        "gpus", gpus, "rdma", unread ? NULL : rdma_describe(ctx));
 }

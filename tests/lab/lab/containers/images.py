@@ -8,7 +8,7 @@ from ..cache import cached, file_hash
 from ..packaging import overrides
 from ..profiles import PLUGIN_PATCHES, Profile
 from ..util import LabError, run, symlink, write
-from . import conformance, layers, real_images
+from . import conformance, layers, real_images, training
 from .image import ALL_GPUS, Catalogue, Image, image
 
 FLANNEL = "ghcr.io/flannel-io/flannel:v0.28.9"
@@ -163,6 +163,8 @@ def build_catalogue(profile: Profile) -> Catalogue:
         catalogue |= _device_plugins(tools)
     for version in (profile.kubernetes, *profile.newer_kubernetes):
         catalogue |= _kubernetes(version, profile)
+    if profile.training:
+        catalogue |= training.images(profile)
     if profile.conformance:
         catalogue |= conformance.images(profile)
     for archive in overrides.image_archives():

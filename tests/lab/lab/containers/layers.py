@@ -128,6 +128,18 @@ def system(root: Path) -> Path:
     return _layer("system", [root], fill)
 
 
+def perftest(root: Path) -> Path:
+    """ib_write_bw, with libibverbs' provider for soft-RoCE."""
+
+    def fill(tree: Path) -> None:
+        provider = next((root / LIBRARIES).glob("libibverbs/librxe-*.so")).relative_to(root)
+        for path in ("usr/bin/ib_write_bw", "etc/libibverbs.d/rxe.driver", str(provider)):
+            copy(root / path, tree / path)
+        _add_libraries(root, tree)
+
+    return _layer("perftest", [root], fill)
+
+
 def files(name: str, built: Mapping[str, Path]) -> Path:
     """The folder images/NAME, if there is one, and some built files."""
     folder = SOURCE / "images" / name

@@ -76,3 +76,12 @@ def plug(host: Host, pid: int) -> None:
 def unplug(host: Host) -> None:
     # The kernel may be removing the link at the same moment, along with the host's namespace.
     run("sh", "-c", 'ip link delete dev "$1" || ! ip link show dev "$1"', "-", host.name)
+
+
+def limit_link(host: Host, megabits: int) -> None:
+    """What the host receives. 0 removes the limit."""
+    join()
+    shape = (
+        ("tbf", "rate", f"{megabits}mbit", "burst", "128k", "latency", "200ms") if megabits else ("pfifo",)
+    )
+    run("tc", "qdisc", "replace", "dev", host.name, "root", *shape)

@@ -1,0 +1,1 @@
+found machine-model </sys/class/dmi/id/product_name
