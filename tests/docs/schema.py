@@ -10,7 +10,7 @@ from jsonschema import Draft7Validator
 from jsonschema.exceptions import best_match
 
 SCHEMA = json.loads((ROOT / "docs/inventory.schema.json").read_text())
-ANY_NAME = "example.com"  # for a key that the user chooses
+ANY_NAME = "localhost"  # for a key that the user chooses; it suits a registry and a team
 
 
 def objection(inventory: object) -> str:

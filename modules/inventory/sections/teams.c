@@ -100,7 +100,7 @@ static int read_team(const struct field *field, void *target)
         return -1;
     if (team.gpus == LEFT_OUT)
         return reject_key(field, "write {members: [alice, bob], gpus: 4}; 0 gives it no GPUs",
-                          "the team %s needs `gpus`, its share", team.name);
+                          "teams.%s needs `gpus`, its share", team.name);
     /* A map without keys is skipped as empty. */
     struct field notebook = field_at(field, "notebook");
     team.notebook.is_wanted |= notebook.value != field->value && notebook.value->kind == YAML_MAP;
