@@ -10,8 +10,9 @@ UNUSED = (
 )
 # Debian builds PyTorch without libuv. torchrun does not heed USE_LIBUV.
 WITHOUT_LIBUV = (
-    "sed -i 's/multi_tenant=True,/& use_libuv=False,/' "
-    "/usr/lib/python3/dist-packages/torch/distributed/elastic/rendezvous/static_tcp_rendezvous.py"
+    "cd /usr/lib/python3/dist-packages/torch/distributed; "
+    "sed -i 's/is_master=False,/& use_libuv=False,/' rendezvous.py; "
+    "sed -i 's/multi_tenant=True,/& use_libuv=False,/' elastic/rendezvous/static_tcp_rendezvous.py"
 )
 
 
