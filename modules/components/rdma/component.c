@@ -23,10 +23,11 @@ static void plan_packages(struct plan *plan)
                   "the RDMA tools are not installed; a bundle has them only with `rdma: true`");
 }
 
+/* It does not look at the ports again: after a reboot in this run they take a while to come up. */
 static int decide_host(const struct step_context *ctx, struct plan *plan, struct error *err)
 {
     (void)err;
-    if (!uses_rdma(ctx)) {
+    if (ctx->host->rdma == RDMA_OFF) {
         plan_file(plan, (struct file_change){.path = MODULES_FILE});
         return 0;
     }
@@ -58,7 +59,7 @@ static int decide_record(const struct step_context *ctx, struct plan *plan, stru
     (void)err;
     if (!ctx->node.node)
         return plan_defer(plan, "record the RDMA ports");
-    json_t *ports = uses_rdma(ctx) ? ports_to_record(ctx) : NULL;
+    json_t *ports = ctx->host->rdma == RDMA_OFF ? NULL : ports_to_record(ctx);
     const char *text = json_object_size(ports) ? json_compact(ports) : NULL;
     if (str_equal(text, api_annotation(ctx->node.node, RDMA_PORTS)))
         return 0;

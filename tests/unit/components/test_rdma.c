@@ -41,6 +41,14 @@ TEST(only_a_host_with_an_active_port_is_set_up)
                  "rdma-core");
 }
 
+TEST(a_port_that_is_still_down_after_a_reboot_undoes_nothing)
+{
+    struct step_context *ctx = worker_context("", DOWN);
+    ctx->node.node = node_that_had_a_good_port("n1");
+    assert_contains(summaries(plan_of(step_named("rdma"), ctx)), "rdma-core");
+    assert_plan(step_named("rdma-ports"), ctx, "");
+}
+
 TEST(faults_of_a_port_are_named)
 {
     assert_string_equal(problems_of(GOOD, true, true), "");
@@ -108,6 +116,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_host_with_an_active_port_is_set_up),
+        cmocka_unit_test(a_port_that_is_still_down_after_a_reboot_undoes_nothing),
         cmocka_unit_test(faults_of_a_port_are_named),
         cmocka_unit_test(gpudirect_needs_the_open_module_or_peermem_and_no_acs),
         cmocka_unit_test(the_probe_reads_ports_and_acs_from_sysfs),

@@ -33,11 +33,13 @@ def rdma_reasons(lab, host):
 @scenario(slow=True)
 def unprivileged_pods_write_to_each_others_memory(lab):
     lab.boot("--profile", "training", "--qemu", "g1", "--qemu", "g2")
-    for host in HOSTS:
-        lab.ssh(host, "modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0")
-    lab.gkube("up")
+    # The first run reboots the hosts for nouveau, and so loses the ports.
+    for _ in range(2):
+        for host in HOSTS:
+            lab.ssh(host, "modprobe rdma_rxe; rdma link add rxe0 type rxe netdev eth0")
+        lab.gkube("up")
+        lab.ssh("g1", "command -v ib_write_bw; test -d /sys/module/rdma_ucm")
     lab.gkube("plan", "--check")
-    lab.ssh("g1", "command -v ib_write_bw; test -c /dev/infiniband/rdma_cm")
     lab.ssh("m1", "! command -v ib_write_bw; test ! -e /etc/modules-load.d/gkube-rdma.conf")
 
     lab.create(perftest_pod("server", "g1", f"ulimit -l; {WRITE}"))
