@@ -126,29 +126,52 @@ static void add_cell(struct strbuf *page, double value, double expected, bool ha
         250 - 190 * shortfall, markup_escaped(title), value > 0 ? figure_text(value) : "failed");
 }
 
+static bool is_of_many_nodes(const json_t *check)
+{
+    return str_equal(json_text(check, "test"), "fabric-all");
+}
+
+/* "GPU 1" without its UUID, or a port; "" for a whole node. */
+static const char *column_of(const json_t *check)
+{
+    const char *subject = is_of_many_nodes(check) ? "" : str_or(json_text(check, "subject"), "");
+    return str_trim(str_copy_bytes(subject, strcspn(subject, "(")));
+}
+
+static void add_figure(struct strbuf *page, const json_t *check)
+{
+    double expected = number_at(check, "value");
+    for (const char *const *key = LIST_OF("others", "known", "last"); *key; key++)
+        expected = MAX(expected, number_at(check, *key));
+    if (check)
+        add_cell(page, number_at(check, "value"), expected, has_status(check, FAILED),
+                 check_title(check));
+    else
+        strbuf_add(page, "<td></td>");
+}
+
 static void add_heat_map(struct strbuf *page, const char *name, const json_t *checks)
 {
-    json_t *rows = json_object();
-    JSON_EACH(check, checks)
-        json_append_under(rows, json_text(check, "node"), check);
-    strbuf_addf(page, "<h3>%s (%s)</h3>\n<table class=\"map\">\n", markup_escaped(name),
-                markup_escaped(json_text(json_array_get(checks, 0), "unit")));
-    struct strlist nodes = json_keys(rows);
-    STRLIST_EACH(node, nodes) {
-        const json_t *row = json_object_get(rows, node), *first = json_array_get(row, 0);
-        bool is_of_many = str_equal(json_text(first, "test"), "fabric-all");
-        strbuf_addf(page, "<tr><th>%s</th>",
-                    markup_escaped(is_of_many ? json_text(first, "subject") : node));
-        JSON_EACH(check, row) {
-            double expected = number_at(check, "value");
-            for (const char *const *key = LIST_OF("others", "known", "last"); *key; key++)
-                expected = MAX(expected, number_at(check, *key));
-            add_cell(page, number_at(check, "value"), expected, has_status(check, FAILED),
-                     check_title(check));
-        }
-        strbuf_add(page, "</tr>\n");
+    json_t *rows = json_object(), *headings = json_object();
+    JSON_EACH(check, checks) {
+        const char *node = json_text(check, is_of_many_nodes(check) ? "subject" : "node");
+        if (!json_object_get(rows, node))
+            json_set_member(rows, node, json_object());
+        json_set_member(json_object_get(rows, node), column_of(check), check);
+        json_set_member(headings, column_of(check), json_true());
     }
-    strbuf_add(page, "</table>\n");
+    struct strlist nodes = json_keys(rows), columns = json_keys(headings);
+    strlist_sort(columns);
+    strbuf_addf(page, "<h3>%s (%s)</h3>\n<table class=\"map\">\n<tr><th>Node</th>",
+                markup_escaped(name), markup_escaped(json_text(json_array_get(checks, 0), "unit")));
+    STRLIST_EACH(column, columns)
+        strbuf_addf(page, "<th>%s</th>", markup_escaped(column));
+    STRLIST_EACH(node, nodes) {
+        strbuf_addf(page, "</tr>\n<tr><th>%s</th>", markup_escaped(node));
+        STRLIST_EACH(column, columns)
+            add_figure(page, json_object_get(json_object_get(rows, node), column));
+    }
+    strbuf_add(page, "</tr>\n</table>\n");
 }
 
 static void add_rounds(struct strbuf *page, const json_t *pairs)

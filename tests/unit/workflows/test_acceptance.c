@@ -122,6 +122,16 @@ TEST(text_from_hosts_stays_text_in_the_report)
     assert_lacks(page, ";&amp;<");
 }
 
+TEST(a_gpu_keeps_its_column_where_another_was_not_tested)
+{
+    json_t *checks = json_array();
+    json_put(measured(checks, "a", 100, "T4"), "subject", "GPU 1 (GPU-aa)");
+    measured(checks, "b", 100, "T4");
+    const char *page = acceptance_page(json_pack("{s:o}", "checks", checks), NULL);
+    assert_contains(page, "<th>GPU 0</th><th>GPU 1</th>");
+    assert_contains(page, "<th>a</th><td></td><td class");
+}
+
 static json_t *pod_over(const char *layer, bool over_tcp)
 {
     const char *port =
@@ -151,6 +161,7 @@ int main(void)
         cmocka_unit_test(a_figure_is_compared_with_the_same_hardware_the_known_figure_and_its_last),
         cmocka_unit_test(a_figure_that_failed_is_not_recorded),
         cmocka_unit_test(text_from_hosts_stays_text_in_the_report),
+        cmocka_unit_test(a_gpu_keeps_its_column_where_another_was_not_tested),
         cmocka_unit_test(with_rdma_nccl_may_not_use_tcp_and_without_it_no_gpu_is_taken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
