@@ -19,7 +19,8 @@ struct execution {
 static void emit(struct execution *execution, struct event event)
 {
     pthread_mutex_lock(&execution->lock);
-    execution->options->on_event(&event, execution->options->context);
+    if (execution->options->on_event)
+        execution->options->on_event(&event, execution->options->context);
     pthread_mutex_unlock(&execution->lock);
 }
 

@@ -17,7 +17,7 @@ struct exec_options {
     size_t total_limit;
     millis deadline;
     struct credentials *credentials; /* may be NULL */
-    event_handler *on_event;
+    event_handler *on_event;         /* may be NULL */
     void *context;
 };
 

@@ -118,11 +118,6 @@ static int reboot(struct job *job, const struct action *action, millis deadline,
     return 0;
 }
 
-static void ignore_event(const struct event *event, void *context)
-{
-    (void)event, (void)context;
-}
-
 /* As `gkube exec` runs it, so neither its text nor its output is logged. Its success is recorded
  * here, since no later action would start after an interruption. */
 static int run_command(struct job *job, const struct action *action, struct error *err)
@@ -141,8 +136,7 @@ static int run_command(struct job *job, const struct action *action, struct erro
                                          .parallel = 1,
                                          .total_limit = EXEC_TOTAL_LIMIT,
                                          .deadline = options->deadline,
-                                         .credentials = options->credentials,
-                                         .on_event = ignore_event});
+                                         .credentials = options->credentials});
     if (!result->error)
         return result->status
                    ? fail(err, ERROR_COMMAND, "the command ended with status %d", result->status)

@@ -31,8 +31,6 @@ int acceptance_fabric(struct acceptance *acceptance, struct error *err);
 
 json_t *all_reduce_pod(const struct run *run, const struct run_host *run_host, bool over_tcp,
                        size_t rank, size_t nodes);
-/* In GB/s, for an all-reduce within such a node; 0 if none is known. */
-double known_bandwidth(const char *model, long gpus);
 
 /* checks.c */
 json_t *check_add(json_t *checks, const char *node, const char *test, const char *subject,

@@ -20,7 +20,7 @@ static const struct {
     {"V100-SXM", 110}, {"A100-SXM", 228}, {"H100 80GB HBM3", 460}, {"H200", 431}, {"B200", 838},
 };
 
-double known_bandwidth(const char *model, long gpus)
+static double known_bandwidth(const char *model, long gpus)
 {
     for (size_t i = 0; gpus == 8 && !str_contains(model, "NVL") && i < LENGTH(known_systems); i++)
         if (str_contains(model, known_systems[i].model))
@@ -204,11 +204,6 @@ static int run_tool(struct run *run, json_t *checks, const struct node *nodes, s
     return 0;
 }
 
-static void ignore_event(const struct event *event, void *context)
-{
-    (void)event, (void)context;
-}
-
 /* The script's output has a part for each port, from "port DEVICE NUMBER" on. */
 static void read_loopback(json_t *checks, const struct node *node, const json_t *port,
                           const struct exec_result *result)
@@ -264,8 +259,7 @@ static void test_ports(struct run *run, json_t *checks, const struct node *nodes
                                .parallel = run->options.parallel,
                                .total_limit = EXEC_TOTAL_LIMIT,
                                .deadline = MIN(run->options.deadline, clock_now() + MINUTES(30)),
-                               .credentials = run->options.credentials,
-                               .on_event = ignore_event});
+                               .credentials = run->options.credentials});
     for (size_t i = 0; i < used; i++) {
         struct step_context ctx = host_context(run, nodes[owners[i]].run_host);
         const json_t *ports = active_ports(&ctx);
